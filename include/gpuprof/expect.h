@@ -1,0 +1,169 @@
+// Expectations: select records, narrow them, measure them and compare.
+//
+//   using namespace gpuprof::expect;
+//   gpuprof::Check(trace, Copies(kHostToDevice).In("step").Bytes() <= 2_MiB);
+//
+// Nothing passes on missing data. A partial count is a lower bound, so >= may pass on it while <=
+// and == cannot. `gpuprof check` takes the same words. Globs are as in filter.h.
+#pragma once
+
+#include <gpuprof/metric.h>
+#include <gpuprof/verdict.h>
+#include <gpuprof/version.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace gpuprof {
+namespace expect {
+
+// A selection of records. Narrowing or measuring one in a way that makes no sense for it, as in
+// Kernels().Bytes(), is a mistake that the Verdict names.
+class Records {
+ public:
+  // Launched inside a matching range, nested ranges included. A Unified Memory event that the GPU
+  // caused goes with the kernel that it falls in; the others go by time.
+  [[nodiscard]] Records In(std::string range_glob) const {
+    Records narrowed = *this;
+    narrowed.data_.criteria.in.push_back(std::move(range_glob));
+    return narrowed;
+  }
+  // Launched by any thread while a matching range was open.
+  [[nodiscard]] Records During(std::string range_glob) const {
+    Records narrowed = *this;
+    narrowed.data_.criteria.during.push_back(std::move(range_glob));
+    return narrowed;
+  }
+  // As In, but the bound must hold for every instance of the range.
+  [[nodiscard]] Records Each(std::string range_glob) const {
+    Records narrowed = *this;
+    if (data_.each) narrowed.data_.criteria.in.push_back(*data_.each);
+    narrowed.data_.each = std::move(range_glob);
+    return narrowed;
+  }
+  // Allocations, migrations or faults of memory with a matching NameMemory label.
+  [[nodiscard]] Records Of(std::string label_glob) const {
+    Records narrowed = *this;
+    narrowed.data_.criteria.memory = std::move(label_glob);
+    return narrowed;
+  }
+  [[nodiscard]] Records OnDevice(std::int64_t device) const {
+    Records narrowed = *this;
+    narrowed.data_.criteria.device = device;
+    return narrowed;
+  }
+  [[nodiscard]] Records OnStream(std::int64_t stream) const {
+    Records narrowed = *this;
+    narrowed.data_.criteria.stream = stream;
+    return narrowed;
+  }
+
+  using Time = Metric<std::chrono::nanoseconds>;
+  [[nodiscard]] Metric<std::int64_t> Count() const { return As<std::int64_t>(Quantity::kCount); }
+  [[nodiscard]] Metric<ByteCount> Bytes() const { return As<ByteCount>(Quantity::kBytes); }
+  // The sum of durations, in which overlapping work counts twice.
+  [[nodiscard]] Time TotalTime() const {
+    return As<std::chrono::nanoseconds>(Quantity::kTotalTime);
+  }
+  [[nodiscard]] Time MedianTime() const {
+    return As<std::chrono::nanoseconds>(Quantity::kMedianTime);
+  }
+  [[nodiscard]] Time MaxTime() const { return As<std::chrono::nanoseconds>(Quantity::kMaxTime); }
+  // The time in which at least one of the records was running.
+  [[nodiscard]] Time BusyTime() const { return As<std::chrono::nanoseconds>(Quantity::kBusyTime); }
+  // The most bytes that the selected allocations held at once.
+  [[nodiscard]] Metric<ByteCount> PeakMemory() const {
+    return As<ByteCount>(Quantity::kPeakMemory);
+  }
+  // The most registers per thread, and the least theoretical occupancy (0 to 1), of any kernel.
+  [[nodiscard]] Metric<std::int64_t> Registers() const {
+    return As<std::int64_t>(Quantity::kRegisters);
+  }
+  [[nodiscard]] Metric<double> Occupancy() const { return As<double>(Quantity::kOccupancy); }
+
+ private:
+  friend struct internal::Access;
+  using Quantity = internal::Quantity;
+  explicit Records(internal::Subject subject, std::optional<std::string> name = std::nullopt,
+                   std::optional<Direction> direction = std::nullopt)
+      : data_{subject, Quantity::kCount, std::move(name), direction, std::nullopt, {}} {}
+  template <class T>
+  [[nodiscard]] Metric<T> As(Quantity quantity) const {
+    internal::Query query = data_;
+    query.quantity = quantity;
+    return internal::Access::Make<Metric<T>>(std::move(query));
+  }
+
+  internal::Query data_;
+};
+
+inline constexpr Direction kHostToDevice = Direction::kHostToDevice;
+inline constexpr Direction kDeviceToHost = Direction::kDeviceToHost;
+inline constexpr Direction kDeviceToDevice = Direction::kDeviceToDevice;
+inline constexpr Direction kHostToHost = Direction::kHostToHost;
+inline constexpr Direction kPeerToPeer = Direction::kPeerToPeer;
+
+// The glob matches the demangled name without return type or parameters, with or without its
+// template arguments and its namespaces.
+inline Records Kernels(std::string glob = "*") {
+  return internal::Access::Make<Records>(internal::Subject::kKernels, std::move(glob));
+}
+// Explicit copies. Unified Memory moves are Migrations.
+inline Records Copies(std::optional<Direction> direction = std::nullopt) {
+  return internal::Access::Make<Records>(internal::Subject::kCopies, std::nullopt, direction);
+}
+inline Records Memsets() { return internal::Access::Make<Records>(internal::Subject::kMemsets); }
+// The glob matches without the _vNNNN suffix. If it matches a muted call, counts are lower bounds.
+inline Records ApiCalls(std::string glob = "*") {
+  return internal::Access::Make<Records>(internal::Subject::kApiCalls, std::move(glob));
+}
+// The synchronize calls and the blocking copies.
+inline Records Syncs() { return internal::Access::Make<Records>(internal::Subject::kSyncs); }
+// Device, managed and pinned allocations made through CUDA.
+inline Records Allocations() {
+  return internal::Access::Make<Records>(internal::Subject::kAllocations);
+}
+// Unified Memory moves, prefetches included.
+inline Records Migrations(std::optional<Direction> direction = std::nullopt) {
+  return internal::Access::Make<Records>(internal::Subject::kMigrations, std::nullopt, direction);
+}
+inline Records CpuPageFaults() {
+  return internal::Access::Make<Records>(internal::Subject::kCpuPageFaults);
+}
+inline Records GpuPageFaults() {
+  return internal::Access::Make<Records>(internal::Subject::kGpuPageFaults);
+}
+inline Records Ranges(std::string glob = "*") {
+  return internal::Access::Make<Records>(internal::Subject::kRanges, std::move(glob));
+}
+
+constexpr ByteCount operator""_B(unsigned long long n) { return n; }
+constexpr ByteCount operator""_KiB(unsigned long long n) { return n << 10; }
+constexpr ByteCount operator""_MiB(unsigned long long n) { return n << 20; }
+constexpr ByteCount operator""_GiB(unsigned long long n) { return n << 30; }
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+
+}  // namespace expect
+
+namespace internal {
+GPUPROF_API Measured<double> MeasureQuery(const Trace& trace, const Query& query);
+}
+
+GPUPROF_API Verdict Check(const Trace& trace, const Expectation& expectation);
+
+// Reads a metric as a value. A metric with Each has many values, and so gives none.
+template <class T>
+Measured<T> Measure(const Trace& trace, const Metric<T>& metric) {
+  Measured<double> raw = internal::MeasureQuery(trace, internal::Access::Data(metric));
+  const auto typed = [](std::optional<double> number) -> std::optional<T> {
+    using Number = std::conditional_t<std::is_same_v<T, double>, double, std::int64_t>;
+    if (!number) return std::nullopt;
+    return T(static_cast<Number>(*number));
+  };
+  return {typed(raw.value), typed(raw.at_least), raw.state, std::move(raw.note)};
+}
+
+}  // namespace gpuprof

@@ -1,0 +1,79 @@
+// What a Session records, and where it goes.
+//
+//   gpuprof::Start(gpuprof::Options().SetOutput("run-%p.gpuprof").SetUnifiedMemory(false));
+//
+// Each option has an environment variable, and the variable wins. GPUPROF=0 turns recording off.
+// A bad value makes Start fail with a Status that names it.
+#pragma once
+
+#include <gpuprof/trace.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+
+namespace gpuprof {
+
+enum class ApiTracing {
+  kOff,      // GPU work only: the cheapest mode, but work cannot be attributed to ranges
+  kDefault,  // all calls but frequent queries such as cudaGetDevice; coverage lists those
+  kAll,
+};
+
+class Options {
+ public:
+  // These four choose the sources. While Sessions overlap, the first one's choice holds.
+
+  // GPUPROF_UM=0|1. Unified Memory counters; on by default.
+  Options& SetUnifiedMemory(bool on) { return Set("GPUPROF_UM", on ? "1" : "0"); }
+  // GPUPROF_API=off|default|all.
+  Options& SetApiTracing(ApiTracing mode) {
+    if (mode == ApiTracing::kOff) return Set("GPUPROF_API", "off");
+    return Set("GPUPROF_API", mode == ApiTracing::kAll ? "all" : "default");
+  }
+  // GPUPROF_KERNEL. Keeps only the kernels that match; coverage counts the others.
+  Options& SetKernelFilter(std::string glob) { return Set("GPUPROF_KERNEL", std::move(glob)); }
+  // GPUPROF_CUPTI. The CUPTI library to load, in place of searching for one.
+  Options& SetCuptiPath(std::string path) { return Set("GPUPROF_CUPTI", std::move(path)); }
+
+  // GPUPROF_OUTPUT. Streams to a file, in which %p, %h and %r stand for process, host and rank.
+  // Later Sessions of this process append to it.
+  Options& SetOutput(std::string path) { return Set("GPUPROF_OUTPUT", std::move(path)); }
+  // GPUPROF_OVERWRITE=0|1. Lets the output replace a file that this process did not make.
+  Options& SetOverwrite(bool on) { return Set("GPUPROF_OVERWRITE", on ? "1" : "0"); }
+  // GPUPROF_MEMORY_CAP, such as 64MiB. Bounds the records that are held in memory or wait for the
+  // disk; what does not fit is counted as lost. 256 MiB by default.
+  Options& SetMemoryCap(std::uint64_t bytes) {
+    return Set("GPUPROF_MEMORY_CAP", std::to_string(bytes));
+  }
+  // GPUPROF_DEADLINE, such as 500ms. How long Stop waits for launched work; 5 s by default.
+  Options& SetDeadline(std::chrono::nanoseconds time) { return Set("GPUPROF_DEADLINE", time); }
+  // GPUPROF_KEEP_LAST. A flight recorder: keeps only the newest records, in memory.
+  Options& SetKeepLast(std::chrono::nanoseconds time) { return Set("GPUPROF_KEEP_LAST", time); }
+
+  // GPUPROF_CAPTURE. Records only between cudaProfilerStart and cudaProfilerStop
+  // ("cuda-profiler-api"), or only while a range is open ("range:GLOB").
+  Options& SetCapture(std::string trigger) { return Set("GPUPROF_CAPTURE", std::move(trigger)); }
+  // GPUPROF_SKIP and GPUPROF_COUNT. Ignores the first triggers; then takes at most so many.
+  Options& SetSkip(std::int64_t count) { return Set("GPUPROF_SKIP", std::to_string(count)); }
+  Options& SetCount(std::int64_t count) { return Set("GPUPROF_COUNT", std::to_string(count)); }
+  // GPUPROF_DELAY and GPUPROF_DURATION. Begins so long after Start; ends so long after that.
+  Options& SetDelay(std::chrono::nanoseconds time) { return Set("GPUPROF_DELAY", time); }
+  Options& SetDuration(std::chrono::nanoseconds time) { return Set("GPUPROF_DURATION", time); }
+
+ private:
+  friend struct internal::Access;
+  Options& Set(const char* variable, std::string value) {
+    data_[variable] = std::move(value);
+    return *this;
+  }
+  Options& Set(const char* variable, std::chrono::nanoseconds time) {
+    return Set(variable, std::to_string(time.count()) + "ns");
+  }
+
+  std::map<std::string, std::string> data_;
+};
+
+}  // namespace gpuprof

@@ -1,0 +1,55 @@
+// Reading traces, and turning them into tables.
+//
+//   auto trace = gpuprof::Load({"run.gpuprof"});
+//   if (trace.ok()) std::cout << gpuprof::Summary(*trace);
+//
+// A Trace is decoded on first use and stays decoded while a copy of it lives. Everything here is
+// thread-safe and needs no GPU.
+#pragma once
+
+#include <gpuprof/filter.h>
+#include <gpuprof/status.h>
+#include <gpuprof/table.h>
+#include <gpuprof/trace.h>
+#include <gpuprof/version.h>
+
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuprof {
+
+// Merges trace files, and folders of *.gpuprof files. A cut or damaged file loads, as partial.
+GPUPROF_API Result<Trace> Load(const std::vector<std::string>& paths);
+
+// Something that costs the program time.
+struct Finding {
+  std::string kind;      // a stable name, such as "um_ping_pong"
+  std::string evidence;  // what was measured
+  std::string fix;
+  double cost_ns = 0;  // the time involved, by which findings are ranked
+};
+
+struct Report {
+  Status status;                   // a bad filter, or a trace that could not be read
+  std::vector<std::string> notes;  // what was recorded, where, and what is missing
+  std::vector<Table> tables;       // the leading rows and columns of the main reports
+  std::vector<Finding> findings;   // costliest first
+};
+
+// API calls, kernels, memory operations, ranges, Unified Memory and findings.
+GPUPROF_API Report Summary(const Trace& trace, const Filter& filter = {});
+
+// One report with its arguments, such as "cuda_gpu_kern_sum:base" or "um_sum:rows=-1".
+// `gpuprof stats --help` lists them.
+GPUPROF_API Result<Table> Tabulate(const Trace& trace, std::string_view report,
+                                   const Filter& filter = {});
+
+GPUPROF_API std::string Render(const Report& report, const Style& style = {});
+
+inline std::ostream& operator<<(std::ostream& out, const Report& report) {
+  return out << Render(report);
+}
+
+}  // namespace gpuprof

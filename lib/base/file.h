@@ -1,0 +1,68 @@
+// File descriptors, and files that appear whole or not at all. Standard library and POSIX only.
+#pragma once
+
+#include <gpuprof/status.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace gpuprof::impl {
+
+// "Cannot <verb> "<path>": <reason>.", with a remedy that fits `error`.
+Status FileError(std::string_view verb, const std::string& path, int error);
+
+class File {
+ public:
+  // A file that this makes is private to its owner.
+  static Result<std::shared_ptr<File>> Open(const std::string& path, int flags);
+  File(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] int fd() const { return fd_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  // Fails, rather than raising SIGXFSZ, past the process's limit on file size.
+  [[nodiscard]] Status WriteAt(std::uint64_t offset, std::string_view bytes) const;
+  // Fails if the file ends early.
+  [[nodiscard]] Status ReadAt(std::uint64_t offset, std::size_t size, char* out) const;
+  // Reads on to the end, pipes included, but stops once it has more than `limit` bytes.
+  [[nodiscard]] Result<std::string> ReadAll(std::size_t limit) const;
+
+ private:
+  int fd_;
+  std::string path_;
+};
+
+// Writes beside the target, and takes its place on Commit. Without one, it leaves nothing behind.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  // The first failure. Later writes do nothing, and Commit returns it.
+  [[nodiscard]] const Status& status() const { return status_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // For a library that writes the file itself.
+  [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
+
+  void Write(std::string_view bytes);
+  [[nodiscard]] Status Commit();
+
+ private:
+  void Flush();
+
+  std::string path_;
+  std::string temporary_;
+  std::unique_ptr<File> file_;
+  std::string buffer_;
+  std::uint64_t size_ = 0;
+  Status status_;
+};
+
+}  // namespace gpuprof::impl
