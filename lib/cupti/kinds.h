@@ -1,0 +1,37 @@
+// Switches CUPTI's activity kinds on and off.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lib/cupti/decoder.h"
+#include "lib/cupti/library.h"
+#include "lib/cupti/settings.h"
+
+namespace gpuprof::impl {
+
+// Not thread-safe. Tracer documents the methods.
+class Kinds {
+ public:
+  Kinds(const CuptiLibrary& cupti, const CallNames& calls) : cupti_(cupti), calls_(calls) {}
+
+  Status Enable(const TraceSettings& settings);
+  void Disable();
+  // Also those that otherwise stay on, ahead of cuptiFinalize.
+  void DisableForGood();
+  std::vector<Gap> EnableUnifiedMemory();
+
+  // Turning the kernel kind off can deadlock before 13.0.
+  [[nodiscard]] bool kernels_stay_on() const { return cupti_.version < kCupti13_0; }
+
+ private:
+  void MuteChatter(bool muted) const;
+  [[nodiscard]] Status ConfigureCounters(Sources counters) const;
+
+  const CuptiLibrary& cupti_;
+  const CallNames& calls_;
+  std::vector<CUpti_ActivityKind> enabled_;
+  std::optional<std::vector<Gap>> um_gaps_;  // set once the counters are on
+};
+
+}  // namespace gpuprof::impl
