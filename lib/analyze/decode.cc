@@ -1,0 +1,231 @@
+// From frames to a Model.
+
+#include <unistd.h>
+
+#include <map>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "lib/analyze/finish.h"
+#include "lib/analyze/model.h"
+#include "lib/base/environment.h"
+#include "lib/base/guard.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/trace/frame_reader.h"
+
+namespace gpuprof::impl {
+namespace {
+
+Result<std::uint64_t> ReadLimit() {
+  const std::string text = Env("GPUPROF_READ_LIMIT");
+  if (text.empty())
+    return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+  if (const auto bytes = ParseBytes(text)) return static_cast<std::uint64_t>(*bytes);
+  return Status(StatusCode::kInvalidArgument, "GPUPROF_READ_LIMIT cannot be " + Quoted(text) + ".",
+                "Give a size such as 8GiB.");
+}
+
+inline Event EventFrom(const Row& row, std::uint32_t shape) {
+  const bool placed = row.start > 0 && row.start < kEndOfTime;
+  const std::int64_t start = placed ? row.start : 0;
+  const bool timed =
+      placed && row.end >= start && row.end < kEndOfTime && row.end - start < kMaxAmount;
+  return {start, timed ? row.end : start - 1, static_cast<std::uint32_t>(row.id), shape};
+}
+
+struct StreamState {
+  Process process;
+  std::uint64_t info_sequence = 0;
+  std::map<std::uint64_t, std::pair<std::uint64_t, WindowInfo>> windows;  // by id, with sequence
+  std::map<std::uint64_t, std::uint64_t> chunk_rows;                      // by sequence
+};
+
+// Notes the chunks that a window counts and the file lacks.
+void CheckChunks(const StreamState& stream, WindowInfo& window) {
+  std::uint64_t rows = 0;
+  for (auto chunk = stream.chunk_rows.lower_bound(window.first_chunk);
+       chunk != stream.chunk_rows.end() && chunk->first <= window.last_chunk; ++chunk) {
+    rows += chunk->second;
+  }
+  if (rows >= window.rows) return;
+  window.Add({kAllSources, CoverageState::kPartial,
+              "Records that were written are missing from the file.",
+              "Copy the file again from where it was recorded.", window.rows - rows});
+}
+
+class Decoder final : public PacketHandler {
+ public:
+  Decoder(Model& model, std::uint64_t limit) : model_(model), limit_(limit) { Intern(""); }
+
+  Status OnProcess(PacketId id, ProcessInfo process, std::size_t bytes) override {
+    StreamState& stream = Stream(id);
+    if (id.sequence < stream.info_sequence) return {};
+    const bool first = std::exchange(stream.info_sequence, id.sequence + 1) == 0;
+    const std::size_t entries = process.devices.size() + process.modules.size() +
+                                process.threads.size() + process.symbols.size();
+    stream.process.info = std::move(process);
+    // A long run repeats it, and the repeats replace each other.
+    return Charge((bytes + kEntryBytes * entries) / (first || bytes > (1 << 16) ? 1 : 64));
+  }
+
+  Status OnWindow(PacketId id, WindowInfo window, std::size_t bytes) override {
+    const std::size_t cost =
+        sizeof window + 4 * bytes + kEntryBytes * (window.gaps.size() + window.muted_calls.size());
+    auto& [sequence, kept] = Stream(id).windows[window.id];
+    if (id.sequence >= sequence) {
+      sequence = id.sequence;
+      kept = std::move(window);
+    }
+    return Charge(cost);
+  }
+
+  Status OnChunk(PacketId id, const DecodedChunk& chunk) override {
+    StreamState& stream = Stream(id);
+    if (!stream.chunk_rows.emplace(id.sequence, chunk.rows).second) return {};
+    std::vector<std::uint32_t> names;
+    names.reserve(chunk.names.size());
+    for (const std::string_view name : chunk.names) names.push_back(Intern(name));
+    std::vector<std::uint32_t> shapes;
+    shapes.reserve(chunk.shapes.size());
+    for (Shape shape : chunk.shapes) {
+      for (std::uint32_t* name : {&shape.name, &shape.domain, &shape.demangled, &shape.short_name})
+        *name = names[*name];
+      shapes.push_back(Intern(shape));
+    }
+    for (const RowColumns& rows : chunk.kinds) {
+      // The wide kinds are charged for their indexes too.
+      const std::size_t row_bytes =
+          rows.kind < Kind::kAllocation ? sizeof(Event) + 4 : 2 * kEntryBytes;
+      if (Status charged = Charge(rows.shape.size() * row_bytes); !charged.ok()) return charged;
+      Append(rows, shapes, stream.process);
+    }
+    return Charge(kEntryBytes);
+  }
+
+  void OnDamage(const Segment& segment, std::uint64_t bytes) override {
+    model_.gaps.push_back({kAllSources, CoverageState::kPartial,
+                           absl::StrCat(Quoted(segment.origin), " is cut or damaged: ",
+                                        Counted(bytes, "byte"), " of it could not be read."),
+                           "The rest is sound. If it was copied, copy it again."});
+  }
+
+  void MoveProcesses() {
+    std::vector<StreamState*> order;
+    for (auto& [id, stream] : streams_) {
+      for (auto& [window_id, entry] : stream.windows) {
+        CheckChunks(stream, entry.second);
+        stream.process.windows.push_back(std::move(entry.second));
+      }
+      order.push_back(&stream);
+    }
+    const auto key = [](const Process& p) {
+      return std::make_tuple(p.info.rank, std::string_view(p.info.host), p.info.pid,
+                             p.windows.empty() ? 0 : p.windows[0].begin_ns);
+    };
+    std::stable_sort(order.begin(), order.end(),
+                     [&](auto* a, auto* b) { return key(a->process) < key(b->process); });
+    for (StreamState* stream : order) model_.processes.push_back(std::move(stream->process));
+  }
+
+ private:
+  static constexpr std::size_t kEntryBytes = 96;
+
+  static void Append(const RowColumns& rows, const std::vector<std::uint32_t>& shapes,
+                     Process& process) {
+    if (rows.kind < Kind::kAllocation) {
+      Event* out = process.Of(rows.kind).Extend(rows.shape.size());
+      rows.ForEach(
+          [&](std::uint32_t shape, const Row& row) { *out++ = EventFrom(row, shapes[shape]); });
+    } else if (rows.kind == Kind::kRange) {
+      RangeEvent* out = process.ranges.Extend(rows.shape.size());
+      rows.ForEach([&](std::uint32_t shape, const Row& row) {
+        *out = {EventFrom(row, shapes[shape]), row.id, row.address,
+                static_cast<std::int64_t>(row.value), false};
+        out++->correlation = 0;
+      });
+    } else {
+      MemoryEvent* out = process.Of<MemoryEvent>(rows.kind).Extend(rows.shape.size());
+      rows.ForEach([&](std::uint32_t shape, const Row& row) {
+        *out++ = {EventFrom(row, shapes[shape]), row.address, row.value};
+      });
+    }
+  }
+
+  StreamState& Stream(PacketId id) {
+    const auto [entry, added] = streams_.try_emplace(id.stream);
+    if (added) used_ += 4 * sizeof(StreamState);
+    return entry->second;
+  }
+
+  std::uint32_t Intern(std::string_view name) {
+    if (const auto found = names_.find(name); found != names_.end()) return found->second;
+    used_ += kEntryBytes + 4 * name.size();
+    const std::string& kept = model_.names.emplace_back(name);
+    return names_[kept] = static_cast<std::uint32_t>(model_.names.size() - 1);
+  }
+
+  std::uint32_t Intern(const Shape& shape) {
+    const auto [entry, added] =
+        shapes_.try_emplace(shape, static_cast<std::uint32_t>(model_.shapes.size()));
+    if (added) {
+      model_.shapes.push_back(shape);
+      used_ += 4 * sizeof shape;
+    }
+    return entry->second;
+  }
+
+  Status Charge(std::uint64_t bytes) {
+    if ((used_ += bytes) <= limit_) return {};
+    return {StatusCode::kResourceExhausted,
+            "Reading this trace would take more than " + HumanBytes(static_cast<double>(limit_)) +
+                " of memory.",
+            "Read fewer files at once, or raise GPUPROF_READ_LIMIT."};
+  }
+
+  Model& model_;
+  const std::uint64_t limit_;
+  std::uint64_t used_ = 0;
+  std::map<std::uint64_t, StreamState> streams_;
+  absl::flat_hash_map<std::string_view, std::uint32_t> names_;
+  absl::flat_hash_map<Shape, std::uint32_t, ShapeHash> shapes_;
+};
+
+Status Decode(const Storage& storage, const DecodeHooks& hooks, Model& model) {
+  const Result<std::uint64_t> limit = ReadLimit();
+  if (!limit.ok()) return limit.status();
+  Decoder decoder(model, *limit);
+  const auto progress = [&](std::uint64_t done, std::uint64_t total) {
+    if (hooks.progress) hooks.progress(done, total);
+  };
+  if (Status read = ReadFrames(storage.segments(), decoder, progress); !read.ok()) return read;
+  decoder.MoveProcesses();
+  model.resolver = hooks.resolver;
+  FinishModel(model);
+  return {};
+}
+
+std::shared_ptr<const Model> FailedModel(const Status& status) {
+  auto model = std::make_shared<Model>();
+  model->status = status;
+  model->gaps = {GapFrom(
+      status, kAllSources,
+      status.code() == StatusCode::kDisabled ? CoverageState::kOff : CoverageState::kUnavailable)};
+  return model;
+}
+
+}  // namespace
+
+std::shared_ptr<const Model> ModelOf(const Trace& trace, const DecodeHooks& hooks) {
+  const Storage* storage = Storage::Of(trace);
+  if (storage == nullptr) return FailedModel(trace.status());
+  return std::static_pointer_cast<const Model>(
+      storage->Decoded([&]() -> std::shared_ptr<const Model> {
+        auto model = std::make_shared<Model>();
+        const Status status = Guarded([&] { return Decode(*storage, hooks, *model); });
+        return status.ok() ? model : FailedModel(status);
+      }));
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,101 @@
+#include "lib/analyze/demand.h"
+
+#include <map>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace gpuprof::impl {
+namespace {
+
+constexpr int kBlockBits = 16;
+constexpr std::uint64_t kMaxBlocksPerEvent = 64;  // the driver moves at most 2 MiB at once
+
+struct Block {
+  bool on_device = false;
+  std::int64_t round_trips = 0;
+};
+
+class Tracker {
+ public:
+  void Migrate(const Shape& shape, const MemoryEvent& event, const MemoryMap::Region& region,
+               std::int64_t bytes) {
+    const bool demanded = shape.flags != kByUser;
+    const std::uint64_t first = std::max(event.address, region.address) >> kBlockBits;
+    const auto blocks =
+        std::min((static_cast<std::uint64_t>(bytes) + (1 << kBlockBits) - 1) >> kBlockBits,
+                 kMaxBlocksPerEvent);
+    for (std::uint64_t index = first; index < first + blocks; ++index) {
+      Block& block = blocks_[index];
+      const bool came_back =
+          std::exchange(block.on_device, shape.type == kUmToDevice) && shape.type == kUmToHost;
+      if (came_back && demanded)
+        demand_.round_trips = std::max(demand_.round_trips, ++block.round_trips);
+    }
+    if (!demanded) return;
+    AddTo(shape.type == kUmToDevice ? demand_.to_device_bytes : demand_.to_host_bytes, bytes);
+    if (shape.type == kUmToDevice) ++demand_.to_device_pieces;
+    Stall(event);
+  }
+  void Pull(const std::string& name, const Event& kernel, std::int64_t bytes) {
+    auto& [total, example] = kernels_[name];
+    AddTo(total, bytes);
+    example = &kernel;
+  }
+  void Stall(const Event& event) {
+    if (event.timed()) stalled_.Add(event.start, event.end);
+  }
+  // Faults before any page left are first touches, such as the loop that fills the memory.
+  void CpuFault(std::uint64_t instruction) {
+    if (!blocks_.empty()) ++instructions_[instruction];
+  }
+
+  Demand Finish(std::uint32_t region) {
+    demand_.region = region;
+    demand_.stalled_ns = stalled_.busy();
+    const auto by_weight = [](const auto& a, const auto& b) {
+      return a.second.first < b.second.first;
+    };
+    if (!kernels_.empty())
+      demand_.kernel = std::max_element(kernels_.begin(), kernels_.end(), by_weight)->second.second;
+    const auto by_count = [](const auto& a, const auto& b) { return a.second < b.second; };
+    if (!instructions_.empty())
+      demand_.instruction =
+          std::max_element(instructions_.begin(), instructions_.end(), by_count)->first;
+    return demand_;
+  }
+
+ private:
+  Demand demand_;
+  BusyTime stalled_;
+  absl::flat_hash_map<std::uint64_t, Block> blocks_;
+  std::map<std::string_view, std::pair<std::int64_t, const Event*>> kernels_;
+  std::map<std::uint64_t, std::int64_t> instructions_;
+};
+
+}  // namespace
+
+std::vector<Demand> DemandOf(const Selection& selection, const Process& process) {
+  const Model& model = selection.model();
+  std::map<std::uint32_t, Tracker> trackers;
+  selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
+    const Shape& shape = model.ShapeOf(event);
+    const auto shares = process.memory.SharesOf(process.um.IndexOf(event));
+    const auto kernels = process.memory.KernelsOf(process.um.IndexOf(event));
+    if (shape.type == kUmCpuFault) trackers[shares[0].region].CpuFault(event.value);
+    if (shape.type == kUmGpuFault) trackers[shares[0].region].Stall(event);
+    if (shape.type != kUmToDevice && shape.type != kUmToHost) return;
+    for (const MemoryMap::Share& share : shares) {
+      Tracker& tracker = trackers[share.region];
+      tracker.Migrate(shape, event, process.memory.regions()[share.region], share.bytes);
+      if (kernels.empty()) continue;
+      const Event& kernel = process.kernels[kernels[0]];
+      tracker.Pull(model.KernelOf(kernel).full, kernel, share.bytes);
+    }
+  });
+  std::vector<Demand> demands;
+  demands.reserve(trackers.size());
+  for (auto& [region, tracker] : trackers) demands.push_back(tracker.Finish(region));
+  return demands;
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,67 @@
+#include "lib/analyze/model.h"
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+
+const DeviceInfo* Process::Device(std::uint32_t id) const {
+  for (const DeviceInfo& device : info.devices) {
+    if (device.id == id) return &device;
+  }
+  return nullptr;
+}
+
+std::string Process::Label() const {
+  return info.rank ? absl::StrCat("rank ", *info.rank) : absl::StrCat("process ", info.pid);
+}
+
+std::string Process::ThreadLabel(std::uint32_t thread) const {
+  for (const ThreadInfo& known : info.threads) {
+    if (known.id == thread && !known.name.empty())
+      return absl::StrCat(known.name, " (", thread, ")");
+  }
+  return absl::StrCat("thread ", thread);
+}
+
+std::uint8_t TraitsOfCall(std::string_view name) {
+  name = PlainCallName(name);
+  if (!StartsWith(name, "cu")) return 0;
+  name.remove_prefix(StartsWith(name, "cuda") ? 4 : 2);
+  if (name == "GraphLaunch" || (StartsWith(name, "Launch") && !Contains(name, "HostFunc")))
+    return kLaunches;
+  if (StartsWith(name, "Memcpy"))
+    return Contains(name, "Async") ? kCopiesMemory : kCopiesMemory | kBlocks;
+  if (StartsWith(name, "Memset")) return kSetsMemory;
+  if (Contains(name, "Synchronize")) return kBlocks;
+  if (StartsWith(name, "Mem") && Contains(name, "Prefetch")) return kPrefetches;
+  if (StartsWith(name, "StreamBeginCapture")) return kBeginsCapture;
+  return name == "StreamEndCapture" ? kEndsCapture : 0;
+}
+
+std::string CodeLocation::ToString() const {
+  if (file.empty()) return function;
+  return absl::StrCat(function, " (", std::string(FileName(file)), ":", line, ")");
+}
+
+std::string Model::RangeName(const Event& range) const {
+  const std::string& domain = names[ShapeOf(range).domain];
+  return domain.empty() ? NameOf(range) : absl::StrCat(domain, ":", NameOf(range));
+}
+
+CodeLocation Model::Locate(const Process& process, std::uint64_t address) const {
+  for (const SymbolInfo& symbol : process.info.symbols) {
+    if (symbol.address == address) return {symbol.function, symbol.file, symbol.line, ""};
+  }
+  for (const ModuleInfo& module : process.info.modules) {
+    if (address < module.begin || address >= module.end) continue;
+    CodeLocation location = resolver ? resolver(module, address) : CodeLocation{};
+    if (location.function.empty())
+      location.function =
+          absl::StrCat(std::string(FileName(module.path)), "+", Hex(address - module.bias));
+    return location;
+  }
+  return {Hex(address), "", 0, ""};
+}
+
+}  // namespace gpuprof::impl

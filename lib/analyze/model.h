@@ -1,0 +1,119 @@
+// A decoded trace: each process's records, sorted, with the indexes that join them.
+#pragma once
+
+#include <gpuprof/trace.h>
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/analyze/events.h"
+#include "lib/analyze/memory_map.h"
+#include "lib/analyze/range_index.h"
+#include "lib/base/names.h"
+#include "lib/trace/schema.h"
+
+namespace gpuprof::impl {
+
+// Calls are sorted by correlation id, and everything else by start.
+struct Process {
+  ProcessInfo info;
+  std::vector<WindowInfo> windows;  // by their first mark; never empty
+  Array<Event> kernels, copies, memsets, calls, syncs, captures;
+  Array<MemoryEvent> allocations, um, labels, call_sites;
+  Array<RangeEvent> ranges;
+  RangeIndex range_index;
+  MemoryMap memory;
+
+  template <class E = Event>
+  [[nodiscard]] const Array<E>& Of(Kind kind) const {
+    const auto index = static_cast<std::size_t>(kind);
+    if constexpr (std::is_same_v<E, RangeEvent>) {
+      return ranges;
+    } else if constexpr (std::is_same_v<E, MemoryEvent>) {
+      return *std::array{&allocations, &um, &labels,
+                         &call_sites}[index - static_cast<std::size_t>(Kind::kAllocation)];
+    } else {
+      return *std::array{&kernels, &copies, &memsets, &calls, &syncs, &captures}[index];
+    }
+  }
+  template <class E = Event>
+  Array<E>& Of(Kind kind) {
+    return const_cast<Array<E>&>(std::as_const(*this).template Of<E>(kind));
+  }
+
+  [[nodiscard]] const DeviceInfo* Device(std::uint32_t id) const;
+  // "rank 3", or "process 1234".
+  [[nodiscard]] std::string Label() const;
+  // "worker (1240)", or "thread 1240".
+  [[nodiscard]] std::string ThreadLabel(std::uint32_t thread) const;
+};
+
+// What an API call does, as bits.
+enum CallTrait : std::uint8_t {
+  kLaunches = 1,
+  kCopiesMemory = 2,
+  kSetsMemory = 4,
+  kBlocks = 8,  // a synchronize call or a blocking copy
+  kPrefetches = 16,
+  kBeginsCapture = 32,
+  kEndsCapture = 64,
+};
+std::uint8_t TraitsOfCall(std::string_view name);
+
+struct CodeLocation {
+  std::string function;  // "module+0xoffset" if it could not be resolved
+  std::string file;
+  std::uint32_t line = 0;
+  std::string problem;  // a sentence, if something kept it from being resolved
+
+  // "function (file.cu:12)"
+  [[nodiscard]] std::string ToString() const;
+};
+using Resolver = std::function<CodeLocation(const ModuleInfo& module, std::uint64_t address)>;
+
+struct Model {
+  Status status;  // why the trace could not be read; it then has no processes
+  std::deque<std::string> names;
+  std::vector<Shape> shapes;
+  std::deque<Process> processes;  // by rank, host and process id
+  std::vector<Gap> gaps;          // that concern no one window: damage and missing ranks
+  std::int64_t origin_ns = 0;
+  Resolver resolver;  // may be empty
+
+  // By shape.
+  std::vector<std::uint8_t> call_traits;
+  std::vector<std::uint32_t> kernel_name_index;
+  std::vector<KernelName> kernel_names;
+
+  [[nodiscard]] const Shape& ShapeOf(const Event& event) const { return shapes[event.shape]; }
+  [[nodiscard]] const std::string& NameOf(const Event& event) const {
+    return names[ShapeOf(event).name];
+  }
+  [[nodiscard]] const KernelName& KernelOf(const Event& kernel) const {
+    return kernel_names[kernel_name_index[kernel.shape]];
+  }
+  [[nodiscard]] bool Does(const Event& call, CallTrait trait) const {
+    return (call_traits[call.shape] & trait) != 0;
+  }
+  [[nodiscard]] std::int64_t BytesOf(const Event& work) const {
+    return static_cast<std::int64_t>(std::min<std::uint64_t>(ShapeOf(work).bytes, kMaxAmount));
+  }
+  // "name", or "domain:name".
+  [[nodiscard]] std::string RangeName(const Event& range) const;
+  [[nodiscard]] CodeLocation Locate(const Process& process, std::uint64_t address) const;
+};
+
+struct DecodeHooks {
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress;
+  Resolver resolver;
+};
+
+// Never null. The hooks count only if this is the trace's first use.
+std::shared_ptr<const Model> ModelOf(const Trace& trace, const DecodeHooks& hooks = {});
+
+}  // namespace gpuprof::impl

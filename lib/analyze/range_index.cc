@@ -1,0 +1,134 @@
+#include "lib/analyze/range_index.h"
+
+#include <queue>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+
+namespace gpuprof::impl {
+
+class RangeIndex::Builder {
+ public:
+  Builder(RangeIndex& index, const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges)
+      : index_(index), shapes_(shapes), ranges_(ranges), budget_(16 * ranges.size() + (1 << 20)) {
+    for (const RangeEvent& range : ranges) {
+      if (range.parent_id != 0) carried_[range.parent_id] = kNone;
+    }
+  }
+
+  void Run() {
+    for (std::uint32_t i = 0; i < ranges_.size(); ++i) Open(i);
+    for (auto& [id, thread] : threads_) {
+      CloseUntil(thread, kEndOfTime, kEndOfTime);
+      index_.steps_[id] = std::move(thread.steps);
+    }
+  }
+
+ private:
+  struct Thread {
+    std::vector<std::uint32_t> stack;  // nodes, one for each open range
+    std::priority_queue<std::pair<std::int64_t, std::uint32_t>>
+        ends;  // minus the end, and the range
+    std::vector<Step> steps;
+
+    [[nodiscard]] std::uint32_t Top() const { return stack.empty() ? kNone : stack.back(); }
+  };
+
+  bool Afford(std::size_t work) {
+    index_.exact_ = index_.exact_ && work <= budget_;
+    if (index_.exact_) budget_ -= work;
+    return index_.exact_;
+  }
+
+  std::uint32_t AddNode(std::uint32_t range, std::uint32_t parent) {
+    index_.nodes_.push_back({range, parent, parent == kNone ? 0 : index_.nodes_[parent].depth + 1});
+    return static_cast<std::uint32_t>(index_.nodes_.size() - 1);
+  }
+
+  // Puts `range` on top of `below`, after the ranges that its token brings from another thread.
+  std::uint32_t Stack(std::uint32_t range, std::uint32_t below) {
+    const auto token =
+        ranges_[range].parent_id == 0 ? carried_.end() : carried_.find(ranges_[range].parent_id);
+    if (token == carried_.end() || token->second == kNone) return AddNode(range, below);
+    if (below == kNone) return AddNode(range, token->second);
+    const std::vector<Node>& nodes = index_.nodes_;
+    if (!Afford(nodes[below].depth + nodes[token->second].depth)) return AddNode(range, below);
+    absl::flat_hash_set<std::uint32_t> present;
+    for (std::uint32_t node = below; node != kNone; node = nodes[node].parent)
+      present.insert(nodes[node].range);
+    std::vector<std::uint32_t> brought;
+    for (std::uint32_t node = token->second; node != kNone; node = nodes[node].parent) {
+      if (!present.contains(nodes[node].range)) brought.push_back(nodes[node].range);
+    }
+    for (auto outer = brought.rbegin(); outer != brought.rend(); ++outer)
+      below = AddNode(*outer, below);
+    return AddNode(range, below);
+  }
+
+  void Open(std::uint32_t i) {
+    const RangeEvent& range = ranges_[i];
+    const Shape& shape = shapes_[range.shape];
+    Thread& thread = threads_[shape.thread];
+    CloseUntil(thread, range.start, range.end);
+    const std::uint32_t node = Stack(i, thread.Top());
+    index_.node_of_range_.push_back(node);
+    if (const auto token = carried_.find(range.id); token != carried_.end()) token->second = node;
+    if (!range.timed() || shape.type == kMark || (shape.flags & kRangeCrossThread) != 0) return;
+    thread.stack.push_back(node);
+    thread.ends.emplace(-range.end, i);
+    thread.steps.push_back({range.start, node});
+  }
+
+  // Closes what ends by `time`, unless it also holds a range that lasts until `next_end`.
+  void CloseUntil(Thread& thread, std::int64_t time, std::int64_t next_end) {
+    while (!thread.ends.empty() && -thread.ends.top().first <= time &&
+           -thread.ends.top().first < next_end) {
+      const auto [minus_end, range] = thread.ends.top();
+      thread.ends.pop();
+      // Those that opened after it and outlast it are stacked again without it.
+      std::vector<std::uint32_t> above;
+      for (; index_.nodes_[thread.Top()].range != range && Afford(1); thread.stack.pop_back()) {
+        above.push_back(index_.nodes_[thread.Top()].range);
+      }
+      thread.stack.pop_back();
+      for (auto outer = above.rbegin(); outer != above.rend(); ++outer)
+        thread.stack.push_back(Stack(*outer, thread.Top()));
+      thread.steps.push_back({-minus_end, thread.Top()});
+    }
+  }
+
+  RangeIndex& index_;
+  const std::vector<Shape>& shapes_;
+  const Array<RangeEvent>& ranges_;
+  std::size_t budget_;  // overlaps could otherwise take quadratic time and memory
+  absl::flat_hash_map<std::uint64_t, std::uint32_t>
+      carried_;  // the nodes of ranges that tokens name
+  std::map<std::uint32_t, Thread> threads_;
+};
+
+void RangeIndex::Build(const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges) {
+  nodes_.reserve(ranges.size());
+  node_of_range_.reserve(ranges.size());
+  Builder(*this, shapes, ranges).Run();
+}
+
+std::uint32_t RangeIndex::At(const std::vector<Step>& steps, std::int64_t time) {
+  const auto after = std::partition_point(steps.begin(), steps.end(),
+                                          [&](const Step& step) { return step.time <= time; });
+  return after == steps.begin() ? kNone : (after - 1)->node;
+}
+
+std::uint32_t RangeIndex::At(std::uint32_t thread, std::int64_t time) const {
+  const auto found = steps_.find(thread);
+  return found == steps_.end() ? kNone : At(found->second, time);
+}
+
+std::vector<std::uint32_t> RangeIndex::AtAnyThread(std::int64_t time) const {
+  std::vector<std::uint32_t> nodes;
+  for (const auto& [thread, steps] : steps_) {
+    if (const std::uint32_t node = At(steps, time); node != kNone) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+}  // namespace gpuprof::impl

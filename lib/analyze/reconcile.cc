@@ -1,0 +1,239 @@
+// Balances the books: each launch should have its GPU record, and each GPU record its call and
+// times.
+
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "lib/analyze/call_finder.h"
+#include "lib/analyze/finish.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+namespace {
+
+// Tells the launches that went into a CUDA graph, and so left no record.
+class Captures {
+ public:
+  Captures(const Model& model, const Process& process) : model_(model), marks_(process.captures) {
+    int depth = 0;
+    for (const Event& call : process.calls) {
+      if (model.Does(call, kBeginsCapture) && model.ShapeOf(call).result == 0 && depth++ == 0)
+        spans_.emplace_back(call.correlation, kNone);
+      if (!model.Does(call, kEndsCapture)) continue;
+      if (depth == 0) spans_.assign(1, {0, kNone});  // it began before the recording did
+      depth = std::max(0, depth - 1);
+      if (depth == 0) spans_.back().second = call.correlation;
+    }
+  }
+
+  [[nodiscard]] bool Hold(const Event& call) const {
+    const auto span = std::partition_point(
+        spans_.begin(), spans_.end(), [&](const auto& s) { return s.second < call.correlation; });
+    if (span != spans_.end() && span->first <= call.correlation) return true;
+    constexpr std::int64_t kSkewNs = 1000;
+    constexpr int kMarksTried = 64;
+    const Event* mark = std::partition_point(marks_.begin(), marks_.end(), [&](const Event& m) {
+      return m.start < call.start - kSkewNs;
+    });
+    for (int tried = 0;
+         mark != marks_.end() && mark->start <= call.end + kSkewNs && tried < kMarksTried;
+         ++mark, ++tried) {
+      if (model_.ShapeOf(*mark).thread == model_.ShapeOf(call).thread) return true;
+    }
+    return false;
+  }
+
+ private:
+  const Model& model_;
+  const Array<Event>& marks_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> spans_;  // of correlation ids
+};
+
+struct Books {
+  std::array<std::uint64_t, 3> calls_without_work{};  // by GPU kind
+  std::array<std::uint64_t, 3> work{};
+  std::uint64_t work_without_call = 0;
+  std::uint64_t before_launch = 0;
+  std::array<std::uint64_t, kSourceCount> untimed{};
+  bool prefetch_outstanding = false;
+};
+
+class Auditor {
+ public:
+  Auditor(const Model& model, Process& process)
+      : model_(model),
+        process_(process),
+        books_(process.windows.size()),
+        answered_(process.calls.size()) {
+    // For each window, the one that reaches furthest of those that begin no later.
+    for (std::size_t i = 0; i < process.windows.size(); ++i) {
+      const bool inside =
+          i > 0 && process.windows[i].end_ns <= process.windows[outermost_.back()].end_ns;
+      outermost_.push_back(inside ? outermost_.back() : i);
+    }
+  }
+
+  void Run() {
+    for (const Kind kind : kGpuKinds) CountWork(kind);
+    CountCalls();
+    for (const MemoryEvent& event : process_.um)
+      CountTime(Kind::kUm, event, books_[WindowAt(event.start)]);
+    for (const RangeEvent& range : process_.ranges)
+      CountTime(Kind::kRange, range, books_[WindowAt(range.start)]);
+    for (std::size_t i = 0; i < books_.size(); ++i) {
+      ReportMissing(books_[i], process_.windows[i]);
+      ReportTimes(books_[i], process_.windows[i]);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t WindowAt(std::int64_t time) const {
+    const auto& windows = process_.windows;
+    const auto after =
+        std::partition_point(windows.begin() + 1, windows.end(),
+                             [&](const WindowInfo& w) { return w.begin_ns <= time; });
+    return outermost_[static_cast<std::size_t>(after - windows.begin() - 1)];
+  }
+
+  void CountTime(Kind kind, const Event& event, Books& books) const {
+    if (event.timed()) return;
+    if (const auto source = SourceOf(kind, model_.ShapeOf(event)))
+      ++books.untimed[static_cast<std::size_t>(*source)];
+  }
+
+  void CountWork(Kind kind) {
+    CallFinder calls(process_.calls);
+    for (const Event& work : process_.Of(kind)) {
+      const Event* call = calls.Find(work.correlation);
+      Books& books = books_[WindowAt(call != nullptr ? call->midpoint() : work.start)];
+      ++books.work[static_cast<std::size_t>(kind)];
+      CountTime(kind, work, books);
+      if (call == nullptr) {
+        ++books.work_without_call;
+        continue;
+      }
+      answered_[process_.calls.IndexOf(*call)] = true;
+      if (work.timed() && work.start < call->start) ++books.before_launch;
+    }
+  }
+
+  void CountCalls() {
+    std::optional<Captures> captures;
+    std::uint32_t previous = 0;
+    for (const Event& call : process_.calls) {
+      const bool nested =
+          std::exchange(previous, call.correlation) == call.correlation && call.correlation != 0;
+      if (call.timed() && model_.call_traits[call.shape] == 0) continue;
+      const std::size_t index = WindowAt(call.midpoint());
+      Books& books = books_[index];
+      CountTime(Kind::kCall, call, books);
+      if (nested || model_.ShapeOf(call).result != 0) continue;
+      const bool answered = answered_[process_.calls.IndexOf(call)];
+      if (model_.Does(call, kPrefetches)) books.prefetch_outstanding = true;
+      if (answered || model_.Does(call, kBlocks)) books.prefetch_outstanding = false;
+      if (answered ||
+          (model_.call_traits[call.shape] & (kLaunches | kCopiesMemory | kSetsMemory)) == 0)
+        continue;
+      // A call that straddles a mark may have run while its kind was being switched.
+      const WindowInfo& window = process_.windows[index];
+      if (!window.keep_all && call.timed() &&
+          (call.start < window.begin_ns || call.end > window.end_ns))
+        continue;
+      if (!captures) captures.emplace(model_, process_);
+      if (captures->Hold(call)) continue;
+      const Kind kind = model_.Does(call, kLaunches)       ? Kind::kKernel
+                        : model_.Does(call, kCopiesMemory) ? Kind::kCopy
+                                                           : Kind::kMemset;
+      ++books.calls_without_work[static_cast<std::size_t>(kind)];
+    }
+  }
+
+  void ReportMissing(const Books& books, WindowInfo& window) const {
+    std::uint64_t explained = 0;
+    for (const Gap& gap : window.gaps)
+      explained += gap.sources == Bit(Source::kKernels) ? gap.records : 0;
+    const std::string remedy = absl::StrCat(
+        "Run `gpuprof doctor`",
+        process_.info.cupti_version.empty() ? ""
+                                            : ": CUPTI " + Printable(process_.info.cupti_version) +
+                                                  " may not support this GPU or driver",
+        ".");
+    const std::uint64_t launches = books.calls_without_work[0];
+    if (launches > explained) {
+      const std::uint64_t count = launches - explained;
+      window.Add({Bit(Source::kKernels), CoverageState::kPartial,
+                  Counted(count, "launch") + (count == 1 ? " has" : " have") + " no GPU record.",
+                  remedy, count});
+    }
+    for (const auto& [kind, noun] :
+         {std::pair(Kind::kCopy, "copy call"), std::pair(Kind::kMemset, "memset call")}) {
+      const auto index = static_cast<std::size_t>(kind);
+      const std::uint64_t count = books.calls_without_work[index];
+      if (count == 0) continue;
+      // Some leave none by design, so these count as loss only beside other signs of it.
+      const bool suspect = books.work[index] == 0 || launches > explained;
+      window.Add({Bit(*SourceOf(kind, {})),
+                  suspect ? CoverageState::kPartial : CoverageState::kComplete,
+                  Counted(count, noun) + (count == 1 ? " has" : " have") +
+                      " no GPU record, as is normal only for zero bytes or for work that the CPU "
+                      "did itself.",
+                  suspect ? remedy : ""});
+    }
+    if (books.prefetch_outstanding && !window.keep_all) {
+      window.Add({kMigrations & window.sources, CoverageState::kPartial,
+                  "A prefetch may still have been running at Stop, and CUPTI gives no way to wait "
+                  "for one.",
+                  "Synchronize before Stop."});
+    }
+    if (books.work_without_call > 0 && (window.sources & Bit(Source::kAttribution)) != 0) {
+      window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
+                  "GPU work has no API call in the trace, so it belongs to no range.", "",
+                  books.work_without_call, Gap::Effect::kTimes});
+    }
+    if (!process_.range_index.exact()) {
+      window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
+                  "Too many ranges overlap without nesting to follow them all.",
+                  "Use push and pop ranges.", 0, Gap::Effect::kUnsure});
+    }
+  }
+
+  static void ReportTimes(const Books& books, WindowInfo& window) {
+    for (std::size_t source = 0; source < kSourceCount; ++source) {
+      const std::uint64_t count = books.untimed[source];
+      if (count == 0) continue;
+      const Sources bit = Sources{1} << source;
+      if (!window.forced || (bit & kGpuWork) == 0) {
+        window.Add(
+            {bit, CoverageState::kPartial,
+             "Records have no usable time. They are counted, and left out of time statistics.", "",
+             count, Gap::Effect::kTimes});
+        continue;
+      }
+      constexpr char kRemedy[] = "Synchronize before Stop, or raise GPUPROF_DEADLINE.";
+      window.Add({bit, CoverageState::kPartial,
+                  "GPU work was still pending at Stop's deadline. It is counted, and has no times.",
+                  kRemedy, count, Gap::Effect::kTimes});
+      window.Add({kUmSources & window.sources, CoverageState::kPartial,
+                  "GPU work was still pending at Stop's deadline, and may have gone on to fault.",
+                  kRemedy});
+    }
+    if (books.before_launch > 0) {
+      window.Add({kGpuWork, CoverageState::kComplete,
+                  "GPU work is stamped before its launch, as the GPU's clock is only roughly "
+                  "aligned. Its duration holds; it is left out of queue times.",
+                  "", books.before_launch, Gap::Effect::kTimes});
+    }
+  }
+
+  const Model& model_;
+  Process& process_;
+  std::vector<Books> books_;
+  std::vector<std::size_t> outermost_;
+  std::vector<bool> answered_;
+};
+
+}  // namespace
+
+void Reconcile(const Model& model, Process& process) { Auditor(model, process).Run(); }
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,49 @@
+// Exact statistics of durations or sizes, at four bytes a value.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lib/analyze/events.h"
+
+namespace gpuprof::impl {
+
+struct Statistics {
+  std::int64_t total = 0, min = 0, max = 0;
+  double mean = 0, median = 0;
+  double deviation = 0;  // of a sample, over n - 1; 0 for one value
+};
+
+// The results do not depend on the order of the values.
+class Samples {
+ public:
+  // `value` is not negative.
+  void Add(std::int64_t value) {
+    if (value <= UINT32_MAX) {
+      *small_.Extend(1) = static_cast<std::uint32_t>(value);
+    } else {
+      large_.push_back(value);
+    }
+  }
+  // Counts the event, and takes its duration if it has one.
+  void AddDuration(const Event& event) {
+    if (event.timed()) return Add(event.duration());
+    ++valueless_;
+  }
+
+  [[nodiscard]] std::int64_t count() const {
+    return static_cast<std::int64_t>(small_.size() + large_.size()) + valueless_;
+  }
+  // Nothing if there are no values. Reorders them.
+  std::optional<Statistics> Summarize();
+
+ private:
+  std::int64_t Nth(std::size_t n);
+
+  Array<std::uint32_t> small_;
+  std::vector<std::int64_t> large_;
+  std::int64_t valueless_ = 0;
+};
+
+}  // namespace gpuprof::impl

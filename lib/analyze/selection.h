@@ -1,0 +1,117 @@
+// A part of a trace. Tables, expectations and exports all read records through one of these.
+#pragma once
+
+#include <gpuprof/filter.h>
+
+#include <memory>
+#include <vector>
+
+#include "lib/analyze/range_matcher.h"
+
+namespace gpuprof::impl {
+
+class Selection {
+ public:
+  // Fails on a range or label that never occurred, unless the trace may simply lack it.
+  static Result<Selection> Make(std::shared_ptr<const Model> model,
+                                const internal::Criteria& criteria);
+  static Result<Selection> Make(const Trace& trace, const Filter& filter) {
+    return Make(ModelOf(trace), internal::Access::Data(filter));
+  }
+
+  [[nodiscard]] const Model& model() const { return *model_; }
+  [[nodiscard]] bool filtered() const { return filtered_; }
+  [[nodiscard]] const internal::Criteria& criteria() const { return criteria_; }
+  // The sources that the criteria rest on, beside those of the records.
+  [[nodiscard]] Sources needs() const { return needs_; }
+  // How many records ForEach has left out since the last call because it could not tell.
+  std::uint64_t TakeUndecided() const { return std::exchange(undecided_, 0); }
+
+  // Tests one process's records.
+  class Tester {
+   public:
+    Tester(const Selection& selection, const Process& process);
+    Match Test(Kind kind, const Event& event) {
+      return selection_.filtered_ ? Judge(kind, event) : Match::kYes;
+    }
+    bool Keeps(Kind kind, const Event& event);
+    // Whether `.Of` takes this region's share of an event.
+    [[nodiscard]] bool Takes(std::uint32_t region) const {
+      return regions_.empty() || regions_[region];
+    }
+
+   private:
+    Match Judge(Kind kind, const Event& event);
+    [[nodiscard]] Match JudgeWork(Kind kind, const Event& work) const;
+    [[nodiscard]] Match JudgeUm(const MemoryEvent& event) const;
+    Match JudgeRanges(Kind kind, const Event& event);
+
+    const Selection& selection_;
+    const Process& process_;
+    Attributor attributor_;
+    std::vector<RangeMatcher> in_, during_;
+    std::vector<bool> regions_;  // the matching labels
+    std::vector<bool> holders_;  // the allocations that have one
+    bool has_calls_;
+  };
+
+  // Calls fn(event) for a process's selected records of a kind. E is the kind's type of event.
+  template <class E = Event, class F>
+  void ForEach(const Process& process, Kind kind, F fn) const {
+    Tester tester(*this, process);
+    for (const E& event : process.Of<E>(kind)) {
+      if (!filtered_ || tester.Keeps(kind, event)) fn(event);
+    }
+  }
+  // Calls fn(process, event) for those of every process.
+  template <class E = Event, class F>
+  void ForEach(Kind kind, F fn) const {
+    for (const Process& process : model_->processes) {
+      ForEach<E>(process, kind, [&](const E& event) { fn(process, event); });
+    }
+  }
+  // Calls fn(kind, event) for a process's kernels, copies and memsets, in order of their starts.
+  template <class F>
+  void ForEachWork(const Process& process, F fn) const {
+    Tester tester(*this, process);
+    std::array<const Event*, 3> next = {process.kernels.begin(), process.copies.begin(),
+                                        process.memsets.begin()};
+    const std::array<const Event*, 3> ends = {process.kernels.end(), process.copies.end(),
+                                              process.memsets.end()};
+    while (next != ends) {
+      std::size_t first = next[0] != ends[0] ? 0 : next[1] != ends[1] ? 1 : 2;
+      for (std::size_t i = first + 1; i < 3; ++i)
+        first = next[i] != ends[i] && next[i]->start < next[first]->start ? i : first;
+      const Event& event = *next[first]++;
+      if (!filtered_ || tester.Keeps(kGpuKinds[first], event)) fn(kGpuKinds[first], event);
+    }
+  }
+
+ private:
+  Status MatchRanges(const std::vector<std::string>& globs, std::vector<std::vector<bool>>& out);
+  Status MatchLabels();
+
+  std::shared_ptr<const Model> model_;
+  internal::Criteria criteria_;
+  bool filtered_ = false;
+  Sources needs_ = 0;
+  std::vector<bool> kernels_;                   // by kernel name
+  std::vector<bool> labels_;                    // by name
+  std::vector<std::vector<bool>> in_, during_;  // by shape
+  mutable std::uint64_t undecided_ = 0;
+};
+
+// Yes or no if every one of an event's origins agrees.
+template <class Items, class F>
+Match Consensus(const Items& items, F judge) {
+  bool all = true;
+  bool any = false;
+  for (const auto& item : items) {
+    const Match match = judge(item);
+    all = all && match == Match::kYes;
+    any = any || match != Match::kNo;
+  }
+  return !any ? Match::kNo : all ? Match::kYes : Match::kMaybe;
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,144 @@
+#include <gpuprof/records.h>
+
+#include "lib/analyze/assessment.h"
+#include "lib/analyze/selection.h"
+#include "lib/analyze/words.h"
+
+namespace gpuprof {
+namespace impl {
+namespace {
+
+// Makes one process's public records.
+class Converter {
+ public:
+  Converter(const Model& model, const Process& process)
+      : model_(model), process_(process), attributor_(model, process) {}
+
+  KernelRecord Kernel(const Event& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Work(Kind::kKernel, event),
+            model_.KernelOf(event).full,
+            model_.NameOf(event),
+            {s.grid_x, s.grid_y, s.grid_z},
+            {s.block_x, s.block_y, s.block_z},
+            s.registers,
+            s.static_shared_bytes,
+            s.dynamic_shared_bytes};
+  }
+  CopyRecord Copy(const Event& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Work(Kind::kCopy, event), s.bytes, DirectionOf(Kind::kCopy, s),
+            MemoryKindOf(s.source_memory), MemoryKindOf(s.target_memory)};
+  }
+  MemsetRecord Memset(const Event& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Work(Kind::kMemset, event), s.bytes, s.result, MemoryKindOf(s.target_memory)};
+  }
+  ApiCallRecord Call(const Event& event) {
+    return {Base(Kind::kCall, event), model_.NameOf(event), model_.ShapeOf(event).thread,
+            model_.ShapeOf(event).result};
+  }
+  SyncRecord Sync(const Event& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Base(Kind::kSync, event), SyncTypeKey(s.type),
+            s.stream == 0 ? std::nullopt : std::optional(s.stream)};
+  }
+  AllocationRecord Allocation(const MemoryEvent& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Base(Kind::kAllocation, event),
+            s.type != kAllocate,
+            event.address,
+            event.value,
+            MemoryKindOf(s.target_memory),
+            s.device,
+            Label(process_.memory.RegionOf(process_.allocations.IndexOf(event)))};
+  }
+  UnifiedMemoryRecord Um(const MemoryEvent& event) {
+    const Shape& s = model_.ShapeOf(event);
+    UnifiedMemoryRecord record{
+        Base(Kind::kUm, event),
+        UmTypeKey(s.type),
+        UmCauseKey(s),
+        event.address,
+        {},
+        {},
+        {},
+        Label(process_.memory.SharesOf(process_.um.IndexOf(event))[0].region)};
+    if (s.type == kUmCpuFault) {
+      record.faults = 1;
+      record.instruction = event.value;
+    } else if (s.type == kUmGpuFault) {
+      record.faults = event.value;
+    } else if (s.type != kUmThrottling) {
+      record.bytes = event.value;
+    }
+    return record;
+  }
+  RangeRecord Range(const RangeEvent& event) {
+    const Shape& s = model_.ShapeOf(event);
+    RangeRecord record{
+        Base(Kind::kRange, event), model_.NameOf(event),       model_.names[s.domain], s.thread, {},
+        s.type == kMark,           (s.flags & kRangeOpen) != 0};
+    if ((s.flags & kRangeNumbered) != 0) record.number = event.number;
+    return record;
+  }
+
+ private:
+  Record Base(Kind kind, const Event& event) {
+    Record record{
+        process_.info.host, process_.info.pid, process_.info.rank, {}, {}, event.correlation, {}};
+    if (event.start != 0) record.start_ns = event.start - model_.origin_ns;
+    if (event.timed()) record.duration_ns = event.duration();
+    const auto& nodes = process_.range_index.nodes();
+    std::uint32_t node = nodes.empty() ? kNone : attributor_.InnermostOf(kind, event).node;
+    if (kind == Kind::kRange) node = nodes[node].parent;
+    if (node != kNone) record.range = model_.NameOf(process_.ranges[nodes[node].range]);
+    return record;
+  }
+  GpuRecord Work(Kind kind, const Event& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Base(kind, event), s.device, s.stream, s.graph_node};
+  }
+  [[nodiscard]] std::string_view Label(std::uint32_t region) const {
+    return model_.names[process_.memory.regions()[region].label];
+  }
+
+  const Model& model_;
+  const Process& process_;
+  Attributor attributor_;
+};
+
+template <class E, class R>
+void VisitKind(const Selection& selection, Kind kind, R (Converter::*convert)(const E&),
+               RecordVisitor& visitor, void (RecordVisitor::*visit)(const R&)) {
+  for (const Process& process : selection.model().processes) {
+    Converter converter(selection.model(), process);
+    selection.ForEach<E>(process, kind,
+                         [&](const E& event) { (visitor.*visit)((converter.*convert)(event)); });
+  }
+}
+
+}  // namespace
+}  // namespace impl
+
+Status Visit(const Trace& trace, RecordVisitor& visitor, const Filter& filter) {
+  using namespace impl;  // NOLINT(google-build-using-namespace)
+  const Result<Selection> selection = Selection::Make(trace, filter);
+  if (!selection.ok()) return selection.status();
+  const Assessment all = Assess(selection->model(), kAllSources);
+  if (!all.known())
+    return trace.status().ok() ? Status(StatusCode::kFailedPrecondition, all.notes.front())
+                               : trace.status();
+  VisitKind(*selection, Kind::kKernel, &Converter::Kernel, visitor, &RecordVisitor::OnKernel);
+  VisitKind(*selection, Kind::kCopy, &Converter::Copy, visitor, &RecordVisitor::OnCopy);
+  VisitKind(*selection, Kind::kMemset, &Converter::Memset, visitor, &RecordVisitor::OnMemset);
+  VisitKind(*selection, Kind::kCall, &Converter::Call, visitor, &RecordVisitor::OnApiCall);
+  VisitKind(*selection, Kind::kSync, &Converter::Sync, visitor, &RecordVisitor::OnSync);
+  VisitKind(*selection, Kind::kAllocation, &Converter::Allocation, visitor,
+            &RecordVisitor::OnAllocation);
+  VisitKind(*selection, Kind::kUm, &Converter::Um, visitor, &RecordVisitor::OnUnifiedMemory);
+  VisitKind(*selection, Kind::kRange, &Converter::Range, visitor, &RecordVisitor::OnRange);
+  return {};
+}
+
+}  // namespace gpuprof

@@ -1,0 +1,249 @@
+#include "lib/expect/parser.h"
+
+#include <charconv>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/expect/lexer.h"
+#include "lib/expect/vocabulary.h"
+
+namespace gpuprof::impl {
+namespace {
+
+using Type = Token::Type;
+
+// After the first error, every method does nothing.
+class Parser {
+ public:
+  explicit Parser(std::string_view line) : lexer_(line), token_(lexer_.Next()) {}
+
+  [[nodiscard]] bool blank() const { return token_.type == Type::kEnd; }
+  [[nodiscard]] const Status& status() const { return status_; }
+
+  Claim ParseLine() {
+    Claim claim = ParseChain(Relation::kOr, 0);
+    Take(";");
+    if (!blank())
+      Expected(token_.text == "," ? "a number without commas" : "the end of the line, && or ||");
+    return claim;
+  }
+
+ private:
+  Token Advance() { return std::exchange(token_, lexer_.Next()); }
+
+  bool Take(std::string_view text) {
+    if (!status_.ok() || (token_.type != Type::kSymbol && token_.type != Type::kWord) ||
+        token_.text != text)
+      return false;
+    Advance();
+    return true;
+  }
+
+  void Fail(std::size_t column, const std::string& cause, const std::string& remedy = {}) {
+    if (status_.ok())
+      status_ = {StatusCode::kInvalidArgument, absl::StrCat(column, ": ", cause), remedy};
+  }
+
+  void Expected(const std::string& what, const std::string& remedy = {}) {
+    const std::string found = blank() ? "the end of the line"
+                              : token_.type == Type::kUnclosedString
+                                  ? "a string with no closing quote"
+                                  : Quoted(token_.text);
+    Fail(token_.column, absl::StrCat("expected ", what, ", but found ", found, "."), remedy);
+  }
+
+  void Require(std::string_view symbol) {
+    if (!Take(symbol)) Expected(Quoted(symbol));
+  }
+
+  // Takes one of `specs`' words, or fails listing them after `others`.
+  template <class Spec>
+  const Spec& Choose(absl::Span<const Spec> specs, std::vector<std::string> others = {}) {
+    for (const Spec& spec : specs) {
+      if (Take(spec.word)) return spec;
+      others.emplace_back(spec.word);
+    }
+    Expected("one of " + absl::StrJoin(others, ", "),
+             token_.type == Type::kWord ? Suggest(token_.text, others) : "");
+    return specs[0];
+  }
+
+  Claim ParseChain(Relation relation, int depth) {
+    Claim chain{relation, {}, 0, {}};
+    do {
+      chain.operands.push_back(relation == Relation::kOr ? ParseChain(Relation::kAnd, depth)
+                                                         : ParseTerm(depth));
+    } while (Take(WordOf(relation)));
+    return chain.operands.size() == 1 ? std::move(chain.operands[0]) : std::move(chain);
+  }
+
+  Claim ParseTerm(int depth) {
+    if (depth > kMaxNesting)
+      Fail(token_.column, absl::StrCat("brackets and ! nest more than ", kMaxNesting, " deep."));
+    if (Take("!")) return {Relation::kNot, {}, 0, {ParseTerm(depth + 1)}};
+    if (Take("(")) {
+      Claim inner = ParseChain(Relation::kOr, depth + 1);
+      Require(")");
+      return inner;
+    }
+    Claim claim;
+    const std::size_t column = token_.column;
+    claim.query = ParseQuery();
+    if (const Status valid = Validate(claim.query); !valid.ok())
+      Fail(column, valid.cause(), valid.remedy());
+    claim.relation = ParseRelation();
+    claim.bound = ParseBound(SpecOf(claim.query.quantity).dimension);
+    return claim;
+  }
+
+  void SkipNamespaces() {
+    while (Take("gpuprof") || Take("expect")) Require("::");
+  }
+
+  Query ParseQuery() {
+    SkipNamespaces();
+    const SubjectSpec& subject =
+        Choose(Subjects().first(static_cast<std::size_t>(Subject::kTiming)));
+    Query query;
+    query.subject = subject.subject;
+    Require("(");
+    if (subject.argument == SubjectSpec::Argument::kGlob)
+      query.name = token_.text == ")" && token_.type == Type::kSymbol ? "*" : ParseString();
+    if (subject.argument == SubjectSpec::Argument::kDirection && token_.text != ")") {
+      SkipNamespaces();
+      query.direction = Choose(Directions()).direction;
+    }
+    Require(")");
+    do {
+      if (!Take(".")) Expected("a measure, such as .Count()");
+    } while (ParseNarrowing(query));
+    query.quantity = Choose(Quantities().first(static_cast<std::size_t>(Quantity::kGpuTime)),
+                            {"In", "During", "Each", "Of", "OnDevice", "OnStream"})
+                         .quantity;
+    Require("(");
+    Require(")");
+    return query;
+  }
+
+  bool ParseNarrowing(Query& query) {
+    const std::string word = token_.text;
+    if (!(Take("In") || Take("During") || Take("Each") || Take("Of") || Take("OnDevice") ||
+          Take("OnStream")))
+      return false;
+    Require("(");
+    internal::Criteria& criteria = query.criteria;
+    if (word == "In") criteria.in.push_back(ParseString());
+    if (word == "During") criteria.during.push_back(ParseString());
+    if (word == "Each" && query.each) criteria.in.push_back(*query.each);
+    if (word == "Each") query.each = ParseString();
+    if (word == "Of") criteria.memory = ParseString();
+    if (word == "OnDevice") criteria.device = ParseWhole();
+    if (word == "OnStream") criteria.stream = ParseWhole();
+    Require(")");
+    return true;
+  }
+
+  std::string ParseString() {
+    if (token_.type != Type::kString) Expected("a name in quotes");
+    return Advance().text;
+  }
+
+  std::int64_t ParseWhole() {
+    const std::optional<std::int64_t> number =
+        token_.type == Type::kNumber ? ParseCount(token_.text) : std::nullopt;
+    if (!number) Expected("a whole number");
+    Advance();
+    return number.value_or(0);
+  }
+
+  Relation ParseRelation() {
+    for (const Relation relation :
+         {Relation::kEqual, Relation::kNotEqual, Relation::kLess, Relation::kLessEqual,
+          Relation::kGreater, Relation::kGreaterEqual}) {
+      if (Take(WordOf(relation))) return relation;
+    }
+    Expected("one of ==, !=, <, <=, >, >=");
+    return Relation::kEqual;
+  }
+
+  double ParseBound(Dimension dimension) {
+    if (dimension == Dimension::kCount) return static_cast<double>(ParseWhole());
+    if (token_.type != Type::kNumber) Expected("a number");
+    const Token number = Advance();
+    if (dimension == Dimension::kFraction) {
+      double value = -1;
+      const char* end = number.text.data() + number.text.size();
+      const bool whole = std::from_chars(number.text.data(), end, value).ptr == end;
+      if (Take("%")) value /= 100;
+      if (!whole || value < 0 || value > 1)
+        Fail(number.column, "expected a fraction from 0 to 1, such as 0.5 or 50%.");
+      return value;
+    }
+    const bool size = dimension == Dimension::kBytes;
+    const bool has_unit = token_.type == Type::kWord;
+    const std::string text =
+        number.text + (has_unit ? token_.text.substr(StartsWith(token_.text, "_") ? 1 : 0) : "");
+    const std::optional<std::int64_t> value = size       ? ParseBytes(text)
+                                              : has_unit ? ParseNanoseconds(text)
+                                                         : std::nullopt;
+    if (!value)
+      Expected(size ? "a unit of size: _B, _KiB, _MiB or _GiB" : "a unit of time: ns, us, ms or s");
+    if (has_unit) Advance();
+    return static_cast<double>(value.value_or(0));
+  }
+
+  Lexer lexer_;
+  Token token_;
+  Status status_;
+};
+
+// Windows PowerShell redirects to UTF-16. Characters beyond 16 bits come out as bytes that match
+// nothing.
+std::string FromUtf16(std::string_view bytes, bool little_endian) {
+  std::string text;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    const auto byte = [&](bool low) {
+      return static_cast<unsigned char>(bytes[low == little_endian ? at : at + 1]);
+    };
+    AppendUtf8(static_cast<char32_t>(byte(false) << 8 | byte(true)), text);
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<std::vector<BudgetLine>> ParseBudget(std::string_view text, const std::string& origin) {
+  const std::string where = Printable(origin);
+  if (text.size() > kMaxBudgetBytes)
+    return Status(StatusCode::kInvalidArgument, where + " is larger than 1 MiB.", "Split it.");
+  const bool little_endian = StartsWith(text, "\xFF\xFE");
+  std::string utf8 = little_endian || StartsWith(text, "\xFE\xFF") ? FromUtf16(text, little_endian)
+                                                                   : std::string(text);
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &utf8);
+  if (StartsWith(utf8, "\uFEFF")) utf8.erase(0, 3);
+
+  std::vector<BudgetLine> lines;
+  int number = 0;
+  for (const auto line : absl::StrSplit(utf8, '\n')) {
+    ++number;
+    if (line.size() > kMaxLineBytes)
+      return Status(StatusCode::kInvalidArgument,
+                    absl::StrCat(where, ":", number, ":1: the line is longer than 16 KiB."),
+                    "Split it, or use a glob.");
+    Parser parser({line.data(), line.size()});
+    if (parser.blank()) continue;
+    const Claim claim = parser.ParseLine();
+    if (!parser.status().ok())
+      return Status(StatusCode::kInvalidArgument,
+                    absl::StrCat(where, ":", number, ":", parser.status().cause()),
+                    parser.status().remedy());
+    lines.push_back({number, TextOf(claim), internal::Access::Make<Expectation>(claim)});
+  }
+  return lines;
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,72 @@
+// The words of expectations, and what goes with what. C++, the parser and messages all use these.
+#pragma once
+
+#include <gpuprof/metric.h>
+
+#include <string>
+
+#include "absl/types/span.h"
+#include "lib/trace/schema.h"
+
+namespace gpuprof::impl {
+
+using internal::Claim;
+using internal::Quantity;
+using internal::Query;
+using internal::Relation;
+using internal::Subject;
+
+enum class Dimension { kCount, kBytes, kTime, kFraction };
+
+// What a subject's records have, as bits.
+enum Property : unsigned {
+  kHasBytes = 1,
+  kHasTime = 2,
+  kHasDevice = 4,
+  kHasStream = 8,
+  kHasMemory = 16,
+  kIsKernel = 32,
+  kIsAllocation = 64,
+  kIsTiming = 128
+};
+
+struct SubjectSpec {
+  enum class Argument { kNothing, kGlob, kDirection };
+  Subject subject;
+  const char* word;
+  Argument argument;
+  Kind kind;
+  Sources sources;
+  unsigned properties;
+};
+
+struct QuantitySpec {
+  Quantity quantity;
+  const char* word;
+  Dimension dimension;
+  unsigned needs;
+};
+
+struct DirectionSpec {
+  Direction direction;
+  const char* word;
+};
+
+// In the order of their enums.
+absl::Span<const SubjectSpec> Subjects();
+absl::Span<const QuantitySpec> Quantities();
+absl::Span<const DirectionSpec> Directions();
+const SubjectSpec& SpecOf(Subject subject);
+const QuantitySpec& SpecOf(Quantity quantity);
+const char* WordOf(Relation relation);
+
+// Fails for a narrowing or a measure that its subject does not have.
+Status Validate(const Query& query);
+
+// As one would write it.
+std::string TextOf(const Query& query);
+std::string TextOf(const Claim& claim);
+// A measured value, with its unit.
+std::string ValueText(double value, Dimension dimension);
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,193 @@
+#include "lib/report/catalog.h"
+
+#include <gpuprof/summary.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/guard.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+namespace gpuprof {
+namespace impl {
+namespace {
+
+constexpr Sources kKernels = Bit(Source::kKernels);
+constexpr Sources kCalls = Bit(Source::kApiCalls);
+constexpr Sources kAllocations = Bit(Source::kAllocations);
+constexpr Sources kMemoryOps = Bit(Source::kCopies) | Bit(Source::kMemsets) | kMigrations;
+constexpr Sources kAttributed = kRangeSources | Bit(Source::kAttribution);
+constexpr Sources kUmTraffic =
+    Bit(Source::kUmHostToDevice) | Bit(Source::kUmDeviceToHost) | kUmFaults;
+
+constexpr char kNoKernels[] = "No kernel ran.";
+constexpr char kNoMemoryOps[] = "No memory was copied, set or migrated.";
+constexpr char kNoWork[] = "The GPU did no work.";
+constexpr char kNoUm[] = "No managed memory faulted or migrated.";
+
+constexpr ReportSpec kReports[] = {
+    {"cuda_api_sum", "CUDA API calls", "time in each runtime and driver call", CudaApiSum, kCalls,
+     "No CUDA call was made."},
+    {"cuda_gpu_kern_sum", "Kernels", "time in each kernel", CudaGpuKernSum, kKernels, kNoKernels,
+     true},
+    {"cuda_gpu_kern_gb_sum", "Kernels by grid and block", "the same, apart for each launch shape",
+     CudaGpuKernGbSum, kKernels, kNoKernels, true},
+    {"cuda_gpu_mem_time_sum", "Memory operations by time", "time in copies, memsets and migrations",
+     CudaGpuMemTimeSum, kMemoryOps, kNoMemoryOps},
+    {"cuda_gpu_mem_size_sum", "Memory operations by size",
+     "sizes of copies, memsets and migrations", CudaGpuMemSizeSum, kMemoryOps, kNoMemoryOps},
+    {"cuda_gpu_sum", "Kernels and memory operations", "time in both, in one table", CudaGpuSum,
+     kKernels | kMemoryOps, kNoWork, true},
+    {"cuda_gpu_trace", "GPU trace", "every kernel and memory operation, in order", CudaGpuTrace,
+     kKernels | kMemoryOps, kNoWork, true},
+    {"cuda_kern_exec_sum", "Kernel launch and execution",
+     "total (T), call (A), queue (Q) and kernel (K) times", CudaKernExecSum,
+     kKernels | kCalls | Bit(Source::kAttribution), kNoKernels, true},
+    {"nvtx_sum", "Ranges", "host time in each range", NvtxSum, kRangeSources,
+     "No range was opened."},
+    {"nvtx_gpu_proj_sum", "Ranges projected onto the GPU",
+     "the GPU span of the work that each range launched", NvtxGpuProjSum, kGpuWork | kAttributed,
+     "No range launched GPU work."},
+    {"nvtx_kern_sum", "Kernels by range", "each range's kernels", NvtxKernSum,
+     kKernels | kAttributed, kNoKernels, true},
+    {"um_sum", "Unified Memory by address", "migrations and faults at each address", UmSum,
+     kUmTraffic, kNoUm, false, 10},
+    {"um_total_sum", "Unified Memory totals", "bytes migrated and faults, in one row", UmTotalSum,
+     kUmTraffic, kNoUm},
+    {"um_cpu_page_faults_sum", "CPU page faults by source line", "the host code that faulted",
+     UmCpuPageFaultsSum, Bit(Source::kUmCpuFaults), "The CPU took no fault on managed memory."},
+    {"um_event_sum", "Unified Memory", "all eight counters, by cause", UmEventSum, kUmSources,
+     kNoUm},
+    {"um_alloc_sum", "Unified Memory by allocation",
+     "bytes, faults, stalls and causes for each allocation", UmAllocSum, kUmSources, kNoUm},
+    {"um_kern_sum", "Unified Memory by kernel", "the same for each kernel", UmKernSum,
+     kUmSources | kKernels, kNoUm, true},
+    {"um_range_sum", "Unified Memory by range", "the same for each innermost range", UmRangeSum,
+     kUmSources | kAttributed, kNoUm},
+    {"um_ping_pong", "Unified Memory ping-pong",
+     "memory that goes back and forth, and who pulls it", UmPingPong, kUmTraffic,
+     "No memory went to a GPU and back more than once.", true},
+    {"range_tree", "Ranges and the GPU work that they launched",
+     "nested ranges with self time, total time and GPU work", RangeTree, kGpuWork | kAttributed,
+     "No range was opened, and the GPU did no work."},
+    {"gpu_busy", "GPU busy time", "busy time against summed time, for each device", GpuBusy,
+     kGpuWork, kNoWork},
+    {"gpu_gaps", "GPU idle gaps", "the longest idle gaps, and what the host was doing", GpuGaps,
+     kGpuWork | kCalls, "The GPU was never idle between its first and last work.", true, 10},
+    {"mem_peak", "Peak memory", "the most memory allocated at once", MemPeak, kAllocations,
+     "No memory was allocated."},
+    {"mem_unfreed", "Unfreed allocations", "allocations still alive at the end", MemUnfreed,
+     kAllocations, "Every allocation that was made was freed."},
+    {"kern_occupancy", "Theoretical occupancy", "each kernel's occupancy, and what limits it",
+     KernOccupancy, kKernels, kNoKernels, true},
+    {"rank_sum", "Processes and ranks", "each rank's work, the skew, and the worst rank", RankSum,
+     kGpuWork, kNoWork},
+    {"findings", "Findings", "what costs time, with evidence and a fix", FindingsTable,
+     kGpuWork | kCalls | kUmTraffic, "Nothing stands out."},
+    {"coverage", "Coverage", "the state of every source, and why", CoverageTable, 0, ""},
+};
+
+Status ParseArgument(std::string_view argument, const ReportSpec& spec, ReportArgs& args) {
+  if (StartsWith(argument, "rows=")) {
+    const std::optional<std::int64_t> rows =
+        argument == "rows=-1" ? -1 : ParseCount(argument.substr(5));
+    args.rows = rows.value_or(0);
+    if (rows) return {};
+  } else if (spec.names_kernels && (argument == "base" || argument == "mangled")) {
+    args.names = argument == "base" ? ReportArgs::Names::kBase : ReportArgs::Names::kMangled;
+    return {};
+  }
+  const bool prefixes = spec.names_kernels && StartsWith(spec.name, "cuda_");
+  args.range_prefix = args.range_prefix || argument == "nvtx-name";
+  if (prefixes && argument == "nvtx-name") return {};
+  return {StatusCode::kInvalidArgument,
+          absl::StrCat("The report ", spec.name, " has no argument ", Quoted(argument), "."),
+          absl::StrCat("It takes rows=N (-1 for all)", spec.names_kernels ? ", base, mangled" : "",
+                       prefixes ? ", nvtx-name." : ".")};
+}
+
+void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selection, bool had_rows,
+                 Table& table) {
+  if (sources == 0) {
+    table.state = Assess(selection.model(), kAllSources).state;
+    return;
+  }
+  const Assessment assessment = Assess(selection.model(), sources);
+  table.state = assessment.state;
+  std::vector<std::string> notes;
+  if (!had_rows && assessment.known() && !assessment.lower_bound) {
+    notes.push_back(selection.filtered() ? absl::StrCat("Within the filter: ", spec.zero)
+                                         : spec.zero);
+  } else if (!had_rows) {
+    notes.emplace_back(assessment.known()
+                           ? "Nothing was recorded for this table, but that may not be all:"
+                           : "No data.");
+  }
+  notes.insert(notes.end(), assessment.notes.begin(), assessment.notes.end());
+  if (selection.TakeUndecided() > 0) {
+    table.state = std::max(table.state, CoverageState::kPartial);
+    notes.emplace_back(
+        "The filter left out records that may belong: their call or time is missing, they fall in "
+        "several kernels, or a thread with no range launched them meanwhile.");
+  }
+  table.notes.insert(table.notes.begin(), notes.begin(), notes.end());
+}
+
+}  // namespace
+
+absl::Span<const ReportSpec> Reports() { return kReports; }
+
+Result<ReportRequest> ParseReport(std::string_view text) {
+  const std::vector<std::string> parts = absl::StrSplit(std::string(text), ':');
+  ReportRequest request;
+  std::vector<std::string> names;
+  for (const ReportSpec& spec : kReports) {
+    if (names.emplace_back(spec.name) == parts[0]) request.spec = &spec;
+  }
+  if (request.spec == nullptr) {
+    const std::string hint = Suggest(parts[0], names);
+    return Status(StatusCode::kInvalidArgument, "There is no report " + Quoted(parts[0]) + ".",
+                  hint.empty() ? "`gpuprof stats --help` lists them." : hint);
+  }
+  request.args.rows = request.spec->default_rows;
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    if (Status parsed = ParseArgument(parts[i], *request.spec, request.args); !parsed.ok())
+      return parsed;
+  }
+  return request;
+}
+
+Table RunReport(const ReportRequest& request, const Selection& selection) {
+  const ReportSpec& spec = *request.spec;
+  Table table;
+  table.name = spec.name;
+  table.title = spec.title;
+  ReportBuilder builder(selection, request.args, table);
+  spec.build(builder);
+
+  Sources sources = spec.sources | (request.args.range_prefix ? kAttributed : 0);
+  if ((sources & kRangeSources) != 0)
+    sources = (sources & ~kRangeSources) | RangeSourcesOf(selection.model());
+  AddCoverage(spec, sources == 0 ? 0 : sources | selection.needs(), selection, !table.rows.empty(),
+              table);
+  if (request.args.rows >= 0 && table.rows.size() > static_cast<std::size_t>(request.args.rows)) {
+    table.notes.push_back(absl::StrCat("These are the first ", request.args.rows, " rows; ",
+                                       spec.name, ":rows=-1 gives all."));
+    table.rows.resize(static_cast<std::size_t>(request.args.rows));
+  }
+  return table;
+}
+
+}  // namespace impl
+
+Result<Table> Tabulate(const Trace& trace, std::string_view report, const Filter& filter) {
+  return impl::Guarded([&]() -> Result<Table> {
+    const Result<impl::ReportRequest> request = impl::ParseReport(report);
+    if (!request.ok()) return request.status();
+    const Result<impl::Selection> selection = impl::Selection::Make(trace, filter);
+    if (!selection.ok()) return selection.status();
+    return impl::RunReport(*request, *selection);
+  });
+}
+
+}  // namespace gpuprof

@@ -1,0 +1,43 @@
+// Every report. To add one, write its function in reports/, declare it here, and give it a row in
+// catalog.cc.
+#pragma once
+
+#include <gpuprof/table.h>
+
+#include <string_view>
+
+#include "absl/types/span.h"
+#include "lib/report/report_builder.h"
+
+namespace gpuprof::impl {
+
+using ReportFunction = void(ReportBuilder&);
+ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, CudaGpuMemSizeSum,
+    CudaGpuSum, CudaGpuTrace, CudaKernExecSum, NvtxSum, NvtxGpuProjSum, NvtxKernSum, UmSum,
+    UmTotalSum, UmCpuPageFaultsSum, UmEventSum, UmAllocSum, UmKernSum, UmRangeSum, UmPingPong,
+    RangeTree, GpuBusy, GpuGaps, MemPeak, MemUnfreed, KernOccupancy, RankSum, FindingsTable,
+    CoverageTable;
+
+struct ReportSpec {
+  const char* name;
+  const char* title;
+  const char* description;
+  ReportFunction* build;
+  Sources sources;   // that it rests on
+  const char* zero;  // what no rows means, when the sources are complete
+  bool names_kernels = false;
+  std::int64_t default_rows = -1;
+};
+
+absl::Span<const ReportSpec> Reports();
+
+struct ReportRequest {
+  const ReportSpec* spec = nullptr;
+  ReportArgs args;
+};
+
+// "name[:argument]..."
+Result<ReportRequest> ParseReport(std::string_view text);
+Table RunReport(const ReportRequest& request, const Selection& selection);
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,68 @@
+#include "lib/report/cell_text.h"
+
+#include <array>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+namespace {
+
+struct Scale {
+  const char* unit;
+  long double divisor;
+  int decimals;  // of a whole number; a fraction gets at least one
+};
+
+Scale ScaleOf(const Column& column, const Style& style) {
+  constexpr std::array<Scale, 4> kTimes = {
+      {{"ns", 1, 0}, {"us", 1e3, 3}, {"ms", 1e6, 4}, {"sec", 1e9, 4}}};
+  switch (column.unit) {
+    case Unit::kNanoseconds:
+      return kTimes[static_cast<std::size_t>(style.time_unit)];
+    case Unit::kBytes:
+      return column.megabytes ? Scale{"MB", 1e6, 3} : Scale{"B", 1, 0};
+    case Unit::kBytesPerSecond:
+      return {"MB/s", 1e6, 3};
+    case Unit::kPercent:
+      return {"%", 1, 1};
+    default:
+      return {nullptr, 1, 0};
+  }
+}
+
+std::string Fixed(long double value, long double divisor, int decimals, bool with_commas) {
+  std::int64_t power = 1;
+  for (int i = 0; i < decimals; ++i) power *= 10;
+  // The nudge lifts a half that binary fractions left just short, such as 0.15.
+  const long double scaled = std::floor(std::fabs(value) * power / divisor + 0.5L + 1e-9L);
+  if (!(scaled < 9e18L)) return absl::StrFormat("%.0f", static_cast<double>(value / divisor));
+  const auto rounded = static_cast<std::int64_t>(scaled);
+  return absl::StrCat(value < 0 && rounded != 0 ? "-" : "",
+                      with_commas ? WithCommas(rounded / power) : absl::StrCat(rounded / power),
+                      decimals > 0 ? "." : "", absl::StrCat(power + rounded % power).substr(1));
+}
+
+}  // namespace
+
+std::string HeaderText(const Column& column, const Style& style) {
+  const char* unit = ScaleOf(column, style).unit;
+  return unit == nullptr ? Printable(column.name)
+                         : absl::StrCat(Printable(column.name), " (", unit, ")");
+}
+
+std::string CellText(const Cell& cell, const Column& column, const Style& style, bool with_commas) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return Printable(*text);
+  const Scale scale = ScaleOf(column, style);
+  if (const auto* fraction = std::get_if<double>(&cell))
+    return Fixed(*fraction, scale.divisor, std::max(1, scale.decimals), with_commas);
+  const auto* whole = std::get_if<std::int64_t>(&cell);
+  if (whole == nullptr) return "";
+  if (column.unit == Unit::kAddress) return Hex(static_cast<std::uint64_t>(*whole));
+  return Fixed(static_cast<long double>(*whole), scale.divisor, scale.decimals,
+               with_commas && column.unit != Unit::kId);
+}
+
+}  // namespace gpuprof::impl

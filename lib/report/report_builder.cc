@@ -1,0 +1,108 @@
+#include "lib/report/report_builder.h"
+
+#include <algorithm>
+
+namespace gpuprof::impl {
+
+ReportBuilder& ReportBuilder::Add(std::string name, Unit unit) {
+  table_.columns.push_back({std::move(name), unit, false, false});
+  return *this;
+}
+
+ReportBuilder& ReportBuilder::AddKey(std::string name, Unit unit) {
+  table_.columns.push_back({std::move(name), unit, false, true});
+  return *this;
+}
+
+ReportBuilder& ReportBuilder::AddMegabytes(std::string name) {
+  table_.columns.push_back({std::move(name), Unit::kBytes, true, false});
+  return *this;
+}
+
+ReportBuilder& ReportBuilder::AddStatistics(const std::string& prefix, Unit unit) {
+  for (const char* name : {"Avg", "Med", "Min", "Max", "StdDev"})
+    table_.columns.push_back({prefix + name, unit, unit == Unit::kBytes, false});
+  return *this;
+}
+
+ReportBuilder& ReportBuilder::AddProcess() {
+  return model.processes.size() > 1 ? Add("Process", Unit::kText) : *this;
+}
+
+Cells ReportBuilder::ProcessCell(const Process& process) const {
+  return model.processes.size() > 1 ? Cells{process.Label()} : Cells{};
+}
+
+void ReportBuilder::Row(std::initializer_list<Cells> parts) {
+  Cells& row = table_.rows.emplace_back();
+  row.reserve(table_.columns.size());
+  for (const Cells& part : parts) row.insert(row.end(), part.begin(), part.end());
+}
+
+void ReportBuilder::Sort(const std::vector<Order>& order) {
+  std::vector<std::pair<std::size_t, bool>> keys;
+  for (const Order& by : order) {
+    const auto column = std::find_if(table_.columns.begin(), table_.columns.end(),
+                                     [&](const Column& c) { return c.name == by.column; });
+    keys.emplace_back(column - table_.columns.begin(), by.descending);
+  }
+  std::sort(table_.rows.begin(), table_.rows.end(), [&](const Cells& a, const Cells& b) {
+    for (const auto& [column, descending] : keys) {
+      if (a[column] != b[column]) return (a[column] < b[column]) != descending;
+    }
+    return a < b;
+  });
+}
+
+void ReportBuilder::Note(std::string note) {
+  if (!note.empty() && std::count(table_.notes.begin(), table_.notes.end(), note) == 0)
+    table_.notes.push_back(std::move(note));
+}
+
+bool ReportBuilder::Known(Sources sources) const {
+  const auto [entry, added] = known_.try_emplace(sources);
+  if (added) entry->second = Assess(model, sources).known();
+  return entry->second;
+}
+
+const std::string& ReportBuilder::KernelLabel(const Event& kernel) const {
+  if (args.names == ReportArgs::Names::kMangled) return model.NameOf(kernel);
+  return args.names == ReportArgs::Names::kBase ? model.KernelOf(kernel).base
+                                                : model.KernelOf(kernel).full;
+}
+
+Cells StatisticsCells(const std::optional<Statistics>& stats) {
+  if (!stats) return Cells(5);
+  return {stats->mean, stats->median, stats->min, stats->max, stats->deviation};
+}
+
+void Groups::WriteTimes(ReportBuilder& report, const char* count_name,
+                        std::initializer_list<const char*> key_names) {
+  report.Add("Time", Unit::kPercent)
+      .Add("Total Time", Unit::kNanoseconds)
+      .Add(count_name, Unit::kCount)
+      .AddStatistics();
+  for (const char* const& name : key_names) {
+    if (&name + 1 == key_names.end()) {
+      report.AddKey(name);
+    } else {
+      report.Add(name, Unit::kText);
+    }
+  }
+  std::vector<std::optional<Statistics>> all;
+  std::int64_t whole = 0;
+  for (auto& [key, samples] : groups_)
+    AddTo(whole, all.emplace_back(samples.Summarize()).value_or(Statistics{}).total);
+  auto stats = all.begin();
+  for (auto& [key, samples] : groups_) {
+    const std::int64_t total = stats->value_or(Statistics{}).total;
+    report.Row({{If(stats->has_value(), Percent(total, whole)), If(stats->has_value(), total),
+                 samples.count()},
+                StatisticsCells(*stats),
+                {key.begin(), key.begin() + static_cast<std::ptrdiff_t>(key_names.size())}});
+    ++stats;
+  }
+  report.Sort({{"Total Time", true}, {count_name, false}, {*(key_names.end() - 1), false}});
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,117 @@
+// What a report's function is given, and the pieces that reports share.
+#pragma once
+
+#include <gpuprof/table.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/analyze/assessment.h"
+#include "lib/analyze/samples.h"
+#include "lib/analyze/selection.h"
+
+namespace gpuprof::impl {
+
+struct ReportArgs {
+  enum class Names { kDemangled, kBase, kMangled };
+  Names names = Names::kDemangled;
+  bool range_prefix = false;
+  std::int64_t rows = -1;  // all
+};
+
+using Cells = std::vector<Cell>;
+
+class ReportBuilder {
+ public:
+  ReportBuilder(const Selection& selected, const ReportArgs& arguments, Table& table)
+      : selection(selected), model(selected.model()), args(arguments), table_(table) {}
+
+  const Selection& selection;
+  const Model& model;
+  const ReportArgs& args;
+
+  ReportBuilder& Add(std::string name, Unit unit);
+  ReportBuilder& AddKey(std::string name, Unit unit = Unit::kText);
+  ReportBuilder& AddMegabytes(std::string name);
+  // Avg, Med, Min, Max and StdDev.
+  ReportBuilder& AddStatistics(const std::string& prefix = "", Unit unit = Unit::kNanoseconds);
+  // A column that names the process, if there are several.
+  ReportBuilder& AddProcess();
+
+  // The parts are joined.
+  void Row(std::initializer_list<Cells> parts);
+  struct Order {
+    std::string column;
+    bool descending;
+  };
+  // Ties fall to the other cells, so that the order of records leaves no mark. Blanks count as
+  // least.
+  void Sort(const std::vector<Order>& order);
+  void Note(std::string note);
+
+  // The cell for AddProcess's column, if there is one.
+  [[nodiscard]] Cells ProcessCell(const Process& process) const;
+  [[nodiscard]] bool Known(Sources sources) const;
+  // As the arguments ask.
+  [[nodiscard]] const std::string& KernelLabel(const Event& kernel) const;
+
+ private:
+  Table& table_;
+  mutable std::map<Sources, bool> known_;
+};
+
+// For AddStatistics' columns. Blank if there are no values.
+Cells StatisticsCells(const std::optional<Statistics>& stats);
+
+// Blank unless `known`: a source that was not recorded must not read as zero.
+template <class T>
+Cell If(bool known, const T& value) {
+  Cell cell;
+  if (known) cell = value;
+  return cell;
+}
+inline Cell Percent(double part, double whole) {
+  return whole > 0 ? Cell(100 * part / whole) : Cell();
+}
+inline Cell Percent(std::int64_t part, std::int64_t whole) {
+  return Percent(static_cast<double>(part), static_cast<double>(whole));
+}
+inline Cell Ratio(std::int64_t a, std::int64_t b) {
+  return b > 0 ? Cell(static_cast<double>(a) / static_cast<double>(b)) : Cell();
+}
+inline Cell Throughput(std::int64_t bytes, std::int64_t ns) {
+  return ns > 0 ? Cell(static_cast<double>(bytes) * 1e9 / static_cast<double>(ns)) : Cell();
+}
+inline Cell Address(std::uint64_t address) { return static_cast<std::int64_t>(address); }
+
+// Samples grouped by the cells that name a row. A shape's group is looked up once.
+class Groups {
+ public:
+  explicit Groups(const Model& model) : shapes_(model.shapes.size()) {}
+
+  Samples& Of(Cells key) { return groups_[std::move(key)]; }
+  // `key` gives the cells, and must depend on the kind and shape alone.
+  template <class F>
+  Samples& Of(Kind kind, const Event& event, F key) {
+    std::vector<Samples*>& cache = cache_[static_cast<std::size_t>(kind)];
+    if (cache.empty()) cache.resize(shapes_);
+    Samples*& group = cache[event.shape];
+    if (group == nullptr) group = &Of(key());
+    return *group;
+  }
+
+  // Adds the columns Time (%), Total Time, `count_name` and the statistics, then `key_names`, and a
+  // row for each group, the largest total first.
+  void WriteTimes(ReportBuilder& report, const char* count_name,
+                  std::initializer_list<const char*> key_names);
+  std::map<Cells, Samples>& all() { return groups_; }
+
+ private:
+  std::size_t shapes_;
+  std::array<std::vector<Samples*>, kKindCount> cache_;
+  std::map<Cells, Samples> groups_;
+};
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,43 @@
+#include "lib/analyze/occupancy.h"
+#include "lib/report/catalog.h"
+
+namespace gpuprof::impl {
+
+void KernOccupancy(ReportBuilder& report) {
+  const Model& model = report.model;
+  report.Add("Total Time", Unit::kNanoseconds)
+      .Add("Instances", Unit::kCount)
+      .Add("Occupancy", Unit::kPercent)
+      .Add("Limited By", Unit::kText)
+      .Add("Blocks/SM", Unit::kCount);
+  report.Add("Threads/Block", Unit::kCount)
+      .Add("Reg/Trd", Unit::kCount)
+      .Add("Shared", Unit::kBytes)
+      .AddKey("Name");
+  std::map<Cells, std::pair<std::int64_t, std::int64_t>> groups;  // time and count
+  for (const Process& process : model.processes) {
+    std::map<std::uint32_t, std::pair<std::int64_t, std::int64_t>*> by_shape;
+    report.selection.ForEach(process, Kind::kKernel, [&](const Event& kernel) {
+      auto*& group = by_shape[kernel.shape];
+      if (group == nullptr) {
+        const Shape& s = model.ShapeOf(kernel);
+        const std::optional<Occupancy> occupancy = OccupancyOf(s, process.Device(s.device));
+        if (!occupancy)
+          report.Note("Occupancy is blank where the trace lacks the device's limits.");
+        Cells key =
+            occupancy ? Cells{100 * occupancy->fraction, occupancy->limit, occupancy->blocks_per_sm}
+                      : Cells(3);
+        key.insert(key.end(), {s.block_x * s.block_y * s.block_z, s.registers,
+                               std::int64_t{s.static_shared_bytes} + s.dynamic_shared_bytes,
+                               report.KernelLabel(kernel)});
+        group = &groups[key];
+      }
+      AddTo(group->first, kernel.duration());
+      ++group->second;
+    });
+  }
+  for (const auto& [key, group] : groups) report.Row({{group.first, group.second}, key});
+  report.Sort({{"Total Time", true}});
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,69 @@
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "lib/report/catalog.h"
+#include "lib/report/nsys_names.h"
+#include "lib/report/reports/range_notes.h"
+
+namespace gpuprof::impl {
+namespace {
+
+struct Group {
+  Samples kernels;
+  absl::flat_hash_set<const RangeEvent*> instances;
+};
+
+}  // namespace
+
+void NvtxKernSum(ReportBuilder& report) {
+  const Model& model = report.model;
+  report.AddKey("NVTX Range")
+      .Add("Style", Unit::kText)
+      .Add("PID", Unit::kId)
+      .Add("TID", Unit::kId)
+      .Add("NVTX Inst", Unit::kCount);
+  report.Add("Kern Inst", Unit::kCount)
+      .Add("Total Time", Unit::kNanoseconds)
+      .AddStatistics()
+      .AddKey("Kernel Name");
+
+  std::map<Cells, Group> groups;  // by range, style, process, thread and kernel
+  for (const Process& process : model.processes) {
+    const auto& nodes = process.range_index.nodes();
+    Attributor attributor(model, process);
+    absl::flat_hash_map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, Group*> by_shapes;
+    report.selection.ForEach(process, Kind::kKernel, [&](const Event& kernel) {
+      const Origin origin = attributor.Of(Kind::kKernel, kernel);
+      const auto add = [&](const RangeEvent* range) {
+        const bool called = origin.call != nullptr;
+        Group*& group = by_shapes[{range != nullptr ? range->shape : kNone,
+                                   called ? origin.call->shape : kNone, kernel.shape}];
+        if (group == nullptr) {
+          Cells key = range != nullptr ? Cells{NsysRangeName(model, *range),
+                                               NsysRangeStyle(model.ShapeOf(*range))}
+                                       : Cells(2);
+          key.insert(key.end(), {If(called, process.info.pid),
+                                 called ? Cell(model.ShapeOf(*origin.call).thread) : Cell(),
+                                 report.KernelLabel(kernel)});
+          group = &groups[key];
+        }
+        group->kernels.AddDuration(kernel);
+        if (range != nullptr) group->instances.insert(range);
+      };
+      if (origin.node == kNone) add(nullptr);
+      for (std::uint32_t node = origin.node; node != kNone; node = nodes[node].parent)
+        add(&process.ranges[nodes[node].range]);
+    });
+  }
+  for (auto& [key, group] : groups) {
+    const std::optional<Statistics> stats = group.kernels.Summarize();
+    report.Row({{key.begin(), key.end() - 1},
+                {static_cast<std::int64_t>(group.instances.size()), group.kernels.count(),
+                 stats ? Cell(stats->total) : Cell()},
+                StatisticsCells(stats),
+                {key.back()}});
+  }
+  report.Sort({{"NVTX Range", false}, {"PID", false}, {"TID", false}, {"Total Time", true}});
+  NoteRangeLimits(report);
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,17 @@
+// Lays a table's header and rows out for a terminal.
+#pragma once
+
+#include <gpuprof/table.h>
+
+#include <string>
+#include <vector>
+
+namespace gpuprof::impl {
+
+// To fit the width, it shortens long names, and then splits the columns over several panels.
+std::string LayOut(const Table& table, const Style& style);
+
+// Shortens printable names so that different ones stay different.
+void ShortenDistinctly(std::vector<std::string>& names, std::size_t width);
+
+}  // namespace gpuprof::impl
