@@ -1,0 +1,68 @@
+# Finds what the libraries are built from. Everything comes from system packages.
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+# Newer releases ship a package that knows their Abseil; Debian 12's does not.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_path(GPUPROF_ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(GPUPROF_ZSTD_ARCHIVE libzstd.a REQUIRED)
+
+# Sets `archives` to the static libraries behind the given targets and all that they need. If one has
+# none, as with conda-forge's Abseil, sets `shared` to their shared libraries instead.
+function(gpuprof_find_archives archives shared)
+  set(pending ${ARGN})
+  set(seen "")
+  set(found "")
+  set(locations "")
+  set(complete TRUE)
+  while(pending)
+    list(POP_FRONT pending target)
+    string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" target "${target}")
+    if(NOT TARGET "${target}" OR target IN_LIST seen)
+      continue()
+    endif()
+    list(APPEND seen ${target})
+    get_target_property(needs ${target} INTERFACE_LINK_LIBRARIES)
+    if(needs)
+      list(APPEND pending ${needs})
+    endif()
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "INTERFACE_LIBRARY")
+      continue()
+    endif()
+    get_target_property(location ${target} LOCATION)
+    string(REGEX REPLACE "\\.so(\\.[0-9]+)*$" ".a" archive "${location}")
+    list(APPEND locations "${location}")
+    list(APPEND found "${archive}")
+    if(NOT EXISTS "${archive}")
+      set(complete FALSE)
+    endif()
+  endwhile()
+  if(complete)
+    set(${archives} ${found} PARENT_SCOPE)
+  else()
+    set(${shared} ${locations} PARENT_SCOPE)
+  endif()
+endfunction()
+
+gpuprof_find_archives(GPUPROF_SUMMARIZER_ARCHIVES GPUPROF_SUMMARIZER_SHARED protobuf::libprotobuf-lite
+                      absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::btree)
+
+if(GPUPROF_BUILD_RECORDER)
+  # Only headers are needed: the driver and CUPTI are loaded at run time.
+  find_package(CUDAToolkit 12.1 QUIET)
+  find_path(GPUPROF_CUPTI_INCLUDE_DIR cupti_activity.h
+            HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+  find_path(GPUPROF_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(NOT CUDAToolkit_FOUND OR NOT GPUPROF_CUPTI_INCLUDE_DIR OR NOT GPUPROF_NVTX_INCLUDE_DIR)
+    set(GPUPROF_BUILD_RECORDER OFF)
+  endif()
+endif()
+if(NOT GPUPROF_BUILD_RECORDER)
+  message(STATUS "gpuprof: leaving out the recorder, `gpuprof run`, `gpuprof doctor` and the examples, "
+                 "which need a CUDA toolkit, 12.1 or later, with its CUPTI and NVTX headers")
+endif()

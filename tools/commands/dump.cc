@@ -1,0 +1,35 @@
+#include <iostream>
+
+#include "tools/common.h"
+#include "tools/formats/json_lines.h"
+
+namespace gpuprof::impl {
+namespace {
+
+class Dump final : public Command {
+ public:
+  void Define(Flags& flags) override {
+    input_.Define(flags);
+    filter_.Define(flags);
+    flags.Footer(
+        "Each line has a \"type\". The lines of type \"coverage\" come first, and say what is "
+        "missing.");
+  }
+
+  int Run() override {
+    const Result<Filter> filter = filter_.Parse();
+    const Result<Trace> trace = filter.ok() ? input_.Load() : filter.status();
+    const Status status = trace.ok() ? WriteJsonLines(*trace, *filter, std::cout) : trace.status();
+    return status.ok() ? kSuccess : Fail(status);
+  }
+
+ private:
+  InputFlags input_;
+  FilterFlags filter_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeDump() { return std::make_unique<Dump>(); }
+
+}  // namespace gpuprof::impl

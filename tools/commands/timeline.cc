@@ -1,0 +1,61 @@
+#include <unistd.h>
+
+#include <iostream>
+
+#include "lib/base/environment.h"
+#include "lib/base/text.h"
+#include "tools/common.h"
+#include "tools/timeline/views.h"
+
+namespace gpuprof::impl {
+namespace {
+
+class Timeline final : public Command {
+ public:
+  void Define(Flags& flags) override {
+    input_.Define(flags);
+    flags.Text("--time", "FROM/TO", filter_.time,
+               "Zoom to this time since the start, such as 1.5s/2s; either side may be empty");
+    flags.Text("--range", "GLOB[/N]", range_,
+               "Zoom to the matching ranges and their work, or to the Nth of them, from 0");
+    flags.Text("--memory", "NAME", memory_,
+               "Draw one managed allocation as address against time; * picks the busiest");
+    flags.Text("--kernel", "GLOB", filter_.kernel, "Of the kernels, only those that match");
+    flags.Text("--device", "N", filter_.device, "Of the GPU work, only this device's");
+    flags.Text("--stream", "N", filter_.stream, "Of the GPU work, only this stream's");
+    flags.Text("--width", "N", width_, "Fit this many characters instead of the terminal");
+    flags.Footer("It uses colour on a terminal, unless NO_COLOR is set.");
+  }
+
+  int Run() override {
+    const Result<std::string> drawing = Draw();
+    std::cout << *drawing;
+    return drawing.ok() ? kSuccess : Fail(drawing.status());
+  }
+
+ private:
+  [[nodiscard]] Result<std::string> Draw() const {
+    const auto width = ParseWholeFlag("--width", width_);
+    const Result<Filter> filter = width.ok() ? filter_.Parse() : width.status();
+    const Result<Trace> trace = filter.ok() ? input_.Load() : filter.status();
+    const Result<Selection> selection =
+        trace.ok() ? Selection::Make(*trace, *filter) : trace.status();
+    const Result<TimeSpan> span = selection.ok() ? ZoomOf(*selection, range_) : selection.status();
+    if (!span.ok()) return span.status();
+    const Look look{*span,
+                    *width ? static_cast<std::size_t>(**width) : TerminalWidth(STDOUT_FILENO),
+                    isatty(STDOUT_FILENO) != 0 && Env("NO_COLOR").empty() && Env("TERM") != "dumb",
+                    !range_.empty() || !filter_.time.empty()};
+    return memory_.empty() ? DrawLanes(*selection, look) : DrawMemory(*selection, memory_, look);
+  }
+
+  InputFlags input_;
+  FilterFlags filter_;
+  std::string range_, memory_, width_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeTimeline() { return std::make_unique<Timeline>(); }
+
+}  // namespace gpuprof::impl

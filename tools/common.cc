@@ -1,0 +1,206 @@
+#include "tools/common.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "lib/analyze/load.h"
+#include "lib/base/environment.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "tools/formats/nsys_import.h"
+#include "tools/symbolizer.h"
+
+namespace gpuprof::impl {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class T>
+Result<T> Choose(const char* what, const std::string& word,
+                 std::initializer_list<std::pair<const char*, T>> choices) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : choices) {
+    if (names.emplace_back(name) == absl::AsciiStrToLower(word)) return value;
+  }
+  return Status(StatusCode::kInvalidArgument,
+                std::string("There is no ") + what + " " + Quoted(word) + ".",
+                "Choose from " + absl::StrJoin(names, ", ") + ".");
+}
+
+class ProgressLine {
+ public:
+  explicit ProgressLine(bool at_once) : at_once_(at_once) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (shown_ >= 0) std::cerr << "\r\033[K";
+  }
+  void Show(std::uint64_t done, std::uint64_t total) {
+    const auto percent = static_cast<int>(100 * done / total);
+    if (percent == shown_ ||
+        (!at_once_ && std::chrono::steady_clock::now() - began_ < std::chrono::milliseconds(300)))
+      return;
+    shown_ = percent;
+    std::cerr << "\rReading traces: " << percent << '%';
+  }
+
+ private:
+  bool at_once_;
+  int shown_ = -1;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+int Fail(const Status& status) {
+  std::cerr << "gpuprof: " << status << '\n';
+  return kMistake;
+}
+
+std::size_t TerminalWidth(int fd) {
+  winsize size{};
+  if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
+  return static_cast<std::size_t>(ParseCount(Env("COLUMNS")).value_or(120));
+}
+
+Result<std::optional<std::int64_t>> ParseWholeFlag(const char* flag, const std::string& text) {
+  const std::optional<std::int64_t> number = ParseCount(text);
+  if (number || text.empty()) return number;
+  return Status(StatusCode::kInvalidArgument,
+                std::string(flag) + " cannot be " + Quoted(text) + ".", "Give a whole number.");
+}
+
+Status CheckNotAnInput(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code error;
+    if (fs::equivalent(output, input, error))
+      return {StatusCode::kInvalidArgument, "The output " + Quoted(output) + " is also an input.",
+              "Choose another name."};
+  }
+  return {};
+}
+
+void InputFlags::Define(Flags& flags) {
+  flags.List("TRACE", "", paths, "A .gpuprof file, a folder of them, or an nsys .sqlite export");
+  flags.Text("--symbols", "DIR", symbols,
+             "Where to look for the program and its libraries, if they have moved");
+}
+
+Result<Trace> InputFlags::Load() const {
+  std::error_code error;
+  ProgressLine line(paths.size() > 1 || (!paths.empty() && fs::is_directory(paths[0], error)));
+  DecodeHooks hooks;
+  hooks.resolver = MakeResolver(symbols);
+  if (isatty(STDERR_FILENO) != 0)
+    hooks.progress = [&](std::uint64_t done, std::uint64_t total) { line.Show(done, total); };
+  return LoadFiles(
+      paths, [&](const std::string& path) { return ImportNsys(path, import_level); }, hooks);
+}
+
+void FilterFlags::Define(Flags& flags) {
+  flags.Text(
+      "--time", "FROM/TO", time,
+      "Only what overlaps this time since the start, such as 1.5s/2s; either side may be empty");
+  flags.Text("--range", "GLOB", range, "Only work launched inside a matching range");
+  flags.Text("--kernel", "GLOB", kernel, "Of the kernels, only those that match");
+  flags.Text("--device", "N", device, "Of the GPU work, only this device's");
+  flags.Text("--stream", "N", stream, "Of the GPU work, only this stream's");
+}
+
+Result<Filter> FilterFlags::Parse() const {
+  Filter filter;
+  if (!time.empty()) {
+    const std::size_t slash = time.find('/');
+    // nsys reads a bare number as nanoseconds and our options as seconds, so it needs its unit.
+    const auto parse = [](const std::string& text,
+                          std::int64_t if_empty) -> std::optional<std::int64_t> {
+      if (text.empty()) return if_empty;
+      return text == "0" || absl::ascii_isalpha(static_cast<unsigned char>(text.back()))
+                 ? ParseNanoseconds(text)
+                 : std::nullopt;
+    };
+    const auto from = parse(time.substr(0, slash), 0);
+    const auto to =
+        slash == std::string::npos ? std::nullopt : parse(time.substr(slash + 1), kEndOfTime);
+    if (!from || !to)
+      return Status(StatusCode::kInvalidArgument, "--time cannot be " + Quoted(time) + ".",
+                    "Give two times with their units, such as 500ms/2s.");
+    filter.Between(std::chrono::nanoseconds(*from), std::chrono::nanoseconds(*to));
+  }
+  if (!range.empty()) filter.In(range);
+  if (!kernel.empty()) filter.Kernel(kernel);
+  const auto device_id = ParseWholeFlag("--device", device);
+  const auto stream_id = ParseWholeFlag("--stream", stream);
+  if (!device_id.ok() || !stream_id.ok()) return (device_id.ok() ? stream_id : device_id).status();
+  if (*device_id) filter.OnDevice(**device_id);
+  if (*stream_id) filter.OnStream(**stream_id);
+  return filter;
+}
+
+void OutputFlags::Define(Flags& flags) {
+  flags.Text("-f,--format", "FORMAT", format,
+             "column (the default), table, csv, tsv, json or markdown");
+  flags.Text("-o,--output", "FILE", path, "Write here instead of standard output");
+  flags.Text("--timeunit", "UNIT", time_unit, "ns (the default), us, ms or sec");
+  flags.Text("--width", "N", width,
+             "Fit this many characters instead of the terminal; 0 for no limit");
+}
+
+Result<Style> OutputFlags::Parse() const {
+  const std::string extension = fs::path(path).extension();
+  if (extension == ".gpuprof" || extension == ".sqlite") {
+    return Status(StatusCode::kInvalidArgument,
+                  "A report is text, and " + Quoted(path) + " is named like a trace.",
+                  "Choose another name, or use `gpuprof export`.");
+  }
+  const bool telling = extension == ".csv" || extension == ".tsv" || extension == ".json";
+  const std::string implied = telling              ? extension.substr(1)
+                              : extension == ".md" ? "markdown"
+                                                   : "column";
+  const Result<Format> chosen = Choose<Format>("format", format.empty() ? implied : format,
+                                               {{"column", Format::kColumn},
+                                                {"table", Format::kTable},
+                                                {"csv", Format::kCsv},
+                                                {"tsv", Format::kTsv},
+                                                {"json", Format::kJson},
+                                                {"markdown", Format::kMarkdown}});
+  const Result<TimeUnit> unit = Choose<TimeUnit>("time unit", time_unit.empty() ? "ns" : time_unit,
+                                                 {{"ns", TimeUnit::kNanoseconds},
+                                                  {"us", TimeUnit::kMicroseconds},
+                                                  {"ms", TimeUnit::kMilliseconds},
+                                                  {"sec", TimeUnit::kSeconds},
+                                                  {"s", TimeUnit::kSeconds}});
+  const auto columns = ParseWholeFlag("--width", width);
+  for (const Status& status : {chosen.status(), unit.status(), columns.status()}) {
+    if (!status.ok()) return status;
+  }
+  return Style{*chosen, *unit,
+               *columns ? static_cast<std::size_t>(**columns)
+                        : TerminalWidth(path.empty() ? STDOUT_FILENO : -1)};
+}
+
+Status OutputFlags::Write(const Report& report, const Style& style) const {
+  if (style.format == Format::kCsv || style.format == Format::kTsv) {
+    for (const std::string& note : report.notes) std::cerr << note << '\n';
+    for (const Table& table : report.tables) {
+      for (const std::string& note : table.notes) std::cerr << table.name << ": " << note << '\n';
+    }
+    for (const Finding& finding : report.findings)
+      std::cerr << "finding: " << finding.evidence << ' ' << finding.fix << '\n';
+  }
+  if (path.empty() || path == "-") {
+    std::cout << Render(report, style);
+    return {};
+  }
+  AtomicFile file(path);
+  file.Write(Render(report, style));
+  return file.Commit();
+}
+
+}  // namespace gpuprof::impl

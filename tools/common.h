@@ -1,0 +1,53 @@
+// The flags and steps that subcommands share.
+#pragma once
+
+#include <gpuprof/summary.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/command.h"
+
+namespace gpuprof::impl {
+
+// Prints the error on one line, and returns kMistake.
+int Fail(const Status& status);
+
+// Of the terminal at `fd`; or else $COLUMNS, or 120.
+std::size_t TerminalWidth(int fd);
+
+struct InputFlags {
+  std::vector<std::string> paths;
+  std::string symbols;
+  int import_level = 1;  // zstd's, for nsys exports
+
+  void Define(Flags& flags);
+  // Shows progress on a terminal.
+  [[nodiscard]] Result<Trace> Load() const;
+};
+
+struct FilterFlags {
+  std::string time, range, kernel, device, stream;
+
+  void Define(Flags& flags);
+  [[nodiscard]] Result<Filter> Parse() const;
+};
+
+struct OutputFlags {
+  std::string format, path, time_unit, width;
+
+  void Define(Flags& flags);
+  // Without -f, the format follows -o's extension.
+  [[nodiscard]] Result<Style> Parse() const;
+  // With CSV and TSV, the notes and findings go to standard error.
+  [[nodiscard]] Status Write(const Report& report, const Style& style) const;
+};
+
+// Fails if `output` is one of `inputs`.
+Status CheckNotAnInput(const std::string& output, const std::vector<std::string>& inputs);
+
+// A whole number; nothing if `text` is empty.
+Result<std::optional<std::int64_t>> ParseWholeFlag(const char* flag, const std::string& text);
+
+}  // namespace gpuprof::impl

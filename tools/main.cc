@@ -1,0 +1,150 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+
+#include "lib/base/guard.h"
+#include "lib/base/text.h"
+#include "lib/trace/schema.h"
+#include "tools/command.h"
+#include "tools/common.h"
+
+namespace gpuprof::impl {
+namespace {
+
+struct Entry {
+  const char* name;
+  const char* summary;
+  CommandFactory* make;  // null if this build lacks it
+};
+
+#ifdef GPUPROF_HAS_RECORDER
+#define GPUPROF_IF_RECORDER(factory) factory
+#else
+#define GPUPROF_IF_RECORDER(factory) nullptr
+#endif
+
+constexpr Entry kCommands[] = {
+    {"run", "Profile a program that was never linked with gpuprof", GPUPROF_IF_RECORDER(MakeRun)},
+    {"stats", "Print a summary or reports of traces", MakeStats},
+    {"timeline", "Draw a trace in the terminal", MakeTimeline},
+    {"check", "Test a trace against expectations", MakeCheck},
+    {"diff", "Show what changed between two traces", MakeDiff},
+    {"export", "Convert traces for Perfetto, Chrome, SQL or gpuprof", MakeExport},
+    {"dump", "Print every record as JSON Lines", MakeDump},
+    {"doctor", "Find out whether profiling works here", GPUPROF_IF_RECORDER(MakeDoctor)},
+};
+
+class CliFlags final : public Flags {
+ public:
+  explicit CliFlags(CLI::App& app) : app_(app) {}
+
+  void Text(const std::string& names, const std::string& value_name, std::string& value,
+            const std::string& help) override {
+    app_.add_option(names, value, help)->type_name(value_name)->required(names[0] != '-');
+  }
+  void List(const std::string& names, const std::string& value_name,
+            std::vector<std::string>& values, const std::string& help) override {
+    const bool positional = names[0] != '-';
+    // Not the vector overload, which would split "[a,b]" and take the words that follow.
+    CLI::Option* option = app_.add_option(
+        names,
+        [&values](const CLI::results_t& words) {
+          values = words;
+          return true;
+        },
+        help);
+    option->type_name(value_name)
+        ->required(positional)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (positional) option->expected(1, -1)->allow_extra_args();
+  }
+  void Switch(const std::string& names, bool& value, const std::string& help) override {
+    app_.add_flag(names, value, help);
+  }
+  void Rest(std::vector<std::string>& words) override {
+    app_.prefix_command();
+    rest = &words;
+  }
+  void Footer(const std::string& text) override { app_.footer(text); }
+
+  std::vector<std::string>* rest = nullptr;
+
+ private:
+  CLI::App& app_;
+};
+
+void PrintUsage(std::ostream& out) {
+  out << "Usage: gpuprof COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Entry& entry : kCommands)
+    out << "  " << std::left << std::setw(10) << entry.name << entry.summary << '\n';
+  out << "\n`gpuprof COMMAND --help` tells more, and `gpuprof --version` gives the version.\n";
+}
+
+int RunCommand(const Entry& entry, std::vector<std::string> words) {
+  if (entry.make == nullptr) {
+    return Fail({StatusCode::kUnsupported, "This gpuprof was built without the recorder.",
+                 "Build it where there is a CUDA toolkit, 12.1 or later."});
+  }
+  CLI::App app(entry.summary, std::string("gpuprof ") + entry.name);
+  CliFlags flags(app);
+  const std::unique_ptr<Command> command = entry.make();
+  command->Define(flags);
+  const auto dashes =
+      flags.rest != nullptr ? std::find(words.begin(), words.end(), "--") : words.end();
+  const std::vector<std::string> after(dashes, words.end());
+  words.erase(dashes, words.end());
+  std::reverse(words.begin(), words.end());
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    return Fail({StatusCode::kInvalidArgument, Printable(error.what()) + ".",
+                 "See `" + app.get_name() + " --help`."});
+  }
+  if (flags.rest != nullptr) {
+    *flags.rest = app.remaining();
+    if (!flags.rest->empty() && StartsWith(flags.rest->front(), "-")) {
+      return Fail({StatusCode::kInvalidArgument,
+                   "There is no option " + Quoted(flags.rest->front()) + ".",
+                   "See `" + app.get_name() + " --help`."});
+    }
+    flags.rest->insert(flags.rest->end(),
+                       after.begin() + (flags.rest->empty() && !after.empty() ? 1 : 0),
+                       after.end());
+  }
+  const int code = command->Run();
+  if (!std::cout.flush())
+    return Fail({StatusCode::kFileError, "Cannot write to standard output.",
+                 "Check that its disk has room."});
+  return code;
+}
+
+int Main(const std::vector<std::string>& words) {
+  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    PrintUsage(words.empty() ? std::cerr : std::cout);
+    return words.empty() ? kMistake : kSuccess;
+  }
+  if (words[0] == "--version") {
+    std::cout << ProducerName() << '\n';
+    return kSuccess;
+  }
+  std::vector<std::string> names;
+  for (const Entry& entry : kCommands) {
+    if (names.emplace_back(entry.name) == words[0])
+      return RunCommand(entry, {words.begin() + 1, words.end()});
+  }
+  const std::string hint = Suggest(words[0], names);
+  return Fail({StatusCode::kInvalidArgument, "There is no command " + Quoted(words[0]) + ".",
+               hint.empty() ? "See `gpuprof --help`." : hint});
+}
+
+}  // namespace
+}  // namespace gpuprof::impl
+
+int main(int argc, char** argv) {
+  return gpuprof::impl::Guarded(
+      [&] {
+        return gpuprof::impl::Main({argv + 1, argv + argc});
+      },
+      gpuprof::impl::Fail);
+}

@@ -1,0 +1,14 @@
+// Resolves a trace's code addresses to function, file and line.
+#pragma once
+
+#include <string>
+
+#include "lib/analyze/model.h"
+
+namespace gpuprof::impl {
+
+// Looks for each module by name in `folder`, if given, and then where it was. It uses only a file
+// whose build id is the recorded one, and never the network.
+Resolver MakeResolver(const std::string& folder);
+
+}  // namespace gpuprof::impl
