@@ -22,6 +22,11 @@ BridgeFunction FindBridge(const char* variable) {
                             : reinterpret_cast<BridgeFunction>(dlsym(library, kBridgeSymbol));
 }
 
+const Bridge& InjectedBridge() {
+  static const BridgeFunction bridge = FindBridge(kCudaInjectionVariable);
+  return bridge == nullptr ? OwnBridge() : *bridge(nullptr);
+}
+
 }  // namespace
 
 const Bridge& OwnBridge() {
@@ -48,10 +53,10 @@ bool ReceiveNvtx() {
   return bridge != nullptr && bridge(&OwnBridge()) != nullptr;
 }
 
+std::string InjectedCopy() { return &InjectedBridge() == &OwnBridge() ? "" : Env(kCudaInjectionVariable); }
+
 void ShareLabel(const void* ptr, std::size_t bytes, std::string_view label) {
-  static const BridgeFunction bridge = FindBridge(kCudaInjectionVariable);
-  const Bridge* injected = bridge == nullptr ? &OwnBridge() : bridge(nullptr);
-  if (injected != &OwnBridge()) injected->name_memory(ptr, bytes, label.data(), label.size());
+  if (&InjectedBridge() != &OwnBridge()) InjectedBridge().name_memory(ptr, bytes, label.data(), label.size());
 }
 
 }  // namespace gpuprof::impl

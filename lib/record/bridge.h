@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace gpuprof::impl {
@@ -29,6 +30,10 @@ const Bridge& OwnBridge();
 
 // Has NVTX events come to this copy. False if NVTX_INJECTION64_PATH does not name libgpuprof.so.
 bool ReceiveNvtx();
+
+// The path of the copy that CUDA is told to load, if that is another one. It has the first claim on
+// CUPTI even before CUDA starts.
+std::string InjectedCopy();
 
 // Passes a label on to the copy that `gpuprof run` injects, if that is another one.
 void ShareLabel(const void* ptr, std::size_t bytes, std::string_view label);

@@ -4,6 +4,7 @@
 
 #include "lib/base/names.h"
 #include "lib/base/text.h"
+#include "lib/record/bridge.h"
 #include "lib/record/collector.h"
 #include "lib/record/registry.h"
 
@@ -36,6 +37,10 @@ Status Recording::Begin(const Options& options, const std::optional<ClockPair>& 
   if (!config.ok()) return config.status();
   config_ = *std::move(config);
   if (Status usable = Registry::Usable(); !usable.ok()) return usable;
+  if (const std::string injected = InjectedCopy(); !injected.empty()) {
+    return {StatusCode::kBusy, "Another profiler holds CUPTI: gpuprof in " + Printable(injected) + ".",
+            "Its trace gets this program's ranges and labels. To record from the program, do without `gpuprof run`."};
+  }
   const Deadline deadline = After(config_.deadline + kStartGrace);
 
   Registry& registry = Registry::Get();

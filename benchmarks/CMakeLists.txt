@@ -1,0 +1,8 @@
+if(GPUPROF_HAS_NVCC)
+  add_library(bench_work SHARED work.cu)
+  target_include_directories(bench_work PUBLIC ${PROJECT_SOURCE_DIR})
+  set_target_properties(bench_work PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_executable(bench_native native.cc floor.cc)
+  target_link_libraries(bench_native PRIVATE bench_work gpuprof_internal gpuprof_cuda_headers)
+  set_target_properties(bench_native PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+endif()

@@ -1,0 +1,49 @@
+find_package(Catch2 CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED GLOBAL)
+include(${Catch2_DIR}/Catch.cmake)
+
+# Tests are slow to compile and quick to run.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  add_library(gpuprof_catch2_main INTERFACE)
+  target_link_libraries(gpuprof_catch2_main INTERFACE Catch2::Catch2WithMain)
+else()
+  add_library(gpuprof_catch2_main STATIC support/main.cc)
+  target_link_libraries(gpuprof_catch2_main PUBLIC Catch2::Catch2)
+endif()
+
+add_library(gpuprof_testing STATIC support/process.cc support/testing.cc)
+target_include_directories(gpuprof_testing PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(gpuprof_testing PUBLIC GPUPROF_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(gpuprof_testing PUBLIC gpuprof_headers gpuprof_catch2_main)
+
+# Each test case runs in a process of its own, with CTest as its watchdog.
+function(gpuprof_discover target label)
+  add_dependencies(${target} gpuprof_command)
+  catch_discover_tests(${target} PROPERTIES LABELS ${label} TIMEOUT 300 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+endfunction()
+
+add_library(gpuprof_synthetic STATIC support/synthetic.cc)
+target_link_libraries(gpuprof_synthetic PUBLIC gpuprof_internal)
+
+if(GPUPROF_BUILD_RECORDER)
+  add_subdirectory(standin)
+  add_library(test_plugin MODULE record/plugin.cc)
+  target_link_libraries(test_plugin PRIVATE gpuprof::recorder)
+  set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+  # Through the sealed archive, as an application would.
+  file(GLOB sources CONFIGURE_DEPENDS record/*_test.cc)
+  add_executable(recorder_tests ${sources} support/system_faults.cc)
+  target_link_libraries(recorder_tests PRIVATE gpuprof_testing gpuprof::gpuprof standin)
+  set_source_files_properties(record/run_test.cc PROPERTIES COMPILE_OPTIONS -g1)
+  add_dependencies(recorder_tests test_plugin standin_program)
+  gpuprof_discover(recorder_tests recorder)
+endif()
+
+if(GPUPROF_HAS_NVCC)
+  file(GLOB sources CONFIGURE_DEPENDS gpu/*.cc)
+  gpuprof_cuda_program(gpu_tests ${sources} gpu/launches.cu LIBRARIES gpuprof_testing gpuprof::gpuprof gpuprof_cuda_headers)
+  gpuprof_discover(gpu_tests gpu)
+endif()

@@ -1,0 +1,19 @@
+set(folder ${CMAKE_CURRENT_BINARY_DIR})
+add_library(standin SHARED application.cc callback_names.cc cupti.cc driver.cc faults.cc replay.cc)
+target_include_directories(standin PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(standin PUBLIC gpuprof_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(standin PRIVATE STANDIN_FOLDER="${folder}")
+target_compile_options(standin PRIVATE -O2)
+
+foreach(shell "driver;cuda;1" "11;cupti;11.8" "12;cupti;12" "13;cupti;13")
+  list(POP_FRONT shell which name version)
+  add_library(standin_${which} SHARED shell.cc)
+  target_link_libraries(standin_${which} PRIVATE -Wl,--no-as-needed standin)
+  set_target_properties(standin_${which} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                                                    LIBRARY_OUTPUT_DIRECTORY ${folder}/${which})
+  list(APPEND shells standin_${which})
+endforeach()
+
+add_executable(standin_program program.cc)
+target_link_libraries(standin_program PRIVATE standin)
+add_dependencies(standin_program ${shells})

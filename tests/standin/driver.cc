@@ -1,0 +1,99 @@
+// As much of the driver as the recorder and `gpuprof doctor` call.
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+#include "tests/standin/state.h"
+
+namespace standin {
+namespace {
+
+std::atomic<bool> initialized{false};
+std::atomic<bool> initializing{false};
+char managed[64 << 10];
+bool managed_in_use = false;
+
+CUresult Result(const char* function) { return static_cast<CUresult>(Enter(function)); }
+
+}  // namespace
+
+bool CudaInitialized() { return initialized; }
+
+void Init() {
+  if (initializing || initializing.exchange(true)) return;
+  if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
+    reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
+  }
+  initialized = true;
+  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
+  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, nullptr);
+}
+
+}  // namespace standin
+
+using standin::Result;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = standin::TheMachine().driver_version;
+  return standin::TheMachine().stub_driver ? CUDA_ERROR_STUB_LIBRARY : Result(__func__);
+}
+CUresult cuInit(unsigned) {
+  const CUresult result = Result(__func__);
+  if (result == CUDA_SUCCESS) standin::Init();
+  return result;
+}
+CUresult cuDeviceGetCount(int* count) {
+  *count = 1;
+  return standin::CudaInitialized() ? Result(__func__) : CUDA_ERROR_NOT_INITIALIZED;
+}
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  std::snprintf(name, static_cast<std::size_t>(size), "Stand-in GPU");
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) *value = standin::TheMachine().concurrent_managed ? 1 : 0;
+  if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) *value = standin::TheMachine().coherent ? 1 : 0;
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = reinterpret_cast<CUcontext>(standin::managed);
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() { return Result(__func__); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return cuCtxGetCurrent(context); }
+CUresult cuModuleLoadData(CUmodule*, const void*) { return Result(__func__); }
+CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return CUDA_SUCCESS; }
+CUresult cuMemAlloc(CUdeviceptr*, size_t) { return CUDA_SUCCESS; }
+CUresult cuMemFree(CUdeviceptr) { return CUDA_SUCCESS; }
+CUresult cuMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
+  *free_bytes = *total_bytes = size_t{8} << 30;
+  return CUDA_SUCCESS;
+}
+CUresult cuMemAllocManaged(CUdeviceptr* memory, size_t, unsigned) {
+  *memory = reinterpret_cast<CUdeviceptr>(standin::managed);
+  standin::managed_in_use = true;
+  return CUDA_SUCCESS;
+}
+CUresult cuMemcpyHtoD(CUdeviceptr, const void*, size_t bytes) {
+  standin::Copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes);
+  return CUDA_SUCCESS;
+}
+CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**) {
+  standin::Launch({"gpuprof_probe"});
+  if (standin::managed_in_use) standin::UnifiedMemory(1, reinterpret_cast<CUdeviceptr>(standin::managed), sizeof standin::managed, 2);
+  return Result(__func__);
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

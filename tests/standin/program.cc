@@ -1,0 +1,81 @@
+// A "CUDA program" with NVTX that knows nothing of gpuprof, for `gpuprof run`.
+//
+// Usage: standin_program [steps | idle | children | exit CODE | signal NUMBER | wait | work KERNELS]
+
+#include <nvtx3/nvToolsExt.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <thread>
+
+#include "tests/standin/standin.h"
+
+namespace {
+
+void Steps() {
+  nvtxRangePushA("main");
+  nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), "trainer");
+  standin::Launch({"warm_up"});
+  nvtxDomainHandle_t library = nvtxDomainCreateA("library");
+  nvtxEventAttributes_t event{};
+  event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  event.message.registered = nvtxDomainRegisterStringA(library, "layer");
+  event.payloadType = NVTX_PAYLOAD_TYPE_INT32;
+  for (int step = 0; step < 10; ++step) {
+    if (step == 7) standin::ProfilerApi(true);
+    nvtxRangePushA("step");
+    for (event.payload.iValue = 0; event.payload.iValue < 3; ++event.payload.iValue) {
+      nvtxDomainRangePushEx(library, &event);
+      standin::Launch({"forward"});
+      nvtxDomainRangePop(library);
+    }
+    nvtxRangePop();
+  }
+  standin::ProfilerApi(false);
+  nvtxMarkW(L"caf\u00E9");
+  std::thread(nvtxRangeEnd, nvtxRangeStartA("handed over")).join();
+  standin::UnifiedMemory(1, 0x10000, 4096, 2);
+  nvtxRangePop();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "steps";
+  const int number = argc > 2 ? std::atoi(argv[2]) : 0;
+  standin::Install();
+  if (mode == "steps") Steps();
+  if (mode == "children") {
+    nvtxMarkA("before the fork");
+    for (int child = 1; child <= 2; ++child) {
+      if (fork() == 0) {
+        const nvtxRangeId_t range = nvtxRangeStartA("child");
+        for (int i = 0; i < child; ++i) standin::Launch();
+        nvtxRangeEnd(range);
+        return 0;
+      }
+      wait(nullptr);
+    }
+  }
+  if (mode == "work") {
+    // Each rank works longer than the one before.
+    const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
+    for (int i = 0; i < number * (1 + std::atoi(rank == nullptr ? "0" : rank)); ++i) {
+      standin::Launch();
+      usleep(10);
+    }
+  }
+  if (mode == "exit" || mode == "signal" || mode == "wait") standin::Launch();
+  if (mode == "signal") std::raise(number);
+  if (mode == "wait") {
+    std::signal(SIGTERM, [](int) { _exit(42); });
+    kill(getppid(), SIGTERM);
+    sleep(20);
+  }
+  std::cout << "done\n";
+  return mode == "exit" ? number : 0;
+}
