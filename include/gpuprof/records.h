@@ -68,16 +68,17 @@ struct KernelRecord : GpuRecord {
   std::uint32_t dynamic_shared_bytes = 0;
 };
 
+// Sizes can be missing in a CUDA graph that was instantiated before gpuprof started.
 struct CopyRecord : GpuRecord {
-  std::uint64_t bytes = 0;
+  std::optional<std::uint64_t> bytes;
   Direction direction = Direction::kUnknown;
   MemoryKind source = MemoryKind::kUnknown;
   MemoryKind target = MemoryKind::kUnknown;
 };
 
 struct MemsetRecord : GpuRecord {
-  std::uint64_t bytes = 0;
-  std::uint32_t value = 0;
+  std::optional<std::uint64_t> bytes;
+  std::optional<std::uint32_t> value;
   MemoryKind target = MemoryKind::kUnknown;
 };
 

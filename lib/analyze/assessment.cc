@@ -122,7 +122,7 @@ class Gaps {
     if (!process.empty() && (merged.processes.empty() || merged.processes.back() != process))
       merged.processes.push_back(process);
     const bool one_source = (gap.sources & (gap.sources - 1)) == 0;
-    if (gap.state == CoverageState::kComplete || gap.effect == Gap::Effect::kTimes) return;
+    if (gap.state == CoverageState::kComplete || gap.effect == Gap::Effect::kDetail) return;
     if (one_source && gap.records > 0) {
       lost_ += gap.records;
     } else {
@@ -219,9 +219,9 @@ Assessment Assess(const Model& model, Sources sources) {
           absl::StrCat(NameSources(gap.sources), ": ", NameOf(gap.state), ". ", text));
     if (assessment.notes.size() == kMaxNotes)
       assessment.notes.emplace_back("The coverage report may list more.");
-    assessment.lower_bound |= gap.effect != Gap::Effect::kTimes;
+    assessment.lower_bound |= gap.effect != Gap::Effect::kDetail;
     assessment.unsure |= gap.effect == Gap::Effect::kUnsure;
-    assessment.bad_times |= gap.effect == Gap::Effect::kTimes && gap.records == 0;
+    assessment.bad_times |= gap.effect == Gap::Effect::kDetail && gap.records == 0;
   }
   if (!assessment.known() && assessment.notes.empty())
     assessment.notes.emplace_back("The trace holds no recording.");

@@ -52,6 +52,7 @@ class Captures {
 struct Books {
   std::array<std::uint64_t, 3> calls_without_work{};  // by GPU kind
   std::array<std::uint64_t, 3> work{};
+  std::array<std::uint64_t, 3> unsized{};
   std::uint64_t work_without_call = 0;
   std::uint64_t before_launch = 0;
   std::array<std::uint64_t, kSourceCount> untimed{};
@@ -107,6 +108,7 @@ class Auditor {
       const Event* call = calls.Find(work.correlation);
       Books& books = books_[WindowAt(call != nullptr ? call->midpoint() : work.start)];
       ++books.work[static_cast<std::size_t>(kind)];
+      if (!model_.ShapeOf(work).size()) ++books.unsized[static_cast<std::size_t>(kind)];
       CountTime(kind, work, books);
       if (call == nullptr) {
         ++books.work_without_call;
@@ -168,6 +170,13 @@ class Auditor {
     for (const auto& [kind, noun] :
          {std::pair(Kind::kCopy, "copy call"), std::pair(Kind::kMemset, "memset call")}) {
       const auto index = static_cast<std::size_t>(kind);
+      if (books.unsized[index] > 0) {
+        window.Add({Bit(*SourceOf(kind, {})), CoverageState::kPartial,
+                    "Nodes of a CUDA graph that was instantiated before gpuprof started are "
+                    "counted and timed, but CUPTI does not give their size or direction.",
+                    "Start gpuprof once before the graph is instantiated.", books.unsized[index],
+                    Gap::Effect::kDetail});
+      }
       const std::uint64_t count = books.calls_without_work[index];
       if (count == 0) continue;
       // Some leave none by design, so these count as loss only beside other signs of it.
@@ -188,7 +197,7 @@ class Auditor {
     if (books.work_without_call > 0 && (window.sources & Bit(Source::kAttribution)) != 0) {
       window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
                   "GPU work has no API call in the trace, so it belongs to no range.", "",
-                  books.work_without_call, Gap::Effect::kTimes});
+                  books.work_without_call, Gap::Effect::kDetail});
     }
     if (!process_.range_index.exact()) {
       window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
@@ -206,13 +215,13 @@ class Auditor {
         window.Add(
             {bit, CoverageState::kPartial,
              "Records have no usable time. They are counted, and left out of time statistics.", "",
-             count, Gap::Effect::kTimes});
+             count, Gap::Effect::kDetail});
         continue;
       }
       constexpr char kRemedy[] = "Synchronize before Stop, or raise GPUPROF_DEADLINE.";
       window.Add({bit, CoverageState::kPartial,
                   "GPU work was still pending at Stop's deadline. It is counted, and has no times.",
-                  kRemedy, count, Gap::Effect::kTimes});
+                  kRemedy, count, Gap::Effect::kDetail});
       window.Add({kUmSources & window.sources, CoverageState::kPartial,
                   "GPU work was still pending at Stop's deadline, and may have gone on to fault.",
                   kRemedy});
@@ -221,7 +230,7 @@ class Auditor {
       window.Add({kGpuWork, CoverageState::kComplete,
                   "GPU work is stamped before its launch, as the GPU's clock is only roughly "
                   "aligned. Its duration holds; it is left out of queue times.",
-                  "", books.before_launch, Gap::Effect::kTimes});
+                  "", books.before_launch, Gap::Effect::kDetail});
     }
   }
 

@@ -29,8 +29,9 @@ class Samples {
   // Counts the event, and takes its duration if it has one.
   void AddDuration(const Event& event) {
     if (event.timed()) return Add(event.duration());
-    ++valueless_;
+    AddUnknown();
   }
+  void AddUnknown() { ++valueless_; }
 
   [[nodiscard]] std::int64_t count() const {
     return static_cast<std::int64_t>(small_.size() + large_.size()) + valueless_;

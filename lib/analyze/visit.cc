@@ -27,12 +27,13 @@ class Converter {
   }
   CopyRecord Copy(const Event& event) {
     const Shape& s = model_.ShapeOf(event);
-    return {Work(Kind::kCopy, event), s.bytes, DirectionOf(Kind::kCopy, s),
+    return {Work(Kind::kCopy, event), s.size(), DirectionOf(Kind::kCopy, s),
             MemoryKindOf(s.source_memory), MemoryKindOf(s.target_memory)};
   }
   MemsetRecord Memset(const Event& event) {
     const Shape& s = model_.ShapeOf(event);
-    return {Work(Kind::kMemset, event), s.bytes, s.result, MemoryKindOf(s.target_memory)};
+    return {Work(Kind::kMemset, event), s.size(), s.size() ? std::optional(s.result) : std::nullopt,
+            MemoryKindOf(s.target_memory)};
   }
   ApiCallRecord Call(const Event& event) {
     return {Base(Kind::kCall, event), model_.NameOf(event), model_.ShapeOf(event).thread,

@@ -23,6 +23,16 @@ Row Timed(std::uint64_t start, std::uint64_t end, std::uint64_t id) {
 // "None" is all ones up to CUPTI 13.1 and zero from 13.2. Real ids begin at 1.
 std::uint32_t IdOrZero(std::uint32_t id) { return id == UINT32_MAX ? 0 : id; }
 
+// In a graph that was instantiated before CUPTI attached, copy and memset nodes run as the driver's
+// own kernels, such as memcpy32_post, and are reported as those.
+std::optional<Kind> DisguisedAs(const char* kernel) {
+  if (std::strncmp(kernel, "mem", 3) != 0 || std::strlen(kernel) < 7 || kernel[6] < '0' ||
+      kernel[6] > '9')
+    return std::nullopt;
+  if (StartsWith(kernel, "memcpy")) return Kind::kCopy;
+  return StartsWith(kernel, "memset") ? std::optional(Kind::kMemset) : std::nullopt;
+}
+
 const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }
 
 }  // namespace
@@ -182,6 +192,11 @@ void Decoder::Copy(const Record& copy, Shape shape) {
 
 void Decoder::Kernel(const CUpti_ActivityKernel9& kernel) {
   const char* name = OrEmpty(kernel.name);
+  if (const std::optional<Kind> kind = kernel.graphNodeId != 0 ? DisguisedAs(name) : std::nullopt) {
+    Shape shape;
+    shape.flags = kUnsized;
+    return GpuWork(*kind, kernel, shape);
+  }
   if (!settings_.kernel_glob.empty() && !Wanted(name)) {
     observations_.graphs |= kernel.graphId != 0;
     ++filtered_;

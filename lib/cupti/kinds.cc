@@ -1,5 +1,7 @@
 #include "lib/cupti/kinds.h"
 
+#include "lib/cupti/early_memory.h"
+
 namespace gpuprof::impl {
 
 Status Kinds::Enable(const TraceSettings& settings) {
@@ -80,6 +82,9 @@ std::vector<Gap> Kinds::EnableUnifiedMemory() {
     status = cupti_.Check(cupti_.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER),
                           "cuptiActivityEnable");
   if (!status.ok()) return {GapFrom(status, kUmSources, CoverageState::kUnavailable)};
+  if (const Status watched = WatchEarlyManagedMemory(driver_); !watched.ok()) {
+    gaps.push_back(GapFrom(watched, kUmSources, CoverageState::kPartial));
+  }
   um_gaps_ = gaps;
   return gaps;
 }

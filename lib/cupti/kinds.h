@@ -13,7 +13,8 @@ namespace gpuprof::impl {
 // Not thread-safe. Tracer documents the methods.
 class Kinds {
  public:
-  Kinds(const CuptiLibrary& cupti, const CallNames& calls) : cupti_(cupti), calls_(calls) {}
+  Kinds(const Driver& driver, const CuptiLibrary& cupti, const CallNames& calls)
+      : driver_(driver), cupti_(cupti), calls_(calls) {}
 
   Status Enable(const TraceSettings& settings);
   void Disable();
@@ -28,6 +29,7 @@ class Kinds {
   void MuteChatter(bool muted) const;
   [[nodiscard]] Status ConfigureCounters(Sources counters) const;
 
+  const Driver& driver_;
   const CuptiLibrary& cupti_;
   const CallNames& calls_;
   std::vector<CUpti_ActivityKind> enabled_;

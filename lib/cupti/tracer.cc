@@ -62,7 +62,7 @@ class CuptiTracer final : public Tracer {
         description_(Describe(driver_, cupti_)),
         driver_module_(ModuleAt(driver_.Symbol("cuInit"))),
         cupti_module_(ModuleAt(reinterpret_cast<const void*>(cupti_.GetVersion))),
-        kinds_(cupti_, calls_),
+        kinds_(driver_, cupti_, calls_),
         chunks_([this](EncodedChunk chunk) { listener_.OnChunk(std::move(chunk)); }),
         decoder_(cupti_, calls_, static_cast<std::uint32_t>(gettid()), chunks_),
         notes_([this](EncodedChunk chunk) { listener_.OnChunk(std::move(chunk)); }) {

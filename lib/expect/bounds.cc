@@ -119,10 +119,14 @@ Bounds MeasureHits(const Model& model, const Query& query, const HitSet& set,
   if (coverage.unsure || (of_time && coverage.bad_times)) return {0, kInfinity, false};
   std::uint64_t doubtful = 0;
   std::uint64_t untimed = 0;
+  bool unsized = false;
   for (const Hit& hit : set.hits) {
     const bool cut =
         query.subject == Subject::kRanges && static_cast<const RangeEvent*>(hit.event)->cut;
     doubtful += hit.sure ? 0 : 1;
+    unsized = unsized ||
+              (query.quantity == Quantity::kBytes && SpecOf(query.subject).kind <= Kind::kMemset &&
+               !model.ShapeOf(*hit.event).size());
     untimed += of_time && (!hit.event->timed() || cut) ? 1 : 0;
   }
   std::string doubt;
@@ -139,7 +143,7 @@ Bounds MeasureHits(const Model& model, const Query& query, const HitSet& set,
   const std::optional<double> sure = Measurer(model, query, set, false).Measure();
   const std::optional<double> all =
       doubtful == 0 ? sure : Measurer(model, query, set, true).Measure();
-  const bool open_ended = coverage.lower_bound || untimed > 0;
+  const bool open_ended = coverage.lower_bound || untimed > 0 || unsized;
   if (!sure || !all) {
     if (doubt.empty())
       doubt = set.hits.empty() ? "No record matches, so there is no such value."

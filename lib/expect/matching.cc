@@ -17,7 +17,7 @@ bool ShapeMatches(const Model& model, const Query& query, std::size_t index) {
   };
   switch (query.subject) {
     case Subject::kCopies:
-      return directed(Kind::kCopy);
+      return directed(Kind::kCopy) || !shape.size();
     case Subject::kApiCalls:
       return CallMatches(glob, name);
     case Subject::kSyncs:
@@ -168,6 +168,11 @@ Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Qu
       Scan(*selection, process, subject.kind, shapes,
            [&](const Hit& hit) { matching.sets[0].hits.push_back(hit); });
     }
+  }
+  for (HitSet& set : matching.sets) {
+    for (Hit& hit : set.hits)
+      hit.sure &= subject.kind != Kind::kCopy || !query.direction ||
+                  model->ShapeOf(*hit.event).size().has_value();
   }
   if (subject.kind != Kind::kCall) return matching;
   for (HitSet& set : matching.sets) {

@@ -53,10 +53,13 @@ bool ReceiveNvtx() {
   return bridge != nullptr && bridge(&OwnBridge()) != nullptr;
 }
 
-std::string InjectedCopy() { return &InjectedBridge() == &OwnBridge() ? "" : Env(kCudaInjectionVariable); }
+std::string InjectedCopy() {
+  return &InjectedBridge() == &OwnBridge() ? "" : Env(kCudaInjectionVariable);
+}
 
 void ShareLabel(const void* ptr, std::size_t bytes, std::string_view label) {
-  if (&InjectedBridge() != &OwnBridge()) InjectedBridge().name_memory(ptr, bytes, label.data(), label.size());
+  if (&InjectedBridge() != &OwnBridge())
+    InjectedBridge().name_memory(ptr, bytes, label.data(), label.size());
 }
 
 }  // namespace gpuprof::impl

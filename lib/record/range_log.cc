@@ -17,7 +17,7 @@ constexpr std::size_t kMaxTextBytes = 16 << 10;
 constexpr std::size_t kBlockBytes = 64 << 10;
 constexpr int kMaxFullBlocks = 512;
 constexpr int kWakeEveryBlocks = 8;
-constexpr std::size_t kMaxSpareBlocks = 64;
+constexpr std::size_t kMaxSpareBlocks = 256;
 constexpr int kIdCounterBits = 36;
 
 // An end is this alone. A beginning goes on with an Opening, its name and its domain.
@@ -141,6 +141,23 @@ inline Log* LogWithRoom(std::size_t size, bool is_end) {
   return log;
 }
 
+// Names are short, and a call to memcpy would cost more than copying them does.
+inline char* CopyText(std::string_view text, char* out) {
+  const auto ends = [&](auto word) {
+    const std::size_t last = text.size() - sizeof word;
+    std::memcpy(out, text.data(), sizeof word);
+    std::memcpy(out + last, text.data() + last, sizeof word);
+  };
+  if (text.size() >= 4 && text.size() <= 8) {
+    ends(std::uint32_t{});
+  } else if (text.size() > 8 && text.size() <= 16) {
+    ends(std::uint64_t{});
+  } else if (!text.empty()) {
+    std::memcpy(out, text.data(), text.size());
+  }
+  return out + text.size();
+}
+
 // Returns false once it meets an event that is too new.
 bool DrainBlock(Log& log, std::size_t used, std::int64_t until_ticks, const TickConverter& clock,
                 RangeTable& table) {
@@ -213,8 +230,10 @@ std::uint64_t LogRangeBegin(const RangeSpec& range) noexcept {
                         static_cast<std::uint16_t>(name.size()),
                         static_cast<std::uint16_t>(domain.size())};
   std::memcpy(out + sizeof(Event), &opening, sizeof opening);
-  std::copy(domain.begin(), domain.end(),
-            std::copy(name.begin(), name.end(), out + sizeof(Event) + sizeof opening));
+  CopyText(domain, CopyText(name, out + sizeof(Event) + sizeof opening));
+  // The reader had these lines last, on another core.
+  __builtin_prefetch(out + 512, 1);
+  __builtin_prefetch(out + 576, 1);
   const Event event{Ticks(), ++log->last_id, size};
   std::memcpy(out, &event, sizeof event);
   log->tail->used.store(used + size, std::memory_order_release);

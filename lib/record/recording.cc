@@ -38,8 +38,10 @@ Status Recording::Begin(const Options& options, const std::optional<ClockPair>& 
   config_ = *std::move(config);
   if (Status usable = Registry::Usable(); !usable.ok()) return usable;
   if (const std::string injected = InjectedCopy(); !injected.empty()) {
-    return {StatusCode::kBusy, "Another profiler holds CUPTI: gpuprof in " + Printable(injected) + ".",
-            "Its trace gets this program's ranges and labels. To record from the program, do without `gpuprof run`."};
+    return {StatusCode::kBusy,
+            "Another profiler holds CUPTI: gpuprof in " + Printable(injected) + ".",
+            "Its trace gets this program's ranges and labels. To record from the program, do "
+            "without `gpuprof run`."};
   }
   const Deadline deadline = After(config_.deadline + kStartGrace);
 

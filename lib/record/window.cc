@@ -38,7 +38,7 @@ void Window::CheckClock(const ClockPair& now) {
     gap.effect = Gap::Effect::kUnsure;
     Add(gap);
     gap.sources = kAllSources & ~gap.sources;
-    gap.effect = Gap::Effect::kTimes;
+    gap.effect = Gap::Effect::kDetail;
     Add(gap);
   }
   last_clock = now;

@@ -42,6 +42,7 @@ inline constexpr std::array<Kind, 3> kGpuKinds = {Kind::kKernel, Kind::kCopy, Ki
 
 // Values of Shape::type and Shape::flags.
 enum CallType : std::uint32_t { kRuntimeCall, kDriverCall };
+enum WorkFlag : std::uint32_t { kUnsized = 1 };
 enum AllocationType : std::uint32_t { kAllocate = 1, kRelease };
 enum UmType : std::uint32_t {
   kUmToDevice = 1,
@@ -86,6 +87,10 @@ struct Shape {
   std::uint32_t result = 0;
   std::uint64_t bytes = 0, graph_node = 0;
 
+  // Of a copy or memset.
+  [[nodiscard]] std::optional<std::uint64_t> size() const {
+    return (flags & kUnsized) != 0 ? std::nullopt : std::optional(bytes);
+  }
   bool operator==(const Shape& other) const { return std::memcmp(this, &other, sizeof *this) == 0; }
 };
 static_assert(std::has_unique_object_representations_v<Shape>, "shapes are compared as bytes");
@@ -93,8 +98,9 @@ static_assert(std::has_unique_object_representations_v<Shape>, "shapes are compa
 // Calls FIELD(member, ProtoName) for each field, so that the writer and the reader share one list.
 #define GPUPROF_SHAPE_FIELDS(FIELD)                                                                \
   FIELD(name, Name)                                                                                \
-  FIELD(domain, Domain) FIELD(demangled, Demangled) FIELD(short_name, ShortName) FIELD(type, Type) \
-      FIELD(flags, Flags) FIELD(thread, Thread) FIELD(device, Device) FIELD(context, Context)      \
+  FIELD(domain, Domain)                                                                            \
+  FIELD(demangled, Demangled) FIELD(short_name, ShortName) FIELD(type, Type) FIELD(flags, Flags)   \
+      FIELD(thread, Thread) FIELD(device, Device) FIELD(context, Context)                          \
           FIELD(green_context, GreenContext) FIELD(stream, Stream) FIELD(grid_x, GridX)            \
               FIELD(grid_y, GridY) FIELD(grid_z, GridZ) FIELD(block_x, BlockX)                     \
                   FIELD(block_y, BlockY) FIELD(block_z, BlockZ) FIELD(registers, Registers)        \
@@ -176,7 +182,7 @@ inline std::optional<Source> SourceOf(Kind kind, const Shape& shape) {
 }
 
 struct Gap {
-  enum class Effect { kMissing, kTimes, kUnsure };
+  enum class Effect { kMissing, kDetail, kUnsure };
   Sources sources = 0;
   CoverageState state = CoverageState::kPartial;
   std::string cause;

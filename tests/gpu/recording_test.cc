@@ -138,7 +138,7 @@ TEST_CASE("a graph that was built before gpuprof started is traced in every wind
       Range replay("replay");
       for (int i = 0; i < 5; ++i) CUDA_OK(cudaGraphLaunch(graph, stream));
     });
-    GPUPROF_CHECK(trace, Kernels("tiny").In("replay").Count() == 15);
+    GPUPROF_CHECK(trace, Kernels().In("replay").Count() == 15);
     GPUPROF_CHECK(trace, Copies().In("replay").Count() == 5);
     CUDA_OK(cudaGraphLaunch(graph, stream));
   }

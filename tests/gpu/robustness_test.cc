@@ -43,12 +43,12 @@ void CycleBesideLaunches(int cycles, int* managed) {
   CUDA_OK(cudaDeviceSynchronize());
 }
 
-TEST_CASE("2,000 cycles while 8 threads launch") {
+TEST_CASE("2,000 cycles while 8 threads launch", "[slow]") {
   GPUPROF_SKIP_WITHOUT_GPU();
   CycleBesideLaunches(2000, nullptr);
 }
 
-TEST_CASE("200 cycles with managed memory while 8 threads launch") {
+TEST_CASE("200 cycles with managed memory while 8 threads launch", "[slow]") {
   GPUPROF_SKIP_WITHOUT_GPU();
   CycleBesideLaunches(200, Managed(1 << 16));
 }

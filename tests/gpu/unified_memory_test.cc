@@ -68,6 +68,26 @@ TEST_CASE("each window has only its own migrations, of memory from before it") {
   CHECK(MustTabulate(off, "um_event_sum").rows.empty());
 }
 
+TEST_CASE("managed memory that is allocated between two Sessions is seen by the second") {
+  GPUPROF_SKIP_WITHOUT_GPU();
+  GPUPROF_CHECK(Profile([] { Tiny(); }), Migrations().Count() == 0);
+  int* data = Managed(1 << 20);
+  TouchOnCpu(data, 1 << 18);
+  GPUPROF_CHECK(Profile([&] { Fill(data, 1 << 18); }), Migrations().Bytes() == 1_MiB);
+}
+
+TEST_CASE(
+    "a first Start with managed memory in use leaves a capture valid, and allocates nothing that "
+    "shows") {
+  GPUPROF_SKIP_WITHOUT_GPU();
+  Managed(4096);
+  cudaStream_t stream = NewStream();
+  CUDA_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  GPUPROF_CHECK(Profile([&] { Tiny(stream); }), Allocations().Count() == 0);
+  cudaGraph_t graph = nullptr;
+  CUDA_OK(cudaStreamEndCapture(stream, &graph));
+}
+
 TEST_CASE("an allocation without a label is named after its call site") {
   GPUPROF_SKIP_WITHOUT_GPU();
   const Scratch scratch;

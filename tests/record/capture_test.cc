@@ -19,7 +19,9 @@ void Steps() {
 TEST_CASE("a range triggers windows, with skip and count") {
   UseStandin();
   const Trace trace = Profile(Steps, Options().SetCapture("range:st*").SetSkip(1).SetCount(3));
-  GPUPROF_CHECK(trace, Kernels().Count() == 2 + 3 + 4 && Kernels().In("all").In("step").Count() == 9 && Ranges("step").Count() == 3);
+  GPUPROF_CHECK(trace, Kernels().Count() == 2 + 3 + 4 &&
+                           Kernels().In("all").In("step").Count() == 9 &&
+                           Ranges("step").Count() == 3);
   CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "Only a part of the run was captured");
 }
 
@@ -28,25 +30,29 @@ TEST_CASE("a trigger that never fired is reported with the names that were seen"
   const Trace trace = Profile(Steps, Options().SetCapture("range:stpe"));
   CHECK_HAS(trace.status(), "The ranges seen were \"all\", \"step\". Did you mean \"step\"?");
   CHECK(Outcome(trace, Kernels().Count() == 0) == "inconclusive");
-  CHECK_HAS(Profile(Steps, Options().SetCapture("range:step").SetSkip(9)).status(), "fired 5 times");
-  CHECK_HAS(Profile(Steps, Options().SetCapture("cuda-profiler-api")).status(), "cudaProfilerStart was never called");
+  CHECK_HAS(Profile(Steps, Options().SetCapture("range:step").SetSkip(9)).status(),
+            "fired 5 times");
+  CHECK_HAS(Profile(Steps, Options().SetCapture("cuda-profiler-api")).status(),
+            "cudaProfilerStart was never called");
   CHECK_HAS(Profile(Steps, Options().SetDelay(1h)).status(), "before the delay");
   CHECK_HAS(Profile(Steps, Options().SetSkip(1)).status(), "count triggers");
 }
 
 TEST_CASE("cudaProfilerStart and Stop open and close windows") {
   UseStandin();
-  const Trace trace = Profile([] {
-    standin::ProfilerApi(false);
-    for (int window = 0; window < 2; ++window) {
-      Launch(100);
-      standin::ProfilerApi(true);
-      standin::ProfilerApi(true);
-      Launch(3);
-      standin::ProfilerApi(false);
-    }
-    Launch(100);
-  }, Options().SetCapture("cuda-profiler-api"));
+  const Trace trace = Profile(
+      [] {
+        standin::ProfilerApi(false);
+        for (int window = 0; window < 2; ++window) {
+          Launch(100);
+          standin::ProfilerApi(true);
+          standin::ProfilerApi(true);
+          Launch(3);
+          standin::ProfilerApi(false);
+        }
+        Launch(100);
+      },
+      Options().SetCapture("cuda-profiler-api"));
   GPUPROF_CHECK(trace, Kernels().Count() == 6);
 }
 
@@ -71,7 +77,8 @@ TEST_CASE("a flight recorder keeps the newest records, and eviction is not loss"
   std::this_thread::sleep_for(1500ms);
   Launch(3, "new");
   standin::UnifiedMemory(1, 0x1000, 4096);
-  const Expectation newest = Kernels().In("serving").Count() == 3 && Kernels("old").Count() == 0 && Migrations().Of("named").Count() == 1;
+  const Expectation newest = Kernels().In("serving").Count() == 3 && Kernels("old").Count() == 0 &&
+                             Migrations().Of("named").Count() == 1;
   GPUPROF_CHECK(session.Snapshot(), newest);
   REQUIRE_OK(session.Stop().status());
   GPUPROF_CHECK(MustLoad("last.gpuprof"), newest);
@@ -86,7 +93,8 @@ TEST_CASE("a flight recorder stays under its cap") {
   const Trace trace = session.Snapshot();
   REQUIRE_OK(trace.Save("t"));
   CHECK(ReadFile("t").size() < (1 << 20) + 8192);
-  GPUPROF_CHECK(trace, Kernels("last").Count() == 1 && Kernels().Count() < launches / 2 && Kernels().Count() > 1000);
+  GPUPROF_CHECK(trace, Kernels("last").Count() == 1 && Kernels().Count() < launches / 2 &&
+                           Kernels().Count() > 1000);
 }
 
 TEST_CASE("NVTX is off without its variable, and says how to turn it on") {
@@ -109,13 +117,16 @@ TEST_CASE("a linked program gets NVTX through libgpuprof.so") {
     Launch(1);
   });
   CHECK(StateOf(trace, Source::kNvtx) == "complete");
-  GPUPROF_CHECK(trace, Kernels().In("theirs").Count() == 2 && Kernels().In("own").Count() == 3 && Ranges().Count() == 2);
+  GPUPROF_CHECK(trace, Kernels().In("theirs").Count() == 2 && Kernels().In("own").Count() == 3 &&
+                           Ranges().Count() == 2);
 }
 
-TEST_CASE("under injection a linked copy is busy, and its ranges and labels reach the injected one") {
+TEST_CASE(
+    "under injection a linked copy is busy, and its ranges and labels reach the injected one") {
   const Scratch scratch;
   const Finished child = InChild([] {
-    for (const char* name : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"}) setenv(name, SharedLibrary().c_str(), 1);
+    for (const char* name : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"})
+      setenv(name, SharedLibrary().c_str(), 1);
     setenv("GPUPROF_OUTPUT", "t.gpuprof", 1);
     standin::Install();
     std::fputs(Start().ToString().c_str(), stdout);
@@ -125,7 +136,8 @@ TEST_CASE("under injection a linked copy is busy, and its ranges and labels reac
     standin::UnifiedMemory(1, 0x1000, 4096);
   });
   CHECK_HAS(child.out, "Another profiler holds CUPTI: gpuprof in " + SharedLibrary());
-  GPUPROF_CHECK(MustLoad("t.gpuprof"), Kernels().In("own").Count() == 2 && Migrations().Of("named").Count() == 1);
+  GPUPROF_CHECK(MustLoad("t.gpuprof"),
+                Kernels().In("own").Count() == 2 && Migrations().Of("named").Count() == 1);
 }
 
 }  // namespace

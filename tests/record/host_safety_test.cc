@@ -26,7 +26,8 @@ TEST_CASE("Start returns from an enable that never does, and undoes it if it eve
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   standin::Release();
-  REQUIRE(Eventually([] { return standin::Calls("cuptiActivityDisable") > 0 && !standin::Enabled(10); }));
+  REQUIRE(Eventually(
+      [] { return standin::Calls("cuptiActivityDisable") > 0 && !standin::Enabled(10); }));
   GPUPROF_CHECK(Profile([] { Launch(1); }), Kernels().Count() == 1);
 }
 
@@ -53,15 +54,15 @@ TEST_CASE("with CUPTI stuck, the process exits with its own code and can be inte
     Launch(1);
   };
   CHECK(InChild([&] {
-    stuck("t");
-    std::thread([] { std::exit(9); }).join();
-  }).code == 9);
+          stuck("t");
+          std::thread([] { std::exit(9); }).join();
+        }).code == 9);
   CHECK_HAS(CoverageOf(MustLoad("t")).Of(Source::kKernels), "did not answer");
   CHECK(InChild([&] {
-    stuck("u");
-    kill(getpid(), SIGINT);
-    Stop();
-  }).code == -SIGINT);
+          stuck("u");
+          kill(getpid(), SIGINT);
+          Stop();
+        }).code == -SIGINT);
 }
 
 TEST_CASE("a kernel that outlasts Stop is pending, and only the outermost Stop forces it out") {
@@ -91,7 +92,10 @@ TEST_CASE("a child that is forked in mid-range is inert") {
     range.reset();
     const Range own("child");
     NameMemory(&own, 1, "child");
-    std::exit(Start().code() == StatusCode::kDisabled && !Stop().status().ok() && !Session().status().ok() ? 7 : 1);
+    std::exit(Start().code() == StatusCode::kDisabled && !Stop().status().ok() &&
+                      !Session().status().ok()
+                  ? 7
+                  : 1);
   });
   CHECK(child.code == 7);
   Launch(1);
@@ -131,7 +135,8 @@ TEST_CASE("under a small cap, kept plus lost equals launched") {
   UseStandin();
   const Scratch scratch;
   std::int64_t launches = 0;
-  const Trace trace = Profile([&] { launches = standin::Flood(1000000); }, Options().SetMemoryCap(1 << 20).SetDeadline(60s));
+  const Trace trace = Profile([&] { launches = standin::Flood(1000000); },
+                              Options().SetMemoryCap(1 << 20).SetDeadline(60s));
   CHECK(KeptAndLost(trace) == launches);
   CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "Raise GPUPROF_MEMORY_CAP");
   REQUIRE_OK(trace.Save("t"));
@@ -151,7 +156,8 @@ TEST_CASE("with a stalled disk, the backlog is capped, Stop returns, and the boo
   CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "may have stalled");
 
   StallDisk(false);
-  REQUIRE(Eventually([] { return CoverageOf(*Load({"t"})).Of(Source::kKernels).lost.has_value(); }));
+  REQUIRE(
+      Eventually([] { return CoverageOf(*Load({"t"})).Of(Source::kKernels).lost.has_value(); }));
   CHECK(KeptAndLost(MustLoad("t")) == launches);
 }
 
@@ -175,10 +181,10 @@ TEST_CASE("on a full disk, the file opens as partial and the Trace counts the lo
 TEST_CASE("a limit on file size fails Save without a signal") {
   const Scratch scratch;
   CHECK(InChild([] {
-    const rlimit limit{16, 16};
-    setrlimit(RLIMIT_FSIZE, &limit);
-    _exit(Stop().Save("t").code() == StatusCode::kFileError ? 7 : 1);
-  }).code == 7);
+          const rlimit limit{16, 16};
+          setrlimit(RLIMIT_FSIZE, &limit);
+          _exit(Stop().Save("t").code() == StatusCode::kFileError ? 7 : 1);
+        }).code == 7);
 }
 
 TEST_CASE("a plug-in that profiled can be unloaded, and a second copy names it") {
@@ -187,7 +193,8 @@ TEST_CASE("a plug-in that profiled can be unloaded, and a second copy names it")
   const std::string path = Built("bin/libtest_plugin.so");
   void* plugin = dlopen(path.c_str(), RTLD_NOW);
   REQUIRE(plugin != nullptr);
-  CHECK(reinterpret_cast<bool (*)(void (*)(), const char*)>(dlsym(plugin, "ProfileAndSave"))([] { Launch(2); }, "t"));
+  CHECK(reinterpret_cast<bool (*)(void (*)(), const char*)>(dlsym(plugin, "ProfileAndSave"))(
+      [] { Launch(2); }, "t"));
   dlclose(plugin);
   // The counters stay on, so these fill buffers and call back into the plug-in.
   for (int i = 0; i < 50000; ++i) standin::UnifiedMemory(1, 0x1000, 4096);
@@ -212,9 +219,10 @@ TEST_CASE("500 cycles while 8 threads launch", "[concurrency]") {
   }
   for (int cycle = 0; cycle < 500; ++cycle) {
     GPUPROF_CHECK(Profile([] {
-      const Range own("own");
-      Launch(3, "mine");
-    }), Kernels("mine").In("own").Count() == 3);
+                    const Range own("own");
+                    Launch(3, "mine");
+                  }),
+                  Kernels("mine").In("own").Count() == 3);
   }
   done = true;
   for (std::thread& thread : threads) thread.join();
@@ -232,7 +240,8 @@ TEST_CASE("Sessions on four threads each see their own work whole", "[concurrenc
         Session session(Options().SetOutput(*name < 'c' ? "shared" : ""));
         const Range range(name);
         Launch(2, name);
-        for (const Trace& trace : {session.Snapshot(), session.Stop()}) wrong += Measure(trace, Kernels(name).In(name).Count()).at_least == 2 ? 0 : 1;
+        for (const Trace& trace : {session.Snapshot(), session.Stop()})
+          wrong += Measure(trace, Kernels(name).In(name).Count()).at_least == 2 ? 0 : 1;
       }
     });
   }
@@ -246,12 +255,14 @@ TEST_CASE("Detach follows its order, and a later Start works") {
   REQUIRE_OK(experimental::Detach());
   for (int round = 1; round <= 2; ++round) {
     GPUPROF_CHECK(Profile([] {
-      Launch(1);
-      standin::UnifiedMemory(1, 0x1000, 4096);
-    }), Kernels().Count() == 1 && Migrations().Count() == 1);
+                    Launch(1);
+                    standin::UnifiedMemory(1, 0x1000, 4096);
+                  }),
+                  Kernels().Count() == 1 && Migrations().Count() == 1);
     REQUIRE_OK(experimental::Detach());
     REQUIRE_OK(experimental::Detach());
-    for (const char* call : {"cuCtxSynchronize", "cuptiUnsubscribe", "cuptiFinalize"}) CHECK(standin::Calls(call) == round);
+    for (const char* call : {"cuCtxSynchronize", "cuptiUnsubscribe", "cuptiFinalize"})
+      CHECK(standin::Calls(call) == round);
   }
 }
 
@@ -272,7 +283,9 @@ TEST_CASE("Detach refuses what it cannot show to be safe") {
   other.join();
 
   standin::Fail("cuCtxSynchronize", 719);
-  REQUIRE(Eventually([] { return Text(experimental::Detach()).find("cuCtxSynchronize failed") != std::string::npos; }));
+  REQUIRE(Eventually([] {
+    return Text(experimental::Detach()).find("cuCtxSynchronize failed") != std::string::npos;
+  }));
   Profile([] { standin::Launch({"node", 1, false, 1}); });
   CHECK_HAS(experimental::Detach(), "CUDA graphs");
   CHECK(standin::Calls("cuptiFinalize") == 0);

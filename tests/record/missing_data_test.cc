@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-
 #include "tests/support/recorder_testing.h"
 
 namespace gpuprof::testing {
@@ -12,13 +11,16 @@ void CheckNamesTheCause(const Trace& trace, const std::string& cause) {
   CHECK_HAS(trace.status(), cause);
   CHECK_FALSE(trace.status().remedy().empty());
   CHECK(StateOf(trace, Source::kKernels) == "unavailable");
-  for (const Table& table : Summary(trace).tables) CHECK_HAS(Render(table, {Format::kColumn, {}, 0}), cause);
+  for (const Table& table : Summary(trace).tables)
+    CHECK_HAS(Render(table, {Format::kColumn, {}, 0}), cause);
   CHECK(Outcome(trace, Kernels().Count() <= 100) == "inconclusive");
 }
 
 TEST_CASE("each set-up call fails in turn, and a later Start still works") {
   UseStandin();
-  for (const char* call : {"cuptiGetVersion", "cuptiSubscribe", "cuptiGetTimestamp", "cuptiSetThreadIdType", "cuptiEnableCallback", "cuptiActivityRegisterCallbacks", "cuptiActivityEnable"}) {
+  for (const char* call :
+       {"cuptiGetVersion", "cuptiSubscribe", "cuptiGetTimestamp", "cuptiSetThreadIdType",
+        "cuptiEnableCallback", "cuptiActivityRegisterCallbacks", "cuptiActivityEnable"}) {
     standin::Fail(call, 35);
     const Status started = Start();
     Launch(1);
@@ -48,12 +50,26 @@ TEST_CASE("ten launches without GPU records") {
   CHECK(Outcome(trace, Kernels().Count() <= 100) == "inconclusive");
 }
 
+TEST_CASE("the copy nodes of a graph from before Start are copies of unknown size, not kernels") {
+  UseStandin();
+  const Trace trace = Profile([] {
+    for (const char* name : {"_Z4nodev", "memcpy32_post", "memset32"})
+      standin::Launch({name, 1, false, 1});
+    standin::Launch({"memcpy32_of_the_users"});
+  });
+  GPUPROF_CHECK(trace, Kernels().Count() == 2 && Copies().Count() == 1 && Memsets().Count() == 1);
+  CHECK(Outcome(trace, Copies().Bytes() == 0) == "inconclusive");
+  CHECK(Outcome(trace, Copies(kHostToDevice).Count() == 0) == "inconclusive");
+  CHECK(At(MustTabulate(trace, "cuda_gpu_mem_size_sum"), "[CUDA memset]", "Total (MB)").empty());
+}
+
 TEST_CASE("Start and Stop in mid-capture is neither work nor loss") {
   UseStandin();
   GPUPROF_CHECK(Profile(standin::CapturedLaunch), Kernels().Count() == 0);
 }
 
-TEST_CASE("dropped records, unknown kinds, a failed flush and a fatal error each make a trace partial") {
+TEST_CASE(
+    "dropped records, unknown kinds, a failed flush and a fatal error each make a trace partial") {
   UseStandin();
   const auto check = [](const std::function<void()>& fault, const char* cause) {
     const Trace trace = Profile([&] {
@@ -92,7 +108,8 @@ TEST_CASE("another client keeps CUPTI, and is named") {
   UseStandin();
   standin::SubscribeAs("their profiler");
   CheckNamesTheCause(Profile([] {}), "Another profiler holds CUPTI: their profiler.");
-  CHECK(standin::CuptiCalls() == standin::Calls("cuptiGetVersion") + standin::Calls("cuptiSubscribe"));
+  CHECK(standin::CuptiCalls() ==
+        standin::Calls("cuptiGetVersion") + standin::Calls("cuptiSubscribe"));
 }
 
 TEST_CASE("with no driver, the program runs on and is told what to do") {
@@ -111,7 +128,9 @@ TEST_CASE("a stub or an old driver is refused before any CUPTI call") {
 
 TEST_CASE("a CUPTI that is too new or too old is refused with the versions and the path") {
   UseStandin({12040, 19}, false);
-  const auto refusal = [](const std::string& path) { return Profile([] {}, Options().SetCuptiPath(path)); };
+  const auto refusal = [](const std::string& path) {
+    return Profile([] {}, Options().SetCuptiPath(path));
+  };
   const std::string newer = standin::Folder("13") + "/libcupti.so.13";
   CheckNamesTheCause(refusal(newer), "CUPTI 13 at \"" + newer + "\" does not fit");
   CHECK_HAS(refusal(newer).status(), "CUDA 12.4");
@@ -124,7 +143,10 @@ TEST_CASE("a CUPTI that is too new or too old is refused with the versions and t
 
 TEST_CASE("the search finds the CUPTI that fits the driver") {
   UseStandin({12040, 22}, false);
-  setenv("LD_LIBRARY_PATH", (standin::Folder("13") + ":" + standin::Folder("11") + ":" + standin::Folder("12")).c_str(), 1);
+  setenv(
+      "LD_LIBRARY_PATH",
+      (standin::Folder("13") + ":" + standin::Folder("11") + ":" + standin::Folder("12")).c_str(),
+      1);
   CHECK_HAS(Diagnose(), standin::Folder("11"));
   CHECK(standin::Calls("cuptiSubscribe") == 0);
   const Trace trace = Profile([] { Launch(1); });
@@ -142,7 +164,13 @@ void CheckOnlyUmIsMissing(const char* state, const char* reason) {
 
 TEST_CASE("each Unified Memory error leaves kernels traced") {
   UseStandin();
-  for (const auto& [code, reason] : {std::pair(1, "CUPTI failed"), {15, "could not attach"}, {28, "This platform has no"}, {29, "This GPU has no"}, {30, "peer access"}, {31, "MPS"}, {35, "may not profile"}}) {
+  for (const auto& [code, reason] : {std::pair(1, "CUPTI failed"),
+                                     {15, "could not attach"},
+                                     {28, "This platform has no"},
+                                     {29, "This GPU has no"},
+                                     {30, "peer access"},
+                                     {31, "MPS"},
+                                     {35, "may not profile"}}) {
     standin::Fail("cuptiActivityConfigureUnifiedMemoryCounter", code);
     CheckOnlyUmIsMissing("unavailable", reason);
   }

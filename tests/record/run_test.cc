@@ -7,7 +7,8 @@
 namespace gpuprof::testing {
 namespace {
 
-Finished RunProgram(std::vector<std::string> flags, const std::vector<std::string>& arguments = {}) {
+Finished RunProgram(std::vector<std::string> flags,
+                    const std::vector<std::string>& arguments = {}) {
   flags.insert(flags.begin(), "run");
   flags.insert(flags.end(), {"--", Built("bin/standin_program")});
   flags.insert(flags.end(), arguments.begin(), arguments.end());
@@ -15,7 +16,9 @@ Finished RunProgram(std::vector<std::string> flags, const std::vector<std::strin
 }
 
 Finished Doctor(const std::string& fault, const std::vector<std::string>& flags = {}) {
-  std::vector<std::string> words = {"STANDIN_FAULT=" + fault, "LD_LIBRARY_PATH=" + standin::Folder("driver"), "GPUPROF_CUPTI=" + standin::Folder("13") + "/libcupti.so.13", Built("bin/gpuprof"), "doctor"};
+  std::vector<std::string> words = {
+      "STANDIN_FAULT=" + fault, "LD_LIBRARY_PATH=" + standin::Folder("driver"),
+      "GPUPROF_CUPTI=" + standin::Folder("13") + "/libcupti.so.13", Built("bin/gpuprof"), "doctor"};
   words.insert(words.end(), flags.begin(), flags.end());
   return Run(words);
 }
@@ -28,7 +31,8 @@ TEST_CASE("run records a program that was never linked, NVTX and all") {
   CHECK_HAS(run.err, "forward");
   REQUIRE(scratch.Files().size() == 1);
   const Trace trace = MustLoad(scratch.Files()[0]);
-  GPUPROF_CHECK(trace, Kernels().In("main").Count() == 31 && Kernels().Each("step").Count() == 3 && Kernels().Each("library:layer").Count() == 1);
+  GPUPROF_CHECK(trace, Kernels().In("main").Count() == 31 && Kernels().Each("step").Count() == 3 &&
+                           Kernels().Each("library:layer").Count() == 1);
   GPUPROF_CHECK(trace, Migrations().Bytes() == 4096 && Ranges("caf\u00E9").Count() == 1);
   CHECK(At(MustTabulate(trace, "nvtx_sum"), "library:layer", "Instances") == "30");
   CHECK(At(MustTabulate(trace, "nvtx_sum"), ":handed over", "Style") == "StartEnd");
@@ -43,7 +47,8 @@ TEST_CASE("run captures only a part") {
     return MustLoad("t.gpuprof");
   };
   GPUPROF_CHECK(captured({"--capture", "cuda-profiler-api"}), Kernels().In("main").Count() == 9);
-  GPUPROF_CHECK(captured({"--capture", "range:step", "--skip", "2", "--count", "4"}), Kernels().Count() == 12);
+  GPUPROF_CHECK(captured({"--capture", "range:step", "--skip", "2", "--count", "4"}),
+                Kernels().Count() == 12);
   GPUPROF_CHECK(captured({"--capture", "range:main"}), Kernels().Count() == 31);
   CHECK(CoverageOf(captured({"--kernel", "warm*"})).Of(Source::kKernels).lost == 30);
   CHECK(StateOf(captured({"--um", "0"}), Source::kUmCpuFaults) == "off");
@@ -71,7 +76,11 @@ TEST_CASE("run names its mistakes before the program starts") {
   const Scratch scratch;
   WriteFile("mine", "precious");
   for (const auto& [flags, message] : std::vector<std::pair<std::vector<std::string>, std::string>>{
-           {{"-o", "mine"}, "--overwrite"}, {{"-o", "no/folder/t"}, "No such file"}, {{"--delay", "soon"}, "GPUPROF_DELAY"}, {{"--capture", "step"}, "range:NAME"}, {{"--bogus"}, "no option"}}) {
+           {{"-o", "mine"}, "--overwrite"},
+           {{"-o", "no/folder/t"}, "No such file"},
+           {{"--delay", "soon"}, "GPUPROF_DELAY"},
+           {{"--capture", "step"}, "range:NAME"},
+           {{"--bogus"}, "no option"}}) {
     const Finished run = RunProgram(flags);
     CHECK(run.code == 2);
     CHECK(run.out.empty());
@@ -92,8 +101,11 @@ TEST_CASE("the command resolves call sites and faults, and checks build ids") {
   const Trace trace = Profile(MakeBuffer);
   REQUIRE_OK(trace.Save("t"));
   CHECK_HAS(MustTabulate(trace, "um_cpu_page_faults_sum"), "recorder_tests+0x");
-  const std::string out = Gpuprof({"stats", "t", "-r", "um_alloc_sum,um_cpu_page_faults_sum", "-f", "csv"}).out;
-  CHECK_HAS(out, "cuMemAllocManaged in gpuprof::testing::(anonymous namespace)::MakeBuffer() (run_test.cc:");
+  const std::string out =
+      Gpuprof({"stats", "t", "-r", "um_alloc_sum,um_cpu_page_faults_sum", "-f", "csv"}).out;
+  CHECK_HAS(
+      out,
+      "cuMemAllocManaged in gpuprof::testing::(anonymous namespace)::MakeBuffer() (run_test.cc:");
   CHECK_HAS(out, "1,gpuprof::testing::(anonymous namespace)::MakeBuffer(),");
 }
 
@@ -101,12 +113,19 @@ TEST_CASE("doctor passes where all three arrive") {
   const Finished doctor = Doctor("");
   CHECK(doctor.code == 0);
   CHECK_LACKS(doctor.out, "Problem");
-  for (const char* topic : {"driver", "cupti chosen", "device 0", "WSL2", "MIG", "virtualization", "permissions", "other profilers", "test kernel", "test copy", "test migration"}) CHECK_HAS(doctor.out, topic);
+  for (const char* topic :
+       {"driver", "cupti chosen", "device 0", "WSL2", "MIG", "virtualization", "permissions",
+        "other profilers", "test kernel", "test copy", "test migration"})
+    CHECK_HAS(doctor.out, topic);
   CHECK(Doctor("", {"-f", "json"}).out.rfind("{\"ok\": true", 0) == 0);
 }
 
 TEST_CASE("doctor gives a cause and a next step for each failure") {
-  for (const auto& [fault, cause] : {std::pair("lose kernels", "2 launches have no GPU record"), {"hang cuModuleLoadData", "did not finish within 2 s"}, {"crash cuLaunchKernel", "crashed"}, {"fail cuptiSubscribe 39", "Another profiler"}, {"fail cuInit 100", "no usable GPU"}}) {
+  for (const auto& [fault, cause] : {std::pair("lose kernels", "2 launches have no GPU record"),
+                                     {"hang cuModuleLoadData", "did not finish within 2 s"},
+                                     {"crash cuLaunchKernel", "crashed"},
+                                     {"fail cuptiSubscribe 39", "Another profiler"},
+                                     {"fail cuInit 100", "no usable GPU"}}) {
     const Finished doctor = Doctor(fault, {"--deadline", "2s"});
     CHECK(doctor.code == 1);
     CHECK_HAS(doctor.out, cause);

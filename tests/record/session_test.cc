@@ -39,7 +39,8 @@ TEST_CASE("the recorder's threads take no signals") {
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     if (ReadFile(task.path() / "comm").rfind("gpuprof-", 0) != 0) continue;
     const std::string status = ReadFile(task.path() / "status");
-    CHECK((std::stoull(status.substr(status.find("SigBlk:") + 7), nullptr, 16) >> (SIGINT - 1) & 1) == 1);
+    CHECK((std::stoull(status.substr(status.find("SigBlk:") + 7), nullptr, 16) >> (SIGINT - 1) &
+           1) == 1);
     ++seen;
   }
   CHECK(seen > 0);
@@ -71,9 +72,10 @@ TEST_CASE("three windows hold only their own work on CUPTI 12, whose kernel kind
   CHECK(standin::Enabled(kKernelKind));
   standin::Launch({"between", 0, true});
   GPUPROF_CHECK(Profile([] {
-    Launch(1);
-    standin::FinishKernels();
-  }), Kernels().Count() == 1);
+                  Launch(1);
+                  standin::FinishKernels();
+                }),
+                Kernels().Count() == 1);
 }
 
 TEST_CASE("a second Start changes nothing and says so") {
@@ -143,7 +145,8 @@ TEST_CASE("ranges copy their names, carry numbers, and follow tokens to threads 
   });
   GPUPROF_CHECK(trace, Kernels().In("step").Count() == 2 && Kernels().In("load").Count() == 2);
   CHECK_HAS(Check(trace, Kernels().Each("step").Count() == 0), "\"step\" number 7");
-  CHECK(ColumnOf(MustTabulate(trace, "cuda_kern_exec_sum"), "TID") == std::vector{std::to_string(worker)});
+  CHECK(ColumnOf(MustTabulate(trace, "cuda_kern_exec_sum"), "TID") ==
+        std::vector{std::to_string(worker)});
 }
 
 TEST_CASE("a range that ends between two windows is not open in the second") {
@@ -154,7 +157,8 @@ TEST_CASE("a range that ends between two windows is not open in the second") {
     const Range ended("ended");
     CHECK(Outcome(Stop(), Ranges("ended").MaxTime() < 1h) == "inconclusive");
   }
-  GPUPROF_CHECK(Profile([] { Launch(1); }), Ranges("ended").Count() == 0 && Kernels().In("lasting").Count() == 1);
+  GPUPROF_CHECK(Profile([] { Launch(1); }),
+                Ranges("ended").Count() == 0 && Kernels().In("lasting").Count() == 1);
 }
 
 TEST_CASE("a label from before Start holds in every window") {
@@ -162,9 +166,10 @@ TEST_CASE("a label from before Start holds in every window") {
   NameMemory(reinterpret_cast<void*>(0x10000), 8192, "weights");
   for (int window = 0; window < 2; ++window) {
     GPUPROF_CHECK(Profile([] {
-      standin::UnifiedMemory(1, 0x11000, 4096);
-      standin::UnifiedMemory(1, 0x20000, 4096);
-    }), Migrations().Of("weights").Bytes() == 4096);
+                    standin::UnifiedMemory(1, 0x11000, 4096);
+                    standin::UnifiedMemory(1, 0x20000, 4096);
+                  }),
+                  Migrations().Of("weights").Bytes() == 4096);
   }
 }
 
@@ -177,7 +182,8 @@ TEST_CASE("options, and the environment over them") {
     Launch(3, "_Z4reluv");
   };
   CHECK(Outcome(Profile(work), ApiCalls("cudaGetDevice").Count() == 0) == "inconclusive");
-  GPUPROF_CHECK(Profile(work, Options().SetApiTracing(ApiTracing::kAll)), ApiCalls("cudaGetDevice").Count() == 1);
+  GPUPROF_CHECK(Profile(work, Options().SetApiTracing(ApiTracing::kAll)),
+                ApiCalls("cudaGetDevice").Count() == 1);
 
   const Trace gpu_only = Profile(work, Options().SetApiTracing(ApiTracing::kOff));
   GPUPROF_CHECK(gpu_only, Kernels().Count() == 5);
@@ -202,16 +208,19 @@ TEST_CASE("windows are appended to a private file, and each Stop returns its own
   const Options options = Options().SetOutput("run-%p.gpuprof");
   GPUPROF_CHECK(Profile([] { Launch(1); }, options), Kernels().Count() == 1);
   Launch(100);
-  const Trace second = Profile([&] {
-    Launch(2);
-    REQUIRE_OK(Profile([] { Launch(4); }, options).Save("inner.gpuprof"));
-  }, options);
+  const Trace second = Profile(
+      [&] {
+        Launch(2);
+        REQUIRE_OK(Profile([] { Launch(4); }, options).Save("inner.gpuprof"));
+      },
+      options);
   const std::string path = "run-" + std::to_string(getpid()) + ".gpuprof";
   GPUPROF_CHECK(second, Kernels().Count() == 6);
   GPUPROF_CHECK(MustLoad("inner.gpuprof"), Kernels().Count() == 4);
   GPUPROF_CHECK(MustLoad(path), Kernels().Count() == 7);
   CHECK(CoverageOf(MustLoad(path)).windows.size() == 3);
-  for (const std::string& file : scratch.Files()) CHECK(std::filesystem::status(file).permissions() == std::filesystem::perms(0600));
+  for (const std::string& file : scratch.Files())
+    CHECK(std::filesystem::status(file).permissions() == std::filesystem::perms(0600));
 }
 
 TEST_CASE("an existing file is not overwritten unasked") {
@@ -222,7 +231,8 @@ TEST_CASE("an existing file is not overwritten unasked") {
   CHECK(ReadFile("mine") == "precious");
   CHECK_HAS(Session(Options().SetOutput("no/such/folder")).status(), "No such file or directory");
   CHECK_HAS(Session(Options().SetOutput("%x")).status(), "stands for nothing");
-  CHECK_HAS(Session(Options().SetOutput("/dev/null").SetOverwrite(true)).status(), "not a regular file");
+  CHECK_HAS(Session(Options().SetOutput("/dev/null").SetOverwrite(true)).status(),
+            "not a regular file");
   Profile([] { Launch(1); }, Options().SetOutput("mine").SetOverwrite(true));
   GPUPROF_CHECK(MustLoad("mine"), Kernels().Count() == 1);
 }
@@ -230,14 +240,18 @@ TEST_CASE("an existing file is not overwritten unasked") {
 TEST_CASE("each launcher's rank gets its own file") {
   const Scratch scratch;
   int rank = 0;
-  for (const auto& [rank_name, size_name] : {std::pair("RANK", "WORLD_SIZE"), {"SLURM_PROCID", "SLURM_NTASKS"}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}}) {
+  for (const auto& [rank_name, size_name] : {std::pair("RANK", "WORLD_SIZE"),
+                                             {"SLURM_PROCID", "SLURM_NTASKS"},
+                                             {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                             {"PMI_RANK", "PMI_SIZE"}}) {
     InChild([&, rank_name = rank_name, size_name = size_name] {
       setenv(rank_name, std::to_string(rank).c_str(), 1);
       setenv(size_name, "4", 1);
       standin::Install();
       Profile([] { Launch(1); }, Options().SetOutput("job.gpuprof"));
     });
-    CHECK(CoverageOf(MustLoad("job.rank" + std::to_string(rank) + ".gpuprof")).windows[0].rank == rank);
+    CHECK(CoverageOf(MustLoad("job.rank" + std::to_string(rank) + ".gpuprof")).windows[0].rank ==
+          rank);
     ++rank;
   }
   GPUPROF_CHECK(MustLoad("."), Kernels().Count() == 4);
@@ -259,7 +273,8 @@ TEST_CASE("the C API") {
   CHECK(gpuprof_stop() != 0);
   CHECK_HAS(gpuprof_last_error(), "nothing started");
   REQUIRE(gpuprof_save("t") == 0);
-  GPUPROF_CHECK(MustLoad("t"), Kernels().In("pushed").Count() == 2 && Migrations().Of("named").Bytes() == 4096);
+  GPUPROF_CHECK(MustLoad("t"),
+                Kernels().In("pushed").Count() == 2 && Migrations().Of("named").Bytes() == 4096);
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ std::atomic<std::uint32_t> last_correlation{1000};
 class ApiCall {
  public:
   explicit ApiCall(std::pair<CUpti_CallbackDomain, std::uint32_t> callback)
-      : record_(Blank<CUpti_ActivityAPI>(callback.first == CUPTI_CB_DOMAIN_RUNTIME_API ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER)) {
+      : record_(Blank<CUpti_ActivityAPI>(callback.first == CUPTI_CB_DOMAIN_RUNTIME_API
+                                             ? CUPTI_ACTIVITY_KIND_RUNTIME
+                                             : CUPTI_ACTIVITY_KIND_DRIVER)) {
     Init();
     record_.cbid = callback.second;
     record_.threadId = static_cast<std::uint32_t>(gettid());
@@ -65,7 +67,8 @@ void Call(const char* name) { const ApiCall call(CallbackOf(name)); }
 void Launch(const Kernel& kernel) {
   static const auto launch = CallbackOf("cudaLaunchKernel");
   const ApiCall call(launch);
-  auto record = call.Work<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, kernel.duration_ns);
+  auto record =
+      call.Work<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, kernel.duration_ns);
   record.name = kernel.name;
   record.gridX = record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
   record.blockX = 32;
@@ -87,7 +90,8 @@ void Copy(int kind, std::uint64_t bytes) {
     record.bytes = bytes;
     Emit(&record);
   };
-  if (kind != CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) return emit(call.Work<CUpti_ActivityMemcpy5>(CUPTI_ACTIVITY_KIND_MEMCPY, 500));
+  if (kind != CUPTI_ACTIVITY_MEMCPY_KIND_PTOP)
+    return emit(call.Work<CUpti_ActivityMemcpy5>(CUPTI_ACTIVITY_KIND_MEMCPY, 500));
   auto peer = call.Work<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_KIND_MEMCPY2, 500);
   peer.dstDeviceId = 1;
   emit(peer);
@@ -108,7 +112,8 @@ void AllocateManaged(std::uint64_t address, std::uint64_t bytes) {
 
 void UnifiedMemory(int counter, std::uint64_t address, std::uint64_t value, std::uint32_t flags) {
   Init();
-  auto record = Blank<CUpti_ActivityUnifiedMemoryCounter2>(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  auto record =
+      Blank<CUpti_ActivityUnifiedMemoryCounter2>(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   record.counterKind = static_cast<CUpti_ActivityUnifiedMemoryCounterKind>(counter);
   record.address = address;
   record.value = value;
@@ -125,7 +130,9 @@ void UnknownRecord(int kind) {
 
 void ProfilerApi(bool start) {
   Init();
-  NotifyCall(start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, ++last_correlation);
+  NotifyCall(
+      start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
+      ++last_correlation);
 }
 
 void FatalError(const char* message) {

@@ -46,7 +46,8 @@ void Deliver(std::unique_lock<std::mutex>& lock, bool open_too, bool forced) {
   std::list<Buffer> ready;
   for (auto buffer = cupti.buffers.begin(); buffer != cupti.buffers.end();) {
     const auto next = std::next(buffer);
-    if ((forced || buffer->running.empty()) && (open_too || next != cupti.buffers.end())) ready.splice(ready.end(), cupti.buffers, buffer);
+    if ((forced || buffer->running.empty()) && (open_too || next != cupti.buffers.end()))
+      ready.splice(ready.end(), cupti.buffers, buffer);
     buffer = next;
   }
   const auto complete = cupti.complete;
@@ -74,10 +75,12 @@ struct SubscriberParams {
   std::size_t holder_size;
 };
 
-CUptiResult Subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data, const SubscriberParams* params) {
+CUptiResult Subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data,
+                      const SubscriberParams* params) {
   return Serve("cuptiSubscribe", [&](Cupti& cupti) {
     if (!cupti.holder.empty()) {
-      if (params != nullptr) std::snprintf(params->holder, params->holder_size, "%s", cupti.holder.c_str());
+      if (params != nullptr)
+        std::snprintf(params->holder, params->holder_size, "%s", cupti.holder.c_str());
       return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     }
     cupti.holder = params != nullptr ? params->name : "a client";
@@ -98,14 +101,22 @@ CUptiResult EnableApi(CUpti_ActivityKind kind, CUpti_CallbackId id, std::uint8_t
 
 std::size_t RecordBytes(CUpti_ActivityKind kind) {
   switch (kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return sizeof(CUpti_ActivityKernel9);
-    case CUPTI_ACTIVITY_KIND_MEMCPY: return sizeof(CUpti_ActivityMemcpy5);
-    case CUPTI_ACTIVITY_KIND_MEMCPY2: return sizeof(CUpti_ActivityMemcpyPtoP4);
-    case CUPTI_ACTIVITY_KIND_MEMSET: return sizeof(CUpti_ActivityMemset4);
-    case CUPTI_ACTIVITY_KIND_MEMORY2: return sizeof(CUpti_ActivityMemory3);
-    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: return sizeof(CUpti_ActivityUnifiedMemoryCounter2);
-    case CUPTI_ACTIVITY_KIND_MARKER: return sizeof(CUpti_ActivityMarker2);
-    default: return sizeof(CUpti_ActivityAPI);
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return sizeof(CUpti_ActivityKernel9);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return sizeof(CUpti_ActivityMemcpy5);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return sizeof(CUpti_ActivityMemcpyPtoP4);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return sizeof(CUpti_ActivityMemset4);
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return sizeof(CUpti_ActivityMemory3);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return sizeof(CUpti_ActivityUnifiedMemoryCounter2);
+    case CUPTI_ACTIVITY_KIND_MARKER:
+      return sizeof(CUpti_ActivityMarker2);
+    default:
+      return sizeof(CUpti_ActivityAPI);
   }
 }
 
@@ -115,10 +126,14 @@ void Emit(const void* record, bool running) {
   const bool call = kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
   std::unique_lock lock(cupti.mutex);
   const bool unasked = kind > CUPTI_ACTIVITY_KIND_COUNT || kind == CUPTI_ACTIVITY_KIND_OVERHEAD;
-  if (!unasked && cupti.kinds.count(kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY : kind) == 0) return;
-  if (call && cupti.muted.count({kind, static_cast<const CUpti_ActivityAPI*>(record)->cbid}) != 0) return;
+  if (!unasked && cupti.kinds.count(kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY
+                                                                        : kind) == 0)
+    return;
+  if (call && cupti.muted.count({kind, static_cast<const CUpti_ActivityAPI*>(record)->cbid}) != 0)
+    return;
   const std::size_t bytes = RecordBytes(kind);
-  const bool full = cupti.buffers.empty() || cupti.buffers.back().used + bytes > cupti.buffers.back().size;
+  const bool full =
+      cupti.buffers.empty() || cupti.buffers.back().used + bytes > cupti.buffers.back().size;
   if (full) {
     Buffer fresh;
     std::size_t max_records = 0;
@@ -137,7 +152,8 @@ void DeliverDirectly(std::size_t (*fill)(std::uint8_t*, std::size_t, void*), voi
   Buffer buffer;
   std::size_t max_records = 0;
   TheCupti().request(&buffer.memory, &buffer.size, &max_records);
-  TheCupti().complete(nullptr, 0, buffer.memory, buffer.size, fill(buffer.memory, buffer.size, argument));
+  TheCupti().complete(nullptr, 0, buffer.memory, buffer.size,
+                      fill(buffer.memory, buffer.size, argument));
 }
 
 void FinishKernels() {
@@ -189,13 +205,17 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   *name = standin::CallbackName(domain, id);
   return *name != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                           void* user_data) {
   return standin::Subscribe(handle, callback, user_data, nullptr);
 }
 // Under another name, because headers before 13.0 lack the type of its last parameter.
-CUptiResult SubscribeV2(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, const void*) __asm__("cuptiSubscribe_v2");
-CUptiResult SubscribeV2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data, const void* params) {
-  return standin::Subscribe(handle, callback, user_data, static_cast<const standin::SubscriberParams*>(params));
+CUptiResult SubscribeV2(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*,
+                        const void*) __asm__("cuptiSubscribe_v2");
+CUptiResult SubscribeV2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                        void* user_data, const void* params) {
+  return standin::Subscribe(handle, callback, user_data,
+                            static_cast<const standin::SubscriberParams*>(params));
 }
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
   return Serve(__func__, [](Cupti& cupti) {
@@ -203,7 +223,8 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
     cupti.callbacks.clear();
   });
 }
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
   return Serve(__func__, [&](Cupti& cupti) { cupti.callbacks.emplace(domain, id); });
 }
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) {
@@ -220,7 +241,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     // One try before cuInit, and no Unified Memory record ever arrives.
     const bool um = kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER;
     if (um && !standin::CudaInitialized()) cupti.um_spoiled = true;
-    if (um && cupti.um_spoiled) return standin::CudaInitialized() ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_READY;
+    if (um && cupti.um_spoiled)
+      return standin::CudaInitialized() ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_READY;
     cupti.kinds.insert(kind);
     cupti.muted.erase(cupti.muted.lower_bound({kind, 0}), cupti.muted.lower_bound({kind + 1, 0}));
     return CUPTI_SUCCESS;
@@ -229,15 +251,20 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return Serve(__func__, [&](Cupti& cupti) { cupti.kinds.erase(kind); });
 }
-CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable) { return standin::EnableApi(CUPTI_ACTIVITY_KIND_RUNTIME, id, enable); }
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) { return standin::EnableApi(CUPTI_ACTIVITY_KIND_DRIVER, id, enable); }
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable) {
+  return standin::EnableApi(CUPTI_ACTIVITY_KIND_RUNTIME, id, enable);
+}
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
+  return standin::EnableApi(CUPTI_ACTIVITY_KIND_DRIVER, id, enable);
+}
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   if (const int fault = standin::Enter(__func__)) return static_cast<CUptiResult>(fault);
   std::unique_lock lock(standin::TheCupti().mutex);
   standin::Deliver(lock, true, flags != 0);
   return CUPTI_SUCCESS;
 }
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
   return Serve(__func__, [&](Cupti& cupti) {
     cupti.request = request;
     cupti.complete = complete;
@@ -247,7 +274,9 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, size_t*, void*) {
   return Serve(__func__, [](Cupti&) {});
 }
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t bytes, CUpti_Activity** record) {
-  uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<uint8_t*>(*record) + standin::RecordBytes((*record)->kind);
+  uint8_t* next = *record == nullptr
+                      ? buffer
+                      : reinterpret_cast<uint8_t*>(*record) + standin::RecordBytes((*record)->kind);
   if (next >= buffer + bytes) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return (*record)->kind >= 1000 ? CUPTI_ERROR_INVALID_KIND : CUPTI_SUCCESS;
@@ -256,9 +285,12 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropp
   *dropped = standin::TheCupti().dropped.exchange(0);
   return CUPTI_SUCCESS;
 }
-CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig* entries, uint32_t count) {
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
+    CUpti_ActivityUnifiedMemoryCounterConfig* entries, uint32_t count) {
   return Serve(__func__, [&](Cupti&) {
-    const bool lacking = std::any_of(entries, entries + count, [](const auto& entry) { return static_cast<int>(entry.kind) == standin::TheMachine().lacking_counter; });
+    const bool lacking = std::any_of(entries, entries + count, [](const auto& entry) {
+      return static_cast<int>(entry.kind) == standin::TheMachine().lacking_counter;
+    });
     return lacking ? CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_NON_P2P_DEVICES : CUPTI_SUCCESS;
   });
 }

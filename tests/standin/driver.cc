@@ -62,8 +62,10 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) *value = standin::TheMachine().concurrent_managed ? 1 : 0;
-  if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) *value = standin::TheMachine().coherent ? 1 : 0;
+  if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
+    *value = standin::TheMachine().concurrent_managed ? 1 : 0;
+  if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
+    *value = standin::TheMachine().coherent ? 1 : 0;
   return CUDA_SUCCESS;
 }
 CUresult cuCtxGetCurrent(CUcontext* context) {
@@ -90,9 +92,12 @@ CUresult cuMemcpyHtoD(CUdeviceptr, const void*, size_t bytes) {
   standin::Copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes);
   return CUDA_SUCCESS;
 }
-CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**) {
+CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                        unsigned, CUstream, void**, void**) {
   standin::Launch({"gpuprof_probe"});
-  if (standin::managed_in_use) standin::UnifiedMemory(1, reinterpret_cast<CUdeviceptr>(standin::managed), sizeof standin::managed, 2);
+  if (standin::managed_in_use)
+    standin::UnifiedMemory(1, reinterpret_cast<CUdeviceptr>(standin::managed),
+                           sizeof standin::managed, 2);
   return Result(__func__);
 }
 }

@@ -53,13 +53,16 @@ void Install(const Machine& machine, bool with_cupti) {
   TheMachine() = machine;
   const std::string version = machine.cupti_version >= 130000 ? "13" : "12";
   if (dlopen((Folder("driver") + "/libcuda.so.1").c_str(), RTLD_NOW) == nullptr) std::abort();
-  if (with_cupti && dlopen((Folder(version) + "/libcupti.so." + version).c_str(), RTLD_NOW) == nullptr) std::abort();
+  if (with_cupti &&
+      dlopen((Folder(version) + "/libcupti.so." + version).c_str(), RTLD_NOW) == nullptr)
+    std::abort();
 }
 
 std::uint64_t Now() {
   timespec time{};
   clock_gettime(CLOCK_REALTIME, &time);
-  return static_cast<std::uint64_t>(time.tv_sec) * 1000000000 + static_cast<std::uint64_t>(time.tv_nsec);
+  return static_cast<std::uint64_t>(time.tv_sec) * 1000000000 +
+         static_cast<std::uint64_t>(time.tv_nsec);
 }
 
 int Enter(const char* function) {
@@ -98,7 +101,8 @@ int Calls(const std::string& function) {
 int CuptiCalls() {
   const std::lock_guard lock(TheFaults().mutex);
   int total = 0;
-  for (const auto& [name, count] : TheFaults().calls) total += name.rfind("cupti", 0) == 0 ? count : 0;
+  for (const auto& [name, count] : TheFaults().calls)
+    total += name.rfind("cupti", 0) == 0 ? count : 0;
   return total;
 }
 

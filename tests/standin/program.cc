@@ -1,6 +1,7 @@
 // A "CUDA program" with NVTX that knows nothing of gpuprof, for `gpuprof run`.
 //
-// Usage: standin_program [steps | idle | children | exit CODE | signal NUMBER | wait | work KERNELS]
+// Usage: standin_program [steps | idle | children | exit CODE | signal NUMBER | wait | work
+// KERNELS]
 
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>

@@ -1,4 +1,5 @@
-// Replays the recordings in tests/data, which hold CUPTI's records as flat JSON under CUPTI's field names.
+// Replays the recordings in tests/data, which hold CUPTI's records as flat JSON under CUPTI's field
+// names.
 
 #include <algorithm>
 #include <cstdlib>
@@ -20,8 +21,12 @@ struct Line {
     const std::size_t at = text.find('"' + key + "\":");
     return at == std::string::npos ? "\"\"" : text.c_str() + at + key.size() + 3;
   }
-  [[nodiscard]] std::uint64_t Number(const std::string& key) const { return std::strtoull(ValueOf(key), nullptr, 10); }
-  [[nodiscard]] std::uint64_t Time(const std::string& key) const { return Number(key) == 0 ? 0 : Number(key) + shift; }
+  [[nodiscard]] std::uint64_t Number(const std::string& key) const {
+    return std::strtoull(ValueOf(key), nullptr, 10);
+  }
+  [[nodiscard]] std::uint64_t Time(const std::string& key) const {
+    return Number(key) == 0 ? 0 : Number(key) + shift;
+  }
   [[nodiscard]] const char* Text(const std::string& key) const {
     static auto& kept = *new std::set<std::string>;
     const std::string rest = ValueOf(key) + 1;
@@ -42,7 +47,8 @@ T Timed(CUpti_ActivityKind kind, const Line& line) {
 template <class T>
 T Work(CUpti_ActivityKind kind, const Line& line) {
   auto record = Timed<T>(kind, line);
-  COPY(deviceId), COPY(contextId), COPY(streamId), COPY(correlationId), COPY(graphId), COPY(graphNodeId);
+  COPY(deviceId), COPY(contextId), COPY(streamId), COPY(correlationId), COPY(graphId),
+      COPY(graphNodeId);
   return record;
 }
 
@@ -50,7 +56,8 @@ void Play(const Line& line) {
   const std::string kind = line.Text("kind");
   if (kind == "CONCURRENT_KERNEL") {
     auto record = Work<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, line);
-    COPY(gridX), COPY(gridY), COPY(gridZ), COPY(blockX), COPY(blockY), COPY(blockZ), COPY(registersPerThread);
+    COPY(gridX), COPY(gridY), COPY(gridZ), COPY(blockX), COPY(blockY), COPY(blockZ),
+        COPY(registersPerThread);
     record.name = line.Text("name");
     Emit(&record);
   } else if (kind == "MEMCPY") {
@@ -62,7 +69,8 @@ void Play(const Line& line) {
     COPY(bytes), COPY(value), COPY(memoryKind);
     Emit(&record);
   } else if (kind == "RUNTIME" || kind == "DRIVER") {
-    auto record = Timed<CUpti_ActivityAPI>(kind == "DRIVER" ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME, line);
+    auto record = Timed<CUpti_ActivityAPI>(
+        kind == "DRIVER" ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME, line);
     COPY(cbid), COPY(threadId), COPY(correlationId), COPY(returnValue);
     record.threadId += 1 << 23;  // so that it is no live thread's
     Emit(&record);
@@ -72,11 +80,13 @@ void Play(const Line& line) {
     Emit(&record);
   } else if (kind == "MEMORY2") {
     auto record = Blank<CUpti_ActivityMemory3>(CUPTI_ACTIVITY_KIND_MEMORY2);
-    COPY(memoryOperationType), COPY(memoryKind), COPY(correlationId), COPY(address), COPY(bytes), COPY(deviceId), COPY(streamId);
+    COPY(memoryOperationType), COPY(memoryKind), COPY(correlationId), COPY(address), COPY(bytes),
+        COPY(deviceId), COPY(streamId);
     record.timestamp = line.Time("timestamp");
     Emit(&record);
   } else if (kind == "UNIFIED_MEMORY_COUNTER") {
-    auto record = Timed<CUpti_ActivityUnifiedMemoryCounter2>(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, line);
+    auto record = Timed<CUpti_ActivityUnifiedMemoryCounter2>(
+        CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, line);
     COPY(counterKind), COPY(value), COPY(address), COPY(srcId), COPY(dstId), COPY(flags);
     Emit(&record);
   } else if (kind == "MARKER") {

@@ -1,1 +1,2 @@
-// The stand-in libcuda and libcupti are only names. Their symbols are in the library that they need.
+// The stand-in libcuda and libcupti are only names. Their symbols are in the library that they
+// need.

@@ -1,5 +1,6 @@
-// A stand-in for the CUDA driver and CUPTI. The product loads it as it would the real ones; tests play
-// the application and stage faults through this header. It behaves as CUPTI was measured to on an H100.
+// A stand-in for the CUDA driver and CUPTI. The product loads it as it would the real ones; tests
+// play the application and stage faults through this header. It behaves as CUPTI was measured to on
+// an H100.
 //
 // A process that is only given its folder in LD_LIBRARY_PATH takes faults from STANDIN_FAULT:
 // "hang NAME", "crash NAME", "fail NAME CODE" or "lose kernels".
@@ -52,7 +53,8 @@ void FinishKernels();
 void CapturedLaunch();
 void Copy(int kind, std::uint64_t bytes);  // CUPTI's copy kinds; 10 is between devices 0 and 1
 void AllocateManaged(std::uint64_t address, std::uint64_t bytes);
-void UnifiedMemory(int counter, std::uint64_t address, std::uint64_t value, std::uint32_t flags = 0);
+void UnifiedMemory(int counter, std::uint64_t address, std::uint64_t value,
+                   std::uint32_t flags = 0);
 void UnknownRecord(int kind);
 void ProfilerApi(bool start);
 // Delivers a real recording, moved to the present, and returns once it would have ended.

@@ -22,7 +22,8 @@ inline void Launch(int count, const char* name = "_Z4tinyv") {
 // Waits for another thread to get somewhere. The limit only keeps a failing test from hanging.
 template <class F>
 bool Eventually(F condition) {
-  for (int tries = 0; tries < 3000 && !condition(); ++tries) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  for (int tries = 0; tries < 3000 && !condition(); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   return condition();
 }
 

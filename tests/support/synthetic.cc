@@ -15,11 +15,13 @@ Synthetic::Synthetic() {
   window.sources = impl::kAllSources;
 }
 
-Synthetic::Entry& Synthetic::Add(Kind kind, const std::string& name, std::int64_t start, std::int64_t end) {
+Synthetic::Entry& Synthetic::Add(Kind kind, const std::string& name, std::int64_t start,
+                                 std::int64_t end) {
   return entries.emplace_back(Entry{kind, {}, {kOrigin + start, kOrigin + end, last_id_}, name});
 }
 
-Synthetic::Entry& Synthetic::Range(const std::string& name, std::int64_t start, std::int64_t end, std::uint32_t thread) {
+Synthetic::Entry& Synthetic::Range(const std::string& name, std::int64_t start, std::int64_t end,
+                                   std::uint32_t thread) {
   ++last_id_;
   Entry& entry = Add(Kind::kRange, name, start, end);
   entry.shape.thread = thread;
@@ -33,7 +35,8 @@ Synthetic::Entry& Synthetic::Call(const std::string& name, std::int64_t at, std:
   return entry;
 }
 
-Synthetic::Entry& Synthetic::Kernel(const std::string& name, std::int64_t at, std::int64_t start, std::int64_t end, std::uint32_t thread) {
+Synthetic::Entry& Synthetic::Kernel(const std::string& name, std::int64_t at, std::int64_t start,
+                                    std::int64_t end, std::uint32_t thread) {
   Call("cudaLaunchKernel_v7000", at, thread);
   Entry& entry = Add(Kind::kKernel, name, start, end);
   impl::Shape& s = entry.shape;
@@ -44,7 +47,8 @@ Synthetic::Entry& Synthetic::Kernel(const std::string& name, std::int64_t at, st
   return entry;
 }
 
-Synthetic::Entry& Synthetic::Copy(std::uint32_t kind, std::uint64_t bytes, std::int64_t at, std::int64_t start, std::int64_t end, const std::string& call) {
+Synthetic::Entry& Synthetic::Copy(std::uint32_t kind, std::uint64_t bytes, std::int64_t at,
+                                  std::int64_t start, std::int64_t end, const std::string& call) {
   Call(call, at);
   Entry& entry = Add(Kind::kCopy, "", start, end);
   entry.shape.type = kind;
@@ -63,15 +67,19 @@ Synthetic::Entry& Synthetic::Allocate(std::uint64_t address, std::uint64_t bytes
   return entry;
 }
 
-Synthetic::Entry& Synthetic::Free(std::uint64_t address, std::int64_t at) { return Allocate(address, 0, at); }
+Synthetic::Entry& Synthetic::Free(std::uint64_t address, std::int64_t at) {
+  return Allocate(address, 0, at);
+}
 
-Synthetic::Entry& Synthetic::Label(const std::string& label, std::uint64_t address, std::uint64_t bytes, std::int64_t at) {
+Synthetic::Entry& Synthetic::Label(const std::string& label, std::uint64_t address,
+                                   std::uint64_t bytes, std::int64_t at) {
   Entry& entry = Add(Kind::kLabel, label, at, at);
   entry.row = {entry.row.start, entry.row.end, 0, address, bytes};
   return entry;
 }
 
-Synthetic::Entry& Synthetic::Um(std::uint32_t type, std::uint64_t address, std::uint64_t value, std::int64_t start, std::int64_t end, std::uint32_t flags) {
+Synthetic::Entry& Synthetic::Um(std::uint32_t type, std::uint64_t address, std::uint64_t value,
+                                std::int64_t start, std::int64_t end, std::uint32_t flags) {
   Entry& entry = Add(Kind::kUm, "", start, end);
   entry.shape.type = type;
   entry.shape.flags = flags;
@@ -92,7 +100,9 @@ std::vector<impl::Segment> Synthetic::Segments(std::size_t rows_per_chunk) const
 }
 
 Synthetic RandomWorkload(std::mt19937& random) {
-  const auto below = [&](std::int64_t limit) { return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(limit)); };
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(limit));
+  };
   Synthetic trace;
   constexpr std::uint64_t kBase = 0x7F0000000000;
   trace.Allocate(kBase, 1 << 20, 1);
@@ -104,13 +114,19 @@ Synthetic RandomWorkload(std::mt19937& random) {
     if (below(2) != 0) trace.Range("inner", at + 100, at + 300 + below(500), thread);
     for (std::int64_t call = at + 50; call < at + 800; call += 100 + below(300)) {
       const std::int64_t start = call + 20 + 10 * below(50);
-      trace.Kernel("kernel" + std::to_string(below(4)), call, start, start + 10 * below(90), thread).shape.stream = static_cast<std::uint32_t>(7 + below(2));
+      trace.Kernel("kernel" + std::to_string(below(4)), call, start, start + 10 * below(90), thread)
+          .shape.stream = static_cast<std::uint32_t>(7 + below(2));
     }
-    if (below(3) == 0) trace.Copy(static_cast<std::uint32_t>(1 + below(2)), static_cast<std::uint64_t>(1 + below(5000)), at + 920, at + 940, at + 990);
+    if (below(3) == 0)
+      trace.Copy(static_cast<std::uint32_t>(1 + below(2)),
+                 static_cast<std::uint64_t>(1 + below(5000)), at + 920, at + 940, at + 990);
     const auto type = static_cast<std::uint32_t>(1 + below(8));
     const std::int64_t start = at + below(900);
-    const bool instant = type == impl::kUmCpuFault || type == impl::kUmThrashing || type == impl::kUmRemoteMap;
-    trace.Um(type, kBase + 65536 * static_cast<std::uint64_t>(below(40)), type == impl::kUmGpuFault ? 3 : 4096, start, start + (instant ? 0 : 1 + below(2000)), static_cast<std::uint32_t>(1 + below(4)));
+    const bool instant =
+        type == impl::kUmCpuFault || type == impl::kUmThrashing || type == impl::kUmRemoteMap;
+    trace.Um(type, kBase + 65536 * static_cast<std::uint64_t>(below(40)),
+             type == impl::kUmGpuFault ? 3 : 4096, start, start + (instant ? 0 : 1 + below(2000)),
+             static_cast<std::uint32_t>(1 + below(4)));
   }
   return trace;
 }

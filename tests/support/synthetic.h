@@ -27,21 +27,28 @@ class Synthetic {
   Synthetic();
 
   // Each returns its entry, to be changed. The reference lasts until the next is added.
-  Entry& Range(const std::string& name, std::int64_t start, std::int64_t end, std::uint32_t thread = 1);
+  Entry& Range(const std::string& name, std::int64_t start, std::int64_t end,
+               std::uint32_t thread = 1);
   // It lasts 10 ns.
   Entry& Call(const std::string& name, std::int64_t at, std::uint32_t thread = 1);
   // Each with its call.
-  Entry& Kernel(const std::string& name, std::int64_t at, std::int64_t start, std::int64_t end, std::uint32_t thread = 1);
-  Entry& Copy(std::uint32_t kind, std::uint64_t bytes, std::int64_t at, std::int64_t start, std::int64_t end, const std::string& call = "cudaMemcpyAsync_v3020");
+  Entry& Kernel(const std::string& name, std::int64_t at, std::int64_t start, std::int64_t end,
+                std::uint32_t thread = 1);
+  Entry& Copy(std::uint32_t kind, std::uint64_t bytes, std::int64_t at, std::int64_t start,
+              std::int64_t end, const std::string& call = "cudaMemcpyAsync_v3020");
   Entry& Allocate(std::uint64_t address, std::uint64_t bytes, std::int64_t at);
   Entry& Free(std::uint64_t address, std::int64_t at);
-  Entry& Label(const std::string& label, std::uint64_t address, std::uint64_t bytes, std::int64_t at);
-  Entry& Um(std::uint32_t type, std::uint64_t address, std::uint64_t value, std::int64_t start, std::int64_t end, std::uint32_t flags = impl::kByFault);
+  Entry& Label(const std::string& label, std::uint64_t address, std::uint64_t bytes,
+               std::int64_t at);
+  Entry& Um(std::uint32_t type, std::uint64_t address, std::uint64_t value, std::int64_t start,
+            std::int64_t end, std::uint32_t flags = impl::kByFault);
   // Takes away the call of the work that was added last.
   void LoseCall();
 
   [[nodiscard]] std::vector<impl::Segment> Segments(std::size_t rows_per_chunk = 1 << 16) const;
-  [[nodiscard]] Trace Build(std::size_t rows_per_chunk = 1 << 16) const { return impl::Storage::MakeTrace(Segments(rows_per_chunk)); }
+  [[nodiscard]] Trace Build(std::size_t rows_per_chunk = 1 << 16) const {
+    return impl::Storage::MakeTrace(Segments(rows_per_chunk));
+  }
 
   std::vector<Entry> entries;
   impl::ProcessInfo process;

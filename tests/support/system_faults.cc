@@ -27,7 +27,8 @@ void StepWallClock(int seconds) { wall_step += seconds; }
 extern "C" ssize_t pwrite(int fd, const void* bytes, size_t size, off_t offset) {
   while (disk_stalled) usleep(1000);
   // A full disk takes a part, and then nothing.
-  if (!disk_full || size > 20) return syscall(SYS_pwrite64, fd, bytes, disk_full ? size - 20 : size, offset);
+  if (!disk_full || size > 20)
+    return syscall(SYS_pwrite64, fd, bytes, disk_full ? size - 20 : size, offset);
   errno = ENOSPC;
   return -1;
 }

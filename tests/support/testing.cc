@@ -53,6 +53,46 @@ std::string Outcome(const Verdict& verdict) {
                                  : "error";
 }
 
+void CheckSameAsNsys(const std::string& csv, const std::string& nsys_csv) {
+  auto ours = ParseCsv(csv);
+  auto theirs = ParseCsv(nsys_csv);
+  REQUIRE(ours.size() == theirs.size());
+  REQUIRE(ours[0] == theirs[0]);
+  const std::vector<std::string> header = ours[0];
+  const auto column = [&](const char* part) {
+    return static_cast<std::size_t>(std::find_if(header.begin(), header.end(),
+                                                 [&](const std::string& name) {
+                                                   return name.find(part) != std::string::npos;
+                                                 }) -
+                                    header.begin());
+  };
+  const std::size_t throughput = column("Throughput");
+  const std::size_t sorted_by =
+      header[0] == "NVTX Range" ? 0 : std::min({column("Total"), column("TAvg"), column("Start")});
+  for (std::size_t row = 0; sorted_by < header.size() && row < ours.size(); ++row)
+    REQUIRE(ours[row][sorted_by] == theirs[row][sorted_by]);
+  // nsys leaves these blank if any of its four sources is empty.
+  for (const std::size_t address : {column("Minimum Virtual"), column("Maximum Virtual")}) {
+    if (address < header.size() && theirs[1][address].empty()) ours[1][address].clear();
+  }
+  for (auto* lines : {&ours, &theirs}) {
+    for (auto& line : *lines) {
+      if (throughput < header.size())
+        std::rotate(line.begin() + static_cast<std::ptrdiff_t>(throughput),
+                    line.begin() + static_cast<std::ptrdiff_t>(throughput) + 1, line.end());
+    }
+    std::sort(lines->begin() + 1, lines->end());
+  }
+  for (std::size_t row = 1; row < ours.size(); ++row) {
+    if (throughput < header.size() && !theirs[row].back().empty()) {
+      const double ratio = std::stod(ours[row].back()) / std::stod(theirs[row].back());
+      REQUIRE((ratio > 0.99999 && ratio < 1.002));
+      ours[row].back() = theirs[row].back();
+    }
+    REQUIRE(ours[row] == theirs[row]);
+  }
+}
+
 std::vector<std::vector<std::string>> ParseCsv(const std::string& text) {
   std::vector<std::vector<std::string>> lines = {{""}};
   bool quoted = false;

@@ -55,6 +55,10 @@ inline std::string Outcome(const Trace& trace, const Expectation& expectation) {
   return Outcome(Check(trace, expectation));
 }
 
+// Cell for cell, with tied rows in any order. nsys rounds throughput down, to whole transfers a
+// second.
+void CheckSameAsNsys(const std::string& csv, const std::string& nsys_csv);
+
 // As RFC 4180 has it.
 std::vector<std::vector<std::string>> ParseCsv(const std::string& text);
 

@@ -185,12 +185,13 @@ class Writer {
     selection_.ForEachWork(*process_, [&](Kind kind, const Event& event) {
       const Shape& s = model_.ShapeOf(event);
       if (kind == Kind::kMemset)
-        return Insert(nsys::kMemsets, Work(event),
-                      {s.result, Wide(s.bytes), nsys::ToMemoryKind(s.target_memory)});
+        return Insert(
+            nsys::kMemsets, Work(event),
+            {s.result, s.size() ? Wide(s.bytes) : Value(), nsys::ToMemoryKind(s.target_memory)});
       if (kind == Kind::kCopy) {
         const bool peers = DirectionOf(kind, s) == Direction::kPeerToPeer;
         return Insert(nsys::kCopies, Work(event),
-                      {Wide(s.bytes),
+                      {s.size() ? Wide(s.bytes) : Value(),
                        NsysCopyKind(kind, s),
                        nsys::ToMemoryKind(s.source_memory),
                        nsys::ToMemoryKind(s.target_memory),

@@ -137,8 +137,8 @@ class Walker {
       if (s.graph_node != 0)
         slice.args.emplace_back("graph_node", static_cast<std::int64_t>(s.graph_node));
       if (kind != Kind::kKernel) {
-        slice.args.insert(slice.args.end(), {{"bytes", model_.BytesOf(work)},
-                                             {"target", MemoryKindLabel(s.target_memory)}});
+        if (s.size()) slice.args.emplace_back("bytes", model_.BytesOf(work));
+        slice.args.emplace_back("target", MemoryKindLabel(s.target_memory));
         if (kind == Kind::kCopy)
           slice.args.emplace_back("source", MemoryKindLabel(s.source_memory));
         return Emit(slice, kind == Kind::kCopy ? "copy" : "memset", OperationName(kind, s));

@@ -25,7 +25,7 @@ void GroupKernels(const ReportBuilder& report, Groups& groups, F before) {
   }
 }
 
-// Calls fn(samples, event, bytes) for each copy, memset and migration.
+// Calls fn(samples, event, bytes) for each copy, memset and migration. An unknown size is -1.
 template <class F>
 void GroupMemoryOps(const ReportBuilder& report, Groups& groups, const Cells& before, F fn) {
   const Model& model = report.model;
@@ -38,8 +38,9 @@ void GroupMemoryOps(const ReportBuilder& report, Groups& groups, const Cells& be
     fn(groups.Of(kind, event, key), event, bytes);
   };
   for (const Kind kind : {Kind::kCopy, Kind::kMemset}) {
-    report.selection.ForEach(
-        kind, [&](const Process&, const Event& event) { add(kind, event, model.BytesOf(event)); });
+    report.selection.ForEach(kind, [&](const Process&, const Event& event) {
+      add(kind, event, model.ShapeOf(event).size() ? model.BytesOf(event) : -1);
+    });
   }
   report.selection.ForEach<MemoryEvent>(Kind::kUm, [&](const Process&, const MemoryEvent& event) {
     if (IsMigration(model.ShapeOf(event).type)) add(Kind::kUm, event, event.amount());
@@ -73,8 +74,9 @@ void CudaGpuMemTimeSum(ReportBuilder& report) {
 
 void CudaGpuMemSizeSum(ReportBuilder& report) {
   Groups groups(report.model);
-  GroupMemoryOps(report, groups, {},
-                 [](Samples& samples, const Event&, std::int64_t bytes) { samples.Add(bytes); });
+  GroupMemoryOps(report, groups, {}, [](Samples& samples, const Event&, std::int64_t bytes) {
+    bytes < 0 ? samples.AddUnknown() : samples.Add(bytes);
+  });
   report.AddMegabytes("Total")
       .Add("Count", Unit::kCount)
       .AddStatistics("", Unit::kBytes)
@@ -82,7 +84,7 @@ void CudaGpuMemSizeSum(ReportBuilder& report) {
   for (auto& [key, samples] : groups.all()) {
     const std::optional<Statistics> stats = samples.Summarize();
     report.Row(
-        {{stats.value_or(Statistics{}).total, samples.count()}, StatisticsCells(stats), key});
+        {{stats ? Cell(stats->total) : Cell(), samples.count()}, StatisticsCells(stats), key});
   }
   report.Sort({{"Total", true}});
 }

@@ -24,6 +24,7 @@ Cells ShapeCells(Kind kind, const Shape& s, std::int64_t bytes, const Event& eve
             {},
             {}};
   }
+  if (kind != Kind::kUm && !s.size()) return Cells(13);
   Cells cells(9);
   // nsys shows a memset's memory as its source.
   const bool memset = kind == Kind::kMemset;

@@ -1,0 +1,16 @@
+# Every build compiles the fuzzers. One with clang and fuzzer-no-link links them, and runs each briefly.
+foreach(name trace parser sqlite)
+  add_library(fuzz_${name}_object OBJECT ${name}_fuzzer.cc)
+  target_link_libraries(fuzz_${name}_object PUBLIC gpuprof_tools gpuprof_synthetic)
+  if(GPUPROF_SANITIZE MATCHES "fuzzer-no-link")
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_object -fsanitize=fuzzer)
+    add_test(NAME "fuzz ${name}" COMMAND fuzz_${name} -seed=1 -runs=3000 -timeout=20 -rss_limit_mb=1024 ${name})
+    set_tests_properties("fuzz ${name}" PROPERTIES LABELS fuzz FIXTURES_REQUIRED fuzz_seeds)
+  endif()
+endforeach()
+
+add_executable(fuzz_seeds seeds.cc)
+target_link_libraries(fuzz_seeds PRIVATE gpuprof_tools gpuprof_synthetic)
+add_test(NAME "write the fuzzers' seeds" COMMAND fuzz_seeds)
+set_tests_properties("write the fuzzers' seeds" PROPERTIES LABELS fuzz FIXTURES_SETUP fuzz_seeds)
