@@ -6,3 +6,13 @@ if(GPUPROF_HAS_NVCC)
   target_link_libraries(bench_native PRIVATE bench_work gpuprof_internal gpuprof_cuda_headers)
   set_target_properties(bench_native PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 endif()
+
+add_executable(bench_generate generate.cc)
+target_link_libraries(bench_generate PRIVATE gpuprof_internal)
+
+if(GPUPROF_BUILD_RECORDER)
+  find_package(benchmark CONFIG REQUIRED)
+  add_executable(bench_recorder recorder.cc)
+  target_link_libraries(bench_recorder PRIVATE gpuprof::gpuprof standin benchmark::benchmark)
+  add_dependencies(bench_recorder standin_program)
+endif()

@@ -66,7 +66,7 @@ class Bench:
         for name in self.peers:
             jobs[f"{name} late"] = (peer_rounds, [*self.peer, name, "late"])
         if self.nsys:
-            jobs["nsys early"] = (peer_rounds, [*self.nsys, *unprofiled])
+            jobs["nsys early"] = (rounds, [*self.nsys, *unprofiled])
         self.interleave(rounds, jobs)
 
     def others(self, rounds: int) -> None:

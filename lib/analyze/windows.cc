@@ -84,7 +84,8 @@ bool KeepWithoutCall(const Event& work, const CallFinder& calls, Stretch& stretc
     return !(stretch.shared_begin && early) && !(stretch.shared_end && late);
   }
   const bool before_all = calls.before() == nullptr || calls.before()->midpoint() < stretch.begin;
-  const bool after_all = calls.after() == nullptr || calls.after()->midpoint() > stretch.end;
+  const bool after_all =
+      work.correlation == 0 || calls.after() == nullptr || calls.after()->midpoint() > stretch.end;
   if (stretch.shared_begin && (early || (before_all && !stretch.lost_calls))) return false;
   return !(stretch.shared_end && after_all && late);
 }
@@ -105,6 +106,14 @@ void KeepWork(Process& process, Stretches& stretches) {
       return keep;
     });
   }
+}
+
+bool AnyWorkLacksCall(const Process& process) {
+  CallFinder calls(process.calls);
+  return std::any_of(kGpuKinds.begin(), kGpuKinds.end(), [&](Kind kind) {
+    return std::any_of(process.Of(kind).begin(), process.Of(kind).end(),
+                       [&](const Event& work) { return calls.Find(work.correlation) == nullptr; });
+  });
 }
 
 std::int64_t LatestTime(const Process& process) {
@@ -140,10 +149,10 @@ void KeepWindows(const Model& model, Process& process) {
   if (std::any_of(process.windows.begin(), process.windows.end(),
                   [](const WindowInfo& w) { return w.keep_all; })) {
     for (WindowInfo& window : process.windows) {
-      if (!window.shared_begin && !window.shared_end) continue;
+      if (!window.shared_begin && !(window.shared_end && AnyWorkLacksCall(process))) continue;
       MarkUnsure(window,
-                 "The clock was stepped, so this Session's work cannot be told from that of the "
-                 "others around it.",
+                 "The clock was stepped, so work from just outside the Session cannot be told from "
+                 "its own.",
                  "Record again.");
     }
     for (RangeEvent& range : process.ranges)

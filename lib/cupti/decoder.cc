@@ -24,13 +24,16 @@ Row Timed(std::uint64_t start, std::uint64_t end, std::uint64_t id) {
 std::uint32_t IdOrZero(std::uint32_t id) { return id == UINT32_MAX ? 0 : id; }
 
 // In a graph that was instantiated before CUPTI attached, copy and memset nodes run as the driver's
-// own kernels, such as memcpy32_post, and are reported as those.
+// own kernels, such as memcpy32_post, memcpy_post and memcpyDtoD2D_aligned, and are reported as
+// those.
 std::optional<Kind> DisguisedAs(const char* kernel) {
-  if (std::strncmp(kernel, "mem", 3) != 0 || std::strlen(kernel) < 7 || kernel[6] < '0' ||
-      kernel[6] > '9')
+  if (std::strncmp(kernel, "memcpy", 6) != 0 && std::strncmp(kernel, "memset", 6) != 0)
     return std::nullopt;
-  if (StartsWith(kernel, "memcpy")) return Kind::kCopy;
-  return StartsWith(kernel, "memset") ? std::optional(Kind::kMemset) : std::nullopt;
+  const std::string_view rest = kernel + 6;
+  const bool drivers =
+      rest == "_post" || GlobMatch("?to?*", rest) || rest.find_first_of("0123456789") == 0;
+  if (!drivers) return std::nullopt;
+  return kernel[3] == 'c' ? Kind::kCopy : Kind::kMemset;
 }
 
 const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }
@@ -89,6 +92,15 @@ std::vector<Gap> Decoder::Decode(std::uint8_t* buffer, std::size_t bytes) {
   }
   if (const std::uint64_t lost = markers_.TakeLost()) gaps.push_back(TooManyOpenRanges(lost));
   return gaps;
+}
+
+void Decoder::Skim(std::uint8_t* buffer, std::size_t bytes) {
+  CUpti_Activity* record = nullptr;
+  while (!observations_.graphs &&
+         cupti_.ActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS) {
+    observations_.graphs = record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+                           As<CUpti_ActivityKernel9>(*record).graphId != 0;
+  }
 }
 
 bool Decoder::DecodeRecord(const CUpti_Activity& record) {

@@ -44,6 +44,8 @@ class Decoder {
   void Configure(const TraceSettings& settings);
   // Returns what it left out or could not read.
   std::vector<Gap> Decode(std::uint8_t* buffer, std::size_t bytes);
+  // For a buffer that no window wants: only notes whether graphs ran.
+  void Skim(std::uint8_t* buffer, std::size_t bytes);
   void WriteOpenMarkers(std::int64_t now_ns) { markers_.WriteOpen(now_ns); }
 
   [[nodiscard]] const Observations& observations() const { return observations_; }

@@ -1,53 +1,59 @@
 #include "lib/cupti/kinds.h"
 
+#include <algorithm>
+
 #include "lib/cupti/early_memory.h"
 
 namespace gpuprof::impl {
 
 Status Kinds::Enable(const TraceSettings& settings) {
-  // Calls go on first and off last, so that GPU work never lacks its call.
-  std::vector<CUpti_ActivityKind> kinds;
+  Status status;
+  const auto enable = [&](std::initializer_list<CUpti_ActivityKind> kinds,
+                          std::vector<CUpti_ActivityKind>& on) {
+    for (const CUpti_ActivityKind kind : kinds) {
+      if (!status.ok() || std::count(on.begin(), on.end(), kind) != 0) continue;
+      status = cupti_.Check(cupti_.ActivityEnable(kind), "cuptiActivityEnable");
+      if (status.ok()) on.push_back(kind);
+    }
+  };
   if (settings.api != ApiTracing::kOff) {
-    kinds = {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
-             CUPTI_ACTIVITY_KIND_SYNCHRONIZATION};
+    enable({CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
+            CUPTI_ACTIVITY_KIND_SYNCHRONIZATION},
+           for_now_);
   }
   if (settings.nvtx_markers)
-    kinds.insert(kinds.end(), {CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_NAME});
+    enable({CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_NAME}, for_now_);
+  enable({CUPTI_ACTIVITY_KIND_MEMORY2}, for_now_);
   // Not KERNEL, which would make kernels run one at a time. MEMCPY brings peer copies with it.
-  kinds.insert(kinds.end(), {CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_MEMCPY,
-                             CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
-  for (const CUpti_ActivityKind kind : kinds) {
-    if (Status status = cupti_.Check(cupti_.ActivityEnable(kind), "cuptiActivityEnable");
-        !status.ok()) {
-      Disable();
-      return status;
-    }
-    enabled_.push_back(kind);
+  enable({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+          CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
+         for_good_);
+  if (!status.ok()) {
+    Disable();
+  } else if (settings.api == ApiTracing::kDefault) {
+    MuteChatter();
   }
-  if (settings.api != ApiTracing::kOff) MuteChatter(settings.api == ApiTracing::kDefault);
-  return {};
+  return status;
 }
 
 // Enabling a kind turns all its calls on, so this follows it.
-void Kinds::MuteChatter(bool muted) const {
+void Kinds::MuteChatter() const {
   for (const CallType type : {kRuntimeCall, kDriverCall}) {
     const auto enable = type == kRuntimeCall ? cupti_.enable_runtime_api : cupti_.enable_driver_api;
-    for (CUpti_CallbackId id = 0; muted && enable != nullptr && id < calls_[type].size(); ++id) {
+    for (CUpti_CallbackId id = 0; enable != nullptr && id < calls_[type].size(); ++id) {
       if (calls_[type][id].chatter) enable(id, 0);
     }
   }
 }
 
 void Kinds::Disable() {
-  for (; !enabled_.empty(); enabled_.pop_back()) {
-    if (enabled_.back() == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernels_stay_on()) continue;
-    cupti_.ActivityDisable(enabled_.back());
-  }
+  for (; !for_now_.empty(); for_now_.pop_back()) cupti_.ActivityDisable(for_now_.back());
 }
 
 void Kinds::DisableForGood() {
+  for_now_.insert(for_now_.end(), for_good_.begin(), for_good_.end());
+  for_good_.clear();
   Disable();
-  if (kernels_stay_on()) cupti_.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   if (um_gaps_) cupti_.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   um_gaps_.reset();
 }

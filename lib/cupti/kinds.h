@@ -22,17 +22,15 @@ class Kinds {
   void DisableForGood();
   std::vector<Gap> EnableUnifiedMemory();
 
-  // Turning the kernel kind off can deadlock before 13.0.
-  [[nodiscard]] bool kernels_stay_on() const { return cupti_.version < kCupti13_0; }
-
  private:
-  void MuteChatter(bool muted) const;
+  void MuteChatter() const;
   [[nodiscard]] Status ConfigureCounters(Sources counters) const;
 
   const Driver& driver_;
   const CuptiLibrary& cupti_;
   const CallNames& calls_;
-  std::vector<CUpti_ActivityKind> enabled_;
+  std::vector<CUpti_ActivityKind> for_now_;  // on until Disable
+  std::vector<CUpti_ActivityKind> for_good_;
   std::optional<std::vector<Gap>> um_gaps_;  // set once the counters are on
 };
 

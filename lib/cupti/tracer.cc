@@ -112,7 +112,7 @@ class CuptiTracer final : public Tracer {
     if (Fatal().ok()) kinds_.Disable();
   }
   std::vector<Gap> EnableUnifiedMemory() override { return kinds_.EnableUnifiedMemory(); }
-  bool kernels_stay_on() const override { return kinds_.kernels_stay_on(); }
+
   void Discard() override { keeping_ = false; }
 
   Status Flush(bool forced) override {
@@ -241,8 +241,9 @@ class CuptiTracer final : public Tracer {
   }
 
   void DecodeBuffer(std::uint8_t* buffer, std::size_t used) {
-    if (!keeping_ || used == 0) return;
+    if (used == 0) return;
     const std::lock_guard lock(decode_mutex_);
+    if (!keeping_) return decoder_.Skim(buffer, used);
     for (const Gap& gap : decoder_.Decode(buffer, used)) listener_.OnGap(gap);
     for (const ThreadInfo& thread : decoder_.TakeThreadNames()) listener_.OnThreadName(thread);
   }

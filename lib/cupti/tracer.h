@@ -55,12 +55,12 @@ class Tracer {
 
   // Undoes itself on failure.
   virtual Status Enable(const TraceSettings& settings) = 0;
+  // Kernels, copies and memsets go on making records. Switching them off while other threads launch
+  // strands records and loses later ones, and leaves a launch no cheaper.
   virtual void Disable() = 0;
   // CUDA must be initialized. The counters stay on, since turning them off can take two seconds.
   // Returns the gaps for those that cannot be had.
   virtual std::vector<Gap> EnableUnifiedMemory() = 0;
-  // Whether kernels still make records after Disable, which they do before CUPTI 13.
-  [[nodiscard]] virtual bool kernels_stay_on() const = 0;
   // From here until the next Enable, records are thrown away.
   virtual void Discard() = 0;
 

@@ -16,10 +16,12 @@ bool CpuCounterIsSteady() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   const bool invariant =
       __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) != 0 && (edx & 1U << 8) != 0;
-  // The kernel withdraws the counter if it finds that the cores disagree.
-  std::ifstream sources("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+  // The kernel withdraws the counter if it finds that the cores disagree. Virtual machines may hide
+  // the CPU's own promise, and then it is enough that the kernel keeps time by it.
+  const std::string folder = "/sys/devices/system/clocksource/clocksource0/";
+  std::ifstream sources(folder + (invariant ? "available_clocksource" : "current_clocksource"));
   for (std::string source; sources >> source;) {
-    if (source == "tsc") return invariant;
+    if (source == "tsc") return true;
   }
 #endif
   return false;

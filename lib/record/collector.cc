@@ -51,15 +51,21 @@ auto Collector::Control(const char* what, Deadline deadline, F task) -> decltype
   if (auto result = control_.Run(deadline, std::move(task))) return std::move(*result);
   return Status(StatusCode::kDeadlineExceeded,
                 std::string("CUPTI did not answer by the deadline while gpuprof was ") + what + ".",
-                "Raise GPUPROF_DEADLINE; if it happens again, run `gpuprof doctor`.");
+                "Raise GPUPROF_DEADLINE, or call Start once before other threads begin to launch; "
+                "if it happens again, run `gpuprof doctor`.");
 }
 
-Status Collector::Attach(const Config& config, Deadline deadline) {
+Status Collector::CheckNotStuck(const Config& config) const {
   // Tasks would only pile up behind a call that is stuck.
   if (control_.BusyFor() > config.deadline + 2s) {
     return {StatusCode::kDeadlineExceeded, "CUPTI has not returned from an earlier call.",
             "Restart the process, and run `gpuprof doctor`."};
   }
+  return {};
+}
+
+Status Collector::Attach(const Config& config, Deadline deadline) {
+  if (Status stuck = CheckNotStuck(config); !stuck.ok()) return stuck;
   return Control("attaching", deadline,
                  [this, path = config.cupti_path] { return DoAttach(path); });
 }
@@ -77,6 +83,7 @@ Status Collector::DoAttach(const std::string& cupti_path) {
 }
 
 Status Collector::Open(const Stream::WindowPtr& window, const Config& config, Deadline deadline) {
+  if (Status stuck = CheckNotStuck(config); !stuck.ok()) return stuck;
   Status status =
       Control("starting", deadline, [this, window, config] { return DoOpen(window, config); });
   if (status.ok()) return status;
@@ -93,18 +100,21 @@ Status Collector::DoOpen(const Stream::WindowPtr& window, const Config& config) 
   if (Status attached = DoAttach(config.cupti_path); !attached.ok()) return attached;
   Tracer& tracer = *tracer_;
   const bool first = open_.empty();
-  // Kernels from between Sessions may be waiting in a buffer.
-  if (live_.empty() && tracer.kernels_stay_on() && !tracer.Delivered(tracer.Mark()))
-    std::ignore = tracer.Flush(false);
-  const bool shared =
-      !live_.empty() || (tracer.kernels_stay_on() && !tracer.Delivered(tracer.Mark()));
-  for (const Stream::WindowPtr& other : live_)
-    stream_.Update(*other, [](Window& w) { w.info.shared_end |= w.info.end_ns != 0; });
-
   if (first) settings_ = config.settings;
+  // Work from between Sessions may be waiting in a buffer. The reader tells it apart by its lack of
+  // a call, so a flush, which can be slow, is needed only where that will not do.
+  const bool by_calls = settings_.api != ApiTracing::kOff && settings_.kernel_glob.empty();
+  if (live_.empty() && !by_calls && !tracer.Delivered(tracer.Mark()))
+    std::ignore = tracer.Flush(false);
+  for (const Stream::WindowPtr& other : live_) {
+    stream_.Update(*other, [](Window& w) {
+      if (w.info.end_ns != 0) w.info.shared_end = w.overlapped = true;
+    });
+  }
   stream_.Update(*window, [&](Window& w) {
     DescribeSources(config.settings, settings_, nvtx_, w.info);
-    w.info.shared_begin = shared;
+    w.overlapped = !live_.empty();
+    w.info.shared_begin = w.overlapped || !tracer.Delivered(tracer.Mark());
   });
   stream_.Open(window);
   live_.push_back(window);
@@ -171,20 +181,18 @@ Result<Collector::Mark> Collector::DoFlush(Mark mark) {
 
 Result<Collector::Mark> Collector::DoMarkEnd(const Stream::WindowPtr& window) {
   Tracer& tracer = *tracer_;
-  const Mark mark{stream_.Now().trace_ns, tracer.Mark()};
+  Mark mark{stream_.Now().trace_ns};
   Remove(open_, window);
   if (open_.empty()) tracer.Disable();
+  mark.buffers = tracer.Mark();
   LearnDevices();
   stream_.Update(*window, [&](Window& w) {
     w.info.end_ns = mark.time_ns;
-    w.info.shared_end =
-        live_.size() > 1 || (tracer.kernels_stay_on() && settings_.api != ApiTracing::kOff);
+    w.overlapped |= live_.size() > 1;
+    w.info.shared_end = live_.size() > 1 || settings_.api != ApiTracing::kOff;
     DescribeDevices(devices_, um_awaits_cuda_, w.info);
   });
-  // Launches that were under way at the mark may have taken buffers since. With nothing left on to
-  // take more, those are waited for too.
-  const bool quiet = open_.empty() && !tracer.kernels_stay_on();
-  return DoFlush({mark.time_ns, quiet ? tracer.Mark() : mark.buffers});
+  return DoFlush(mark);
 }
 
 Result<Collector::Mark> Collector::AwaitDelivery(Result<Mark> mark, Deadline deadline) {

@@ -40,6 +40,7 @@ class Collector final : private TracerListener {
   Collector();
   template <class F>
   auto Control(const char* what, Deadline deadline, F task) -> decltype(task());
+  [[nodiscard]] Status CheckNotStuck(const Config& config) const;
   Result<Mark> AwaitDelivery(Result<Mark> mark, Deadline deadline);
 
   // On the control thread.

@@ -17,7 +17,7 @@ constexpr std::size_t kMaxTextBytes = 16 << 10;
 constexpr std::size_t kBlockBytes = 64 << 10;
 constexpr int kMaxFullBlocks = 512;
 constexpr int kWakeEveryBlocks = 8;
-constexpr std::size_t kMaxSpareBlocks = 256;
+constexpr std::size_t kMaxSpareBlocks = 128;
 constexpr int kIdCounterBits = 36;
 
 // An end is this alone. A beginning goes on with an Opening, its name and its domain.
@@ -231,9 +231,6 @@ std::uint64_t LogRangeBegin(const RangeSpec& range) noexcept {
                         static_cast<std::uint16_t>(domain.size())};
   std::memcpy(out + sizeof(Event), &opening, sizeof opening);
   CopyText(domain, CopyText(name, out + sizeof(Event) + sizeof opening));
-  // The reader had these lines last, on another core.
-  __builtin_prefetch(out + 512, 1);
-  __builtin_prefetch(out + 576, 1);
   const Event event{Ticks(), ++log->last_id, size};
   std::memcpy(out, &event, sizeof event);
   log->tail->used.store(used + size, std::memory_order_release);

@@ -49,13 +49,16 @@ Status Recording::Begin(const Options& options, const std::optional<ClockPair>& 
   const Result<std::shared_ptr<Output>> output = Stream::Get().MakeOutput(config_, deadline);
   if (!output.ok()) return output.status();
   output_ = *output;
-  if (Status attached = Collector::Get().Attach(config_, deadline); !attached.ok()) return attached;
+  // Opening a window attaches too. One that opens later must not find out only then that it cannot.
+  const bool at_once = !config_.delay && config_.trigger == Config::Trigger::kNone;
+  if (Status attached = at_once ? Status() : Collector::Get().Attach(config_, deadline);
+      !attached.ok())
+    return attached;
   if (since) Stream::Get().AddClockPair(*since);
   registry.Add(shared_from_this());
 
   in_time_ = !config_.delay;
-  if (since && in_time_ && config_.trigger == Config::Trigger::kNone)
-    first_mark_ns_ = since->trace_ns;
+  if (since && at_once) first_mark_ns_ = since->trace_ns;
   Update(deadline);
   if (!failure_.ok()) return failure_;
   if (config_.delay || config_.duration)

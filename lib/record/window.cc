@@ -41,6 +41,12 @@ void Window::CheckClock(const ClockPair& now) {
     gap.effect = Gap::Effect::kDetail;
     Add(gap);
   }
+  if (info.keep_all && overlapped) {
+    Add({kAllSources, CoverageState::kPartial,
+         "The clock was stepped, so this Session's work cannot be told from that of the others "
+         "around it.",
+         "Record again.", 0, Gap::Effect::kUnsure});
+  }
   last_clock = now;
 }
 

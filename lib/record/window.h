@@ -20,6 +20,7 @@ struct Window {
   WindowInfo info;
   ClockPair last_clock;
   SourceCounts unwritten{};  // records on their way to the output
+  bool overlapped = false;   // by another window, at one of its marks
   bool changed = true;       // since `info` was last written
   Status status;             // the first failure
 

@@ -57,7 +57,9 @@ void ScaleFloats(float* data, std::size_t count, cudaStream_t stream) {
 void ScaleInts(int* data, std::size_t count, cudaStream_t stream) {
   scale<int, 3><<<64, 128, 0, stream>>>(data, count);
 }
-void Fill(int* data, std::size_t count) { fill<<<256, 256>>>(data, count); }
+void Fill(int* data, std::size_t count, cudaStream_t stream) {
+  fill<<<256, 256, 0, stream>>>(data, count);
+}
 void Spin(std::int64_t ns, cudaStream_t stream) { spin<<<1, 1, 0, stream>>>(ns); }
 void Meet(volatile int* mine, const volatile int* theirs, std::int64_t ns, cudaStream_t stream) {
   meet<<<1, 1, 0, stream>>>(mine, theirs, ns);

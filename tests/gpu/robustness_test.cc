@@ -14,6 +14,17 @@ using Clock = std::chrono::steady_clock;
 
 // Each cycle launches three kernels of its own while eight threads launch theirs.
 void CycleBesideLaunches(int cycles, int* managed) {
+  // Threads that launch without pause starve whatever needs the driver's lock for itself, with or
+  // without a profiler: the default stream, loading a kernel, and attaching CUPTI. So those come
+  // first.
+  cudaStream_t own_stream = NewStream();
+  const auto work = [&] {
+    Range own("own");
+    for (int i = 0; i < 3; ++i) Other(own_stream);
+    if (managed != nullptr) Fill(managed, 1 << 14, own_stream);
+  };
+  Tiny();
+  Profile(work);
   std::atomic<bool> done{false};
   std::vector<std::thread> threads(8);
   for (std::thread& thread : threads) {
@@ -27,11 +38,7 @@ void CycleBesideLaunches(int cycles, int* managed) {
   int wrong = 0;
   for (int cycle = 0; cycle < cycles; ++cycle) {
     if (managed != nullptr) TouchOnCpu(managed, 1 << 14);
-    const Trace trace = Profile([&] {
-      Range own("own");
-      for (int i = 0; i < 3; ++i) Other();
-      if (managed != nullptr) Fill(managed, 1 << 14);
-    });
+    const Trace trace = Profile(work);
     const Verdict verdict =
         Check(trace, Kernels("other").In("own").Count() == 3 &&
                          Migrations(kHostToDevice).Bytes() == (managed != nullptr ? 1 << 16 : 0));

@@ -26,8 +26,9 @@ TEST_CASE("Start returns from an enable that never does, and undoes it if it eve
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   standin::Release();
-  REQUIRE(Eventually(
-      [] { return standin::Calls("cuptiActivityDisable") > 0 && !standin::Enabled(10); }));
+  REQUIRE(Eventually([] {
+    return standin::Calls("cuptiActivityDisable") > 0 && !standin::Enabled(standin::kRuntimeKind);
+  }));
   GPUPROF_CHECK(Profile([] { Launch(1); }), Kernels().Count() == 1);
 }
 
@@ -286,7 +287,8 @@ TEST_CASE("Detach refuses what it cannot show to be safe") {
   REQUIRE(Eventually([] {
     return Text(experimental::Detach()).find("cuCtxSynchronize failed") != std::string::npos;
   }));
-  Profile([] { standin::Launch({"node", 1, false, 1}); });
+  standin::Launch({"between Sessions", 1, false, 1});
+  Launch(10000);  // so that its buffer is thrown away
   CHECK_HAS(experimental::Detach(), "CUDA graphs");
   CHECK(standin::Calls("cuptiFinalize") == 0);
 }

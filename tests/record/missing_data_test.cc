@@ -53,11 +53,12 @@ TEST_CASE("ten launches without GPU records") {
 TEST_CASE("the copy nodes of a graph from before Start are copies of unknown size, not kernels") {
   UseStandin();
   const Trace trace = Profile([] {
-    for (const char* name : {"_Z4nodev", "memcpy32_post", "memset32"})
+    for (const char* name : {"memset_kernel", "memcpy32_post", "memcpy_post",
+                             "memcpyDtoD2D_aligned_smalldiffpitch", "memset32"})
       standin::Launch({name, 1, false, 1});
     standin::Launch({"memcpy32_of_the_users"});
   });
-  GPUPROF_CHECK(trace, Kernels().Count() == 2 && Copies().Count() == 1 && Memsets().Count() == 1);
+  GPUPROF_CHECK(trace, Kernels().Count() == 2 && Copies().Count() == 3 && Memsets().Count() == 1);
   CHECK(Outcome(trace, Copies().Bytes() == 0) == "inconclusive");
   CHECK(Outcome(trace, Copies(kHostToDevice).Count() == 0) == "inconclusive");
   CHECK(At(MustTabulate(trace, "cuda_gpu_mem_size_sum"), "[CUDA memset]", "Total (MB)").empty());

@@ -10,10 +10,6 @@
 namespace gpuprof::testing {
 namespace {
 
-constexpr int kSerializingKernelKind = 3;
-constexpr int kKernelKind = 10;
-constexpr int kUmKind = 25;
-
 TEST_CASE("before Start there is no thread and no CUDA call, and Start does not initialize CUDA") {
   UseStandin();
   const std::int64_t threads = ProcessStatus("Threads");
@@ -27,7 +23,7 @@ TEST_CASE("before Start there is no thread and no CUDA call, and Start does not 
 
   REQUIRE_OK(Start());
   CHECK_FALSE(standin::CudaInitialized());
-  CHECK_FALSE(standin::Enabled(kSerializingKernelKind));
+  CHECK_FALSE(standin::Enabled(standin::kSerializingKernelKind));
   CHECK_HAS(Summary(Stop()), "made no CUDA call");
   CHECK(standin::Calls("cuCtxSynchronize") + standin::Calls("cuptiFinalize") == 0);
 }
@@ -56,20 +52,20 @@ void CheckThreeWindows() {
     Launch(5, "between");
     standin::UnifiedMemory(1, 0x1000, 4096);
   }
-  CHECK(standin::Enabled(kUmKind));
+  CHECK(standin::Enabled(standin::kUmKind));
+  CHECK(standin::Enabled(standin::kKernelKind));
 }
 
 TEST_CASE("three windows hold only their own work, starting before CUDA") {
   UseStandin();
   CheckThreeWindows();
-  CHECK_FALSE(standin::Enabled(kKernelKind));
+  CHECK_FALSE(standin::Enabled(standin::kRuntimeKind));
 }
 
-TEST_CASE("three windows hold only their own work on CUPTI 12, whose kernel kind stays on") {
+TEST_CASE("three windows hold only their own work, starting after CUDA on CUPTI 12") {
   UseStandin({12090, 28});
   standin::Init();
   CheckThreeWindows();
-  CHECK(standin::Enabled(kKernelKind));
   standin::Launch({"between", 0, true});
   GPUPROF_CHECK(Profile([] {
                   Launch(1);
@@ -112,7 +108,7 @@ TEST_CASE("Sessions nest, overlap and move") {
 TEST_CASE("Profile passes an exception on, and ends its Session") {
   UseStandin();
   CHECK_THROWS_AS(Profile([] { throw std::out_of_range("mine"); }), std::out_of_range);
-  CHECK_FALSE(standin::Enabled(kKernelKind));
+  CHECK_FALSE(standin::Enabled(standin::kRuntimeKind));
 }
 
 TEST_CASE("Stop waits for running work, and flushes once if there is none") {

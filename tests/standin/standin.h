@@ -36,6 +36,7 @@ void SubscribeAs(const char* name);
 
 int Calls(const std::string& function);
 int CuptiCalls();
+enum ActivityKind { kSerializingKernelKind = 3, kRuntimeKind = 5, kKernelKind = 10, kUmKind = 25 };
 bool Enabled(int activity_kind);
 bool CudaInitialized();
 

@@ -69,6 +69,8 @@ class Grid {
         (moves ? static_cast<std::uint64_t>(std::max<std::int64_t>(event.amount(), 1)) - 1 : 0);
     for (std::uint64_t i = first / band_; i <= last / band_ && i < rows_.size(); ++i) {
       Row& row = rows_[i];
+      // A fault tells where pages are only if it is their first touch.
+      if (std::exchange(row.touched, true) && !moves) continue;
       if (event.end < span_begin) row.place_before = place;
       canvas_.Spread(event, [&](std::size_t column, double) {
         row.places[column] = place;
@@ -96,6 +98,7 @@ class Grid {
     std::string arrows;
     std::string places;  // where the pages were left, in the columns that had an event
     char place_before;
+    bool touched = false;
   };
 
   const Canvas& canvas_;

@@ -1,0 +1,55 @@
+"""Times the gpuprof command as whole processes. Usage: summarizer.py BIN-FOLDER [NSYS]"""
+
+import lzma
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+LOOPS = pathlib.Path(__file__).resolve().with_name("loops.sqlite.xz")
+LOOPS_NSYS_REP_BYTES = 9_182_856
+
+
+def measure(*command: str) -> tuple[float, int]:
+    """Seconds, and the peak of resident bytes."""
+    begin = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = status
+    if status != 0:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - begin, usage.ru_maxrss * 1024
+
+
+def main(programs: str, nsys: str = "") -> None:
+    gpuprof = f"{programs}/gpuprof"
+    pathlib.Path("loops.sqlite").write_bytes(lzma.decompress(LOOPS.read_bytes()))
+    measure(gpuprof, "export", "loops.sqlite", "-o", "loops.gpuprof")
+    size = os.path.getsize("loops.gpuprof")
+    print(f"loops: {size:,} bytes, 1/{LOOPS_NSYS_REP_BYTES / size:.1f} of its .nsys-rep")
+
+    reports = ("-r", "cuda_gpu_kern_sum,cuda_api_sum")
+    commands = {"gpuprof": (gpuprof, "stats", *reports, "loops.gpuprof")}
+    if nsys:
+        commands["nsys"] = (nsys, "stats", *reports, "loops.sqlite")
+    rounds = [{name: measure(*words)[0] for name, words in commands.items()} for _ in range(11)]
+    for name in commands:
+        times = [1000 * turn[name] for turn in rounds]
+        print(f"{name} stats: {statistics.median(times):.1f} ms ({min(times):.1f} to {max(times):.1f})")
+
+    for records in (10_000_000, 30_000_000, 100_000_000):
+        measure(f"{programs}/bench_generate", str(records), "big.gpuprof")
+        for command in ("stats", "timeline"):
+            seconds, peak = sorted(measure(gpuprof, command, "big.gpuprof") for _ in range(3))[1]
+            each = f"{1e9 * seconds / records:.0f} ns and {peak / records:.1f} bytes a record"
+            print(f"{command} of {records:,} records: {seconds:.2f} s, {each}")
+
+
+if __name__ == "__main__":
+    arguments = [os.path.abspath(argument) for argument in sys.argv[1:]]
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        main(*arguments)

@@ -1,0 +1,138 @@
+#!/usr/bin/env bash
+# Each way to link with gpuprof, from outside the checkout.
+# shellcheck source=tests/external/common.sh
+source "$(dirname "$0")/common.sh"
+nvcc=${NVCC:-nvcc}
+quickstart=$source_dir/examples/quickstart.cu
+
+install_moved() {
+  cmake --install "$build" --prefix first >/dev/null
+  mv first moved
+}
+
+# CUDA itself cannot start on the stand-in, but the ranges are recorded, written and read back.
+check_app() {
+  on_standin ./app >/dev/null
+  prints "1 passed" "$1/bin/gpuprof" check run.gpuprof -e 'Ranges("step").Count() == 10'
+  rm run.gpuprof
+}
+
+with_cmake() {
+  cmake -S "$source_dir/examples/cmake" -B out -G Ninja -DCMAKE_CUDA_COMPILER="$nvcc" -DCMAKE_CUDA_ARCHITECTURES=75 "$@" >/dev/null
+  cmake --build out --target app
+  cp out/app .
+}
+
+with_nvcc() {
+  "$nvcc" -I"$1/include" "$quickstart" -L"$1/lib" -lgpuprof -o app
+  check_app "$1"
+  prints forward "$1/bin/gpuprof" run -- "$build/bin/standin_program"
+}
+
+case $case in
+  find_package)
+    install_moved
+    with_cmake -DCMAKE_PREFIX_PATH="$PWD/moved"
+    check_app moved
+    ;;
+  FetchContent)
+    require git "$source_dir/.git"
+    with_cmake -DGPUPROF_URL="file://$source_dir" -DGPUPROF_TAG="$(git -C "$source_dir" rev-parse HEAD)"
+    check_app "$build"
+    ;;
+  pkg-config)
+    install_moved
+    read -ra flags < <(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs gpuprof)
+    "$nvcc" "$quickstart" "${flags[@]}" -o app
+    check_app moved
+    ;;
+  nvcc)
+    install_moved
+    with_nvcc moved
+    ;;
+  cpack)
+    require dpkg-shlibdeps file
+    cpack --config "$build/CPackConfig.cmake" -B "$PWD" >/dev/null
+    prints libsqlite3 dpkg-deb --field gpuprof_*.deb Depends
+    dpkg-deb -x gpuprof_*.deb deb
+    with_nvcc deb/usr
+    mkdir tar
+    tar -xf gpuprof-*.tar.gz -C tar --strip-components 1
+    with_nvcc tar
+    ;;
+  symbols)
+    { nm -g --defined-only "$build/lib/libgpuprof.a" && nm -D --defined-only "$build/lib/gpuprof/libgpuprof.so"; } |
+      awk 'NF == 3 { print $3 }' >symbols.txt
+    prints gpuprof_start cat symbols.txt
+    if grep -vE '^(_ZNK?7gpuprof|gpuprof_|DW\.ref\.|InitializeInjection)' symbols.txt; then exit 1; fi
+    if nm "$build/lib/libgpuprof.a" | grep -E ' [UTWVu] .*(absl|protobuf|ZSTD_)'; then exit 1; fi
+    ;;
+  other-protobuf)
+    deps=$tools/deps
+    require "$deps/bin/protoc"
+    host=$source_dir/tests/external/protobuf_host
+    "$deps/bin/protoc" -I"$host" --cpp_out=. "$host/host.proto"
+    g++ -std=c++17 -c -I. -I"$deps/include" -I"$source_dir/include" host.pb.cc "$host/main.cpp"
+    read -ra theirs < <(PKG_CONFIG_PATH=$deps/lib/pkgconfig pkg-config --libs protobuf)
+    ours=$build/lib/libgpuprof.a
+    g++ ./*.o "$ours" "${theirs[@]}" -Wl,-rpath,"$deps/lib" -o first
+    g++ ./*.o "${theirs[@]}" "$ours" -Wl,-rpath,"$deps/lib" -o second
+    for program in first second; do prints 'protobuf 6033 PASSED text: "kept"' on_standin ./$program; done
+    ;;
+  headers)
+    require clang++
+    warnings=-Wall,-Wextra,-Wshadow,-Wconversion,-Werror
+    for header in "$source_dir"/include/gpuprof/*.h; do
+      echo "#include <gpuprof/$(basename "$header")>" >alone.cu
+      for standard in c++17 c++20; do
+        # shellcheck disable=SC2086
+        for compiler in g++ clang++; do "$compiler" -x c++ -std=$standard ${warnings//,/ } -Wpedantic -I"$source_dir/include" -fsyntax-only alone.cu; done
+        "$nvcc" -std=$standard --Werror all-warnings -Xcompiler $warnings -I"$source_dir/include" -c alone.cu
+      done
+    done
+    gcc -std=c99 -Wall -Wextra -Wpedantic -Werror -I"$source_dir/include" -fsyntax-only "$source_dir/examples/from_c.c"
+    printf '#include <gpuprof/range.h>\nvoid f() { gpuprof::Range("x"); }\n' >temporary.cc
+    for compiler in g++ clang++; do prints nodiscard "$compiler" -std=c++17 -I"$source_dir/include" -c temporary.cc; done
+    ;;
+  disabled)
+    "$nvcc" -DGPUPROF_DISABLE -I"$source_dir/include" "$source_dir/examples/flight_recorder.cu" -o app
+    prints "compiled out" ./app
+    gcc -DGPUPROF_DISABLE -Wall -Werror -I"$source_dir/include" "$source_dir/examples/from_c.c" -o from_c
+    ;;
+  c-and-python)
+    on_standin "$build/bin/example_from_c"
+    on_standin python3 "$source_dir/examples/from_python.py" "$build/lib/gpuprof/libgpuprof.so"
+    prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof from_python.gpuprof -e 'Ranges("step").Count() == 2'
+    ;;
+  aarch64)
+    require aarch64-linux-gnu-g++
+    # Only these headers of the host's, which are the same on every architecture.
+    mkdir include
+    ln -s /usr/include/{absl,google,zstd.h,zstd_errors.h} include/
+    printf '%s\0' "$source_dir"/lib/{base,cupti,record,inject}/*.cc "$source_dir"/lib/trace/{chunk_builder,frame_writer,modules,range_table,schema,storage}.cc |
+      xargs -0 -n 4 -P "$(nproc)" aarch64-linux-gnu-g++ -std=c++17 -fPIC -Wall -Wextra -Werror -DNDEBUG -DGPUPROF_TOOLKIT_ROOT='""' \
+        -I"$source_dir" -I"$source_dir/include" -isystem include -isystem "$build/generated" -isystem "$CUDA_INCLUDE" -c
+    aarch64-linux-gnu-g++ -shared ./*.o -o libgpuprof.so
+    prints AArch64 readelf -h libgpuprof.so
+    ;;
+  mpirun)
+    require mpirun
+    mpirun --allow-run-as-root --oversubscribe -n 4 "$build/bin/gpuprof" run -q -o job/ -- "$build/bin/standin_program" work 10
+    prints "1 passed" "$build/bin/gpuprof" check job -e 'Kernels().Count() == 100'
+    prints "The worst is rank 3" "$build/bin/gpuprof" stats job --width 0
+    rm job/rank1-*
+    prints "Missing: 1." "$build/bin/gpuprof" stats job --width 0
+    ;;
+  skips)
+    # The adapters' skip, and GPUPROF_REQUIRE_GPU, with every GPU hidden.
+    export CUDA_VISIBLE_DEVICES=-1
+    unset GPUPROF_REQUIRE_GPU
+    for example in catch2 gtest; do
+      "$build/bin/example_$example" | grep SKIPPED
+      if GPUPROF_REQUIRE_GPU=1 "$build/bin/example_$example" >output.txt; then exit 1; fi
+      grep -E "${example}_test.cu:[0-9]+" output.txt
+      grep "GPUPROF_REQUIRE_GPU is set" output.txt
+    done
+    ;;
+  *) exit 2 ;;
+esac
