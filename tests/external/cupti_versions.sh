@@ -4,6 +4,11 @@
 source "$(dirname "$0")/common.sh"
 root=$tools/cupti-$case/targets/x86_64-linux
 library=$root/lib/libcupti.so.${case%.*}
+if [ "$case" = toolkit ]; then # the one that the build uses
+  root=$(dirname "$CUDA_INCLUDE")
+  library=$(find -L "$root/lib" "$root/lib64" -maxdepth 1 -name libcupti.so -print -quit 2>/dev/null || true)
+  case=1
+fi
 require "$library"
 
 newest() { grep -ohE "^} CUpti_Activity$1[0-9]* ?;" "$root/include/cupti_activity.h" | tr -d '}; ' | sort -V | tail -n 1; }
