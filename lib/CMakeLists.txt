@@ -65,7 +65,10 @@ if(GPUPROF_BUILD_RECORDER)
   target_link_libraries(gpuprof_shared PUBLIC gpuprof_headers PRIVATE ${GPUPROF_ZSTD_ARCHIVE})
   target_link_options(gpuprof_shared PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map LINKER:-Bsymbolic-functions
-    LINKER:-z,nodelete $<$<NOT:$<BOOL:${GPUPROF_SANITIZE}>>:LINKER:--no-undefined>)
+    LINKER:-z,nodelete)
+  if(NOT GPUPROF_SANITIZE)
+    target_link_options(gpuprof_shared PRIVATE LINKER:--no-undefined)
+  endif()
   set_target_properties(gpuprof_shared PROPERTIES OUTPUT_NAME gpuprof EXPORT_NAME shared
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuprof)
   add_library(gpuprof::shared ALIAS gpuprof_shared)

@@ -25,15 +25,15 @@ struct SubscriberParams {
   std::size_t holder_size;
 };
 
-#define GPUPROF_CUPTI_FUNCTIONS(FUNCTION)                                                    \
-  FUNCTION(GetVersion)                                                                       \
-  FUNCTION(GetResultString)                                                                  \
-  FUNCTION(GetTimestamp) FUNCTION(GetCallbackName) FUNCTION(Subscribe) FUNCTION(Unsubscribe) \
-      FUNCTION(EnableCallback) FUNCTION(SetThreadIdType) FUNCTION(Finalize)                  \
-          FUNCTION(ActivityEnable) FUNCTION(ActivityDisable) FUNCTION(ActivityFlushAll)      \
-              FUNCTION(ActivityRegisterCallbacks) FUNCTION(ActivitySetAttribute)             \
-                  FUNCTION(ActivityGetNextRecord) FUNCTION(ActivityGetNumDroppedRecords)     \
-                      FUNCTION(ActivityConfigureUnifiedMemoryCounter)
+// clang-format off
+#define GPUPROF_CUPTI_FUNCTIONS(FUNCTION) \
+  FUNCTION(GetVersion) FUNCTION(GetResultString) FUNCTION(GetTimestamp) FUNCTION(GetCallbackName) \
+  FUNCTION(Subscribe) FUNCTION(Unsubscribe) FUNCTION(EnableCallback) FUNCTION(SetThreadIdType) \
+  FUNCTION(Finalize) FUNCTION(ActivityEnable) FUNCTION(ActivityDisable) \
+  FUNCTION(ActivityFlushAll) FUNCTION(ActivityRegisterCallbacks) FUNCTION(ActivitySetAttribute) \
+  FUNCTION(ActivityGetNextRecord) FUNCTION(ActivityGetNumDroppedRecords) \
+  FUNCTION(ActivityConfigureUnifiedMemoryCounter)
+// clang-format on
 
 // It is never unloaded: CUPTI cannot be told to forget our callbacks, and dlclose may crash it.
 struct CuptiLibrary {

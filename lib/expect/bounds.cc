@@ -155,7 +155,8 @@ Bounds MeasureHits(const Model& model, const Query& query, const HitSet& set,
   if (query.quantity == Quantity::kOccupancy) return {open_ended ? 0 : *all, *sure, true, doubt};
   // With a free missing, a peak may be too high as well as too low.
   if (query.quantity == Quantity::kPeakMemory && open_ended) return {0, kInfinity, false, doubt};
-  return {*sure, open_ended ? kInfinity : *all, true, doubt};
+  if (open_ended) return {*sure, kInfinity, true, doubt};
+  return {*sure, *all, true, doubt};
 }
 
 Truth Compare(const Bounds& bounds, Relation relation, double bound) {

@@ -156,7 +156,7 @@ std::string TextOf(const Claim& claim) {
 
 std::string ValueText(double value, Dimension dimension) {
   if (dimension == Dimension::kFraction) return absl::StrFormat("%.4g", value);
-  const std::string exact = WithCommas(std::llround(std::min(value, 9e18)));
+  std::string exact = WithCommas(std::llround(std::min(value, 9e18)));
   if (dimension == Dimension::kCount) return exact;
   if (dimension == Dimension::kBytes)
     return value < 1024 ? exact + " bytes"

@@ -96,21 +96,19 @@ struct Shape {
 static_assert(std::has_unique_object_representations_v<Shape>, "shapes are compared as bytes");
 
 // Calls FIELD(member, ProtoName) for each field, so that the writer and the reader share one list.
-#define GPUPROF_SHAPE_FIELDS(FIELD)                                                                \
-  FIELD(name, Name)                                                                                \
-  FIELD(domain, Domain)                                                                            \
-  FIELD(demangled, Demangled) FIELD(short_name, ShortName) FIELD(type, Type) FIELD(flags, Flags)   \
-      FIELD(thread, Thread) FIELD(device, Device) FIELD(context, Context)                          \
-          FIELD(green_context, GreenContext) FIELD(stream, Stream) FIELD(grid_x, GridX)            \
-              FIELD(grid_y, GridY) FIELD(grid_z, GridZ) FIELD(block_x, BlockX)                     \
-                  FIELD(block_y, BlockY) FIELD(block_z, BlockZ) FIELD(registers, Registers)        \
-                      FIELD(static_shared_bytes, StaticSharedBytes)                                \
-                          FIELD(dynamic_shared_bytes, DynamicSharedBytes)                          \
-                              FIELD(local_bytes, LocalBytes) FIELD(source_memory, SourceMemory)    \
-                                  FIELD(target_memory, TargetMemory)                               \
-                                      FIELD(source_device, SourceDevice)                           \
-                                          FIELD(target_device, TargetDevice) FIELD(result, Result) \
-                                              FIELD(bytes, Bytes) FIELD(graph_node, GraphNode)
+// clang-format off
+#define GPUPROF_SHAPE_FIELDS(FIELD) \
+  FIELD(name, Name) FIELD(domain, Domain) FIELD(demangled, Demangled) \
+  FIELD(short_name, ShortName) FIELD(type, Type) FIELD(flags, Flags) FIELD(thread, Thread) \
+  FIELD(device, Device) FIELD(context, Context) FIELD(green_context, GreenContext) \
+  FIELD(stream, Stream) FIELD(grid_x, GridX) FIELD(grid_y, GridY) FIELD(grid_z, GridZ) \
+  FIELD(block_x, BlockX) FIELD(block_y, BlockY) FIELD(block_z, BlockZ) \
+  FIELD(registers, Registers) FIELD(static_shared_bytes, StaticSharedBytes) \
+  FIELD(dynamic_shared_bytes, DynamicSharedBytes) FIELD(local_bytes, LocalBytes) \
+  FIELD(source_memory, SourceMemory) FIELD(target_memory, TargetMemory) \
+  FIELD(source_device, SourceDevice) FIELD(target_device, TargetDevice) FIELD(result, Result) \
+  FIELD(bytes, Bytes) FIELD(graph_node, GraphNode)
+// clang-format on
 
 struct ShapeHash {
   std::size_t operator()(const Shape& shape) const {

@@ -8,9 +8,9 @@ namespace gpuprof::impl {
 namespace {
 
 TEST_CASE("printable text has no control character or broken UTF-8") {
-  CHECK(
-      Printable(std::string("a\0b\n\x1B[1m\xFF\\\u00E9\u202E", 15)) ==
-      "a\\x00b\\n\\x1B[1m\\xFF\\\\\u00E9\\xE2\\x80\\xAE");  // NOLINT(misc-misleading-bidirectional)
+  // NOLINTNEXTLINE(misc-misleading-bidirectional)
+  const std::string hostile("a\0b\n\x1B[1m\xFF\\\u00E9\u202E", 15);
+  CHECK(Printable(hostile) == "a\\x00b\\n\\x1B[1m\\xFF\\\\\u00E9\\xE2\\x80\\xAE");
   CHECK(Printable("\xC0\xAF\xED\xA0\x80") == "\\xC0\\xAF\\xED\\xA0\\x80");
   CHECK(JsonString("\"\n\xFF") == R"("\"\u000A\\xFF")");
   CHECK(DisplayWidth("a\u6F22") == 3);

@@ -87,6 +87,13 @@ def totals(rows, name, count):
     return {row[name].lstrip(":"): (row[count], row["Total Time (ns)"]) for row in rows}
 
 
+def agree(seen, expected, slack_ns):
+    """Whether counts are equal, and total times are within slack_ns for each slice."""
+    return seen.keys() == expected.keys() and all(
+        seen[name][0] == count and abs(seen[name][1] - ns) <= slack_ns * count for name, (count, ns) in expected.items()
+    )
+
+
 def perfetto():
     query = """
       select json_array(category, name, count(*), sum(dur), min(dur)) from slice group by category, name
@@ -97,7 +104,8 @@ def perfetto():
         where extract_arg(a.arg_set_id, 'PREFIX.correlation') = extract_arg(b.arg_set_id, 'PREFIX.correlation')
       union all select json_array('counters', '', count(*), 0, 0) from counter"""
     for trace in [*REAL, tangled()]:
-        for extension, prefix in (("pftrace", "debug"), ("json", "args")):
+        # Perfetto reads JSON's microseconds as doubles, and can truncate them by a nanosecond.
+        for extension, prefix, slack in (("pftrace", "debug", 0), ("json", "args", 1)):
             gpuprof("export", trace, "-o", f"out.{extension}")
             seen = collections.defaultdict(dict)
             for category, name, count, ns, least in perfetto_rows(f"out.{extension}", query.replace("PREFIX", prefix)):
@@ -106,10 +114,11 @@ def perfetto():
             assert not seen["problem"], (trace, extension, seen["problem"])
             expected = totals(table(trace, "cuda_gpu_sum"), "Operation", "Instances")
             work = {**seen["kernel"], **seen["copy"], **seen["memset"], **seen["migration"]}
-            assert work == expected, (trace, extension, work, expected)
-            assert seen["range"] == totals(table(trace, "nvtx_sum"), "Range", "Instances"), (trace, extension)
+            assert agree(work, expected, slack), (trace, extension, work, expected)
+            assert agree(seen["range"], totals(table(trace, "nvtx_sum"), "Range", "Instances"), slack), (trace, extension)
             calls = table(trace, "cuda_api_sum")
-            assert [sum(x) for x in zip(*seen["call"].values())] == [sum(r[c] for r in calls) for c in ("Num Calls", "Total Time (ns)")]
+            all_calls = [sum(r[c] for r in calls) for c in ("Num Calls", "Total Time (ns)")]
+            assert agree({"": [sum(x) for x in zip(*seen["call"].values())]}, {"": all_calls}, slack), (trace, extension)
             launched = sum(count for kind in ("kernel", "copy", "memset") for count, _ in seen[kind].values())
             assert seen["arrows"][""][0] == launched, (trace, extension, seen["arrows"], launched)
             assert len(seen["coverage"]) == 17 and (seen["counters"][""][0] > 0 or "graphs" in trace)

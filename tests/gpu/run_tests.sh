@@ -23,11 +23,12 @@ attempt() {
 }
 
 tests() {
-  local program=$here/bin/gpu_tests name
+  local program=$here/bin/gpu_tests name names list=(--list-tests --verbosity quiet)
+  if "$program" --help | grep -q list-test-names-only; then list=(--list-test-names-only); fi # Catch2 v2
+  names=$("$program" "$@" "${list[@]}" | grep .) || { echo "No test matches: $*" && return 1; }
   while IFS= read -r name; do
     attempt "$name" "$program" "${name//,/\\,}"
-  done < <("$program" "$@" --list-test-names-only 2>/dev/null | grep . ||
-    "$program" "$@" --list-tests --verbosity quiet)
+  done <<<"$names"
 }
 
 # The checks that need other tools, where those are installed.

@@ -27,13 +27,11 @@ TEST_CASE("stats: help, notes, output files and mistakes") {
   const Scratch scratch;
   for (const impl::ReportSpec& spec : impl::Reports())
     CHECK_HAS(Gpuprof({"stats", "--help"}).out, spec.description);
-  const Finished csv =
-      Gpuprof({"stats", GPUPROF_TEST_DATA "/nsys/graphs.sqlite", "-r", "um_sum", "-f", "csv"});
+  const std::string graphs = GPUPROF_TEST_DATA "/nsys/graphs.sqlite";
+  const Finished csv = Gpuprof({"stats", graphs, "-r", "um_sum", "-f", "csv"});
   CHECK(ParseCsv(csv.out).size() == 1);
   CHECK_HAS(csv.err, "did not trace it");
-  CHECK_HAS(
-      Gpuprof({"stats", "-r", "um_sum", "-f", "json", GPUPROF_TEST_DATA "/nsys/graphs.sqlite"}).out,
-      "\"coverage\": \"off\"");
+  CHECK_HAS(Gpuprof({"stats", "-r", "um_sum", "-f", "json", graphs}).out, "\"coverage\": \"off\"");
   CHECK(Gpuprof({"stats", kKnown, "-r", "cuda_gpu_kern_sum:base", "--range", "inner", "--timeunit",
                  "us", "-o", "k.csv"})
             .out.empty());
@@ -155,7 +153,7 @@ TEST_CASE("timeline draws each record where it belongs") {
   };
   CHECK_HAS(on_terminal("NO_COLOR="), "\033[3");
   CHECK_LACKS(on_terminal("NO_COLOR=1"), "\033[3");
-  CHECK_LACKS(out, "\033");
+  CHECK(out.find('\033') == std::string::npos);
 }
 
 TEST_CASE("timeline draws an allocation as address against time") {

@@ -175,7 +175,7 @@ TEST_CASE("a file that is not a trace gets one line that says what it looks like
         {"SQLite format 3\0"s, "gpuprof export"},
         {"\1\2\3"s, "binary data"}}) {
     CHECK_HAS(FromBytes(bytes).status(), what);
-    CHECK_LACKS(FromBytes(bytes).status(), "\n");
+    CHECK_LACKS(FromBytes(bytes).status(), std::string("\n"));
   }
   CHECK_HAS(Load({"absent"}).status(), "No such file");
   CHECK_HAS(Load({"."}).status(), "no .gpuprof files");
