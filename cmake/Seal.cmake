@@ -6,9 +6,14 @@ function(gpuprof_seal output)
   cmake_parse_arguments(ARG "" "" "OBJECTS;ARCHIVES" ${ARGN})
   list(TRANSFORM ARG_OBJECTS REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/seal.sh)
+  # With clang, CMake picks LLVM's linker, which lacks an option that sealing needs.
+  foreach(tool ld.bfd nm objcopy)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-prog-name=${tool} OUTPUT_VARIABLE gnu_${tool}
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endforeach()
   add_custom_command(
     OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -E env LD=${CMAKE_LINKER} NM=${CMAKE_NM} OBJCOPY=${CMAKE_OBJCOPY}
+    COMMAND ${CMAKE_COMMAND} -E env LD=${gnu_ld.bfd} NM=${gnu_nm} OBJCOPY=${gnu_objcopy}
             sh ${script} ${output} ${objects} --start-group ${ARG_ARCHIVES} --end-group
     DEPENDS ${ARG_OBJECTS} ${objects} ${script}
     COMMENT "Sealing ${output}"

@@ -4,6 +4,9 @@ target_link_libraries(example_analysis PRIVATE gpuprof::summarizer)
 if(GPUPROF_BUILD_RECORDER)
   add_executable(example_from_c from_c.c)
   target_link_libraries(example_from_c PRIVATE gpuprof::shared)
+  if(GPUPROF_SANITIZE) # The library then needs the sanitizers' C++ runtime.
+    set_target_properties(example_from_c PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
   set_target_properties(example_from_c PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 endif()
 

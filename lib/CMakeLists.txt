@@ -68,6 +68,10 @@ if(GPUPROF_BUILD_RECORDER)
     LINKER:-z,nodelete)
   if(NOT GPUPROF_SANITIZE)
     target_link_options(gpuprof_shared PRIVATE LINKER:--no-undefined)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # The driver's and NVTX's enums and handles are passed as the ints and pointers that they are.
+    target_compile_options(gpuprof_record PRIVATE -fno-sanitize=function)
+    target_compile_options(gpuprof_inject PRIVATE -fno-sanitize=function)
   endif()
   set_target_properties(gpuprof_shared PROPERTIES OUTPUT_NAME gpuprof EXPORT_NAME shared
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuprof)
