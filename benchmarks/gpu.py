@@ -10,6 +10,7 @@ import json
 import pathlib
 import random
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -165,6 +166,7 @@ def main() -> None:
     options = parser.parse_args()
     bench = Bench(options.bin.resolve())
     parts = options.only or ("loops", "others", "training")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped early."))  # so that --json is written
     try:
         if "loops" in parts:
             bench.loops(options.rounds, min(options.rounds, options.peer_rounds))

@@ -3,11 +3,16 @@
 
 #include <gpuprof/catch2.h>
 
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tests/support/process.h"
+
+#ifndef GENERATE  // Catch2 v3 has a header for each feature.
+#include <catch2/generators/catch_generators_all.hpp>
+#endif
 
 namespace gpuprof::testing {
 
