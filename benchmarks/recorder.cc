@@ -24,18 +24,19 @@ BENCHMARK(RangeWhenIdle);
 void RecordsOnOneCore(benchmark::State& state) {
   for ([[maybe_unused]] auto turn : state) {
     std::int64_t launches = 0;
-    const gpuprof::Trace trace = gpuprof::Profile([&] { launches = standin::Flood(5000000); });
+    gpuprof::Trace trace = gpuprof::Profile([&] { launches = standin::Flood(5000000); });
     state.PauseTiming();
     MustHold(state, trace,
              Kernels().Count() == launches && ApiCalls("cudaLaunchKernel").Count() == launches);
     state.SetItemsProcessed(state.items_processed() + 2 * launches);
+    trace = {};
     state.ResumeTiming();
   }
 }
 BENCHMARK(RecordsOnOneCore)
     ->UseRealTime()
     ->Iterations(1)
-    ->Repetitions(5)
+    ->Repetitions(11)
     ->ReportAggregatesOnly()
     ->Unit(benchmark::kMillisecond);
 

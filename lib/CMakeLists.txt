@@ -80,8 +80,8 @@ endif()
 
 if(GPUPROF_BUILD_SUMMARIZER)
   file(GLOB sources CONFIGURE_DEPENDS analyze/*.cc report/*.cc report/reports/*.cc expect/*.cc)
-  gpuprof_objects(gpuprof_summarize ${sources} trace/frame_reader.cc trace/packet_decoder.cc
-                  ${generated}/gpuprof.pb.cc)
+  gpuprof_objects(gpuprof_summarize ${sources} trace/chunk_decoder.cc trace/frame_reader.cc
+                  trace/packet_decoder.cc ${generated}/gpuprof.pb.cc)
   gpuprof_seal(summarizer.o OBJECTS gpuprof_common gpuprof_summarize
                ARCHIVES ${GPUPROF_SUMMARIZER_ARCHIVES} ${GPUPROF_ZSTD_ARCHIVE})
   list(APPEND members summarizer.o)

@@ -15,6 +15,22 @@ class CallFinder {
 
   // Null if there is none.
   const Event* Find(std::uint32_t correlation) {
+    constexpr int kSteps = 4;
+    const auto earlier = [&](std::size_t index) { return calls_[index].correlation < correlation; };
+    for (int step = 0; step < kSteps && at_ < calls_.size() && earlier(at_); ++step) ++at_;
+    if ((at_ < calls_.size() && earlier(at_)) || (at_ > 0 && !earlier(at_ - 1)))
+      Search(correlation);
+    const bool found =
+        correlation != 0 && at_ < calls_.size() && calls_[at_].correlation == correlation;
+    return found ? &calls_[at_] : nullptr;
+  }
+
+  // After a Find that failed, the calls on either side of the missing one. They may be null.
+  [[nodiscard]] const Event* before() const { return at_ > 0 ? &calls_[at_ - 1] : nullptr; }
+  [[nodiscard]] const Event* after() const { return at_ < calls_.size() ? &calls_[at_] : nullptr; }
+
+ private:
+  [[gnu::noinline]] void Search(std::uint32_t correlation) {
     std::size_t low = at_;
     std::size_t high = at_;
     for (std::size_t step = 1; low > 0 && calls_[low - 1].correlation >= correlation; step *= 2) {
@@ -30,16 +46,8 @@ class CallFinder {
         std::partition_point(calls_.begin() + low, calls_.begin() + high,
                              [&](const Event& call) { return call.correlation < correlation; }) -
         calls_.begin());
-    const bool found =
-        correlation != 0 && at_ < calls_.size() && calls_[at_].correlation == correlation;
-    return found ? &calls_[at_] : nullptr;
   }
 
-  // After a Find that failed, the calls on either side of the missing one. They may be null.
-  [[nodiscard]] const Event* before() const { return at_ > 0 ? &calls_[at_ - 1] : nullptr; }
-  [[nodiscard]] const Event* after() const { return at_ < calls_.size() ? &calls_[at_] : nullptr; }
-
- private:
   const Array<Event>& calls_;
   std::size_t at_ = 0;
 };

@@ -98,7 +98,7 @@ class Decoder final : public PacketHandler {
       // The wide kinds are charged for their indexes too.
       const std::size_t row_bytes =
           rows.kind < Kind::kAllocation ? sizeof(Event) + 4 : 2 * kEntryBytes;
-      if (Status charged = Charge(rows.shape.size() * row_bytes); !charged.ok()) return charged;
+      if (Status charged = Charge(rows.size * row_bytes); !charged.ok()) return charged;
       Append(rows, shapes, stream.process);
     }
     return Charge(kEntryBytes);
@@ -135,18 +135,18 @@ class Decoder final : public PacketHandler {
   static void Append(const RowColumns& rows, const std::vector<std::uint32_t>& shapes,
                      Process& process) {
     if (rows.kind < Kind::kAllocation) {
-      Event* out = process.Of(rows.kind).Extend(rows.shape.size());
-      rows.ForEach(
+      Event* out = process.Of(rows.kind).Extend(rows.size);
+      rows.ForEach<false>(
           [&](std::uint32_t shape, const Row& row) { *out++ = EventFrom(row, shapes[shape]); });
     } else if (rows.kind == Kind::kRange) {
-      RangeEvent* out = process.ranges.Extend(rows.shape.size());
+      RangeEvent* out = process.ranges.Extend(rows.size);
       rows.ForEach([&](std::uint32_t shape, const Row& row) {
         *out = {EventFrom(row, shapes[shape]), row.id, row.address,
                 static_cast<std::int64_t>(row.value), false};
         out++->correlation = 0;
       });
     } else {
-      MemoryEvent* out = process.Of<MemoryEvent>(rows.kind).Extend(rows.shape.size());
+      MemoryEvent* out = process.Of<MemoryEvent>(rows.kind).Extend(rows.size);
       rows.ForEach([&](std::uint32_t shape, const Row& row) {
         *out++ = {EventFrom(row, shapes[shape]), row.address, row.value};
       });

@@ -90,6 +90,7 @@ class Auditor {
  private:
   [[nodiscard]] std::size_t WindowAt(std::int64_t time) const {
     const auto& windows = process_.windows;
+    if (windows.size() == 1) return 0;
     const auto after =
         std::partition_point(windows.begin() + 1, windows.end(),
                              [&](const WindowInfo& w) { return w.begin_ns <= time; });
@@ -97,7 +98,10 @@ class Auditor {
   }
 
   void CountTime(Kind kind, const Event& event, Books& books) const {
-    if (event.timed()) return;
+    if (!event.timed()) CountUntimed(kind, event, books);
+  }
+
+  void CountUntimed(Kind kind, const Event& event, Books& books) const {
     if (const auto source = SourceOf(kind, model_.ShapeOf(event)))
       ++books.untimed[static_cast<std::size_t>(*source)];
   }

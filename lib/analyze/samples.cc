@@ -2,31 +2,29 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace gpuprof::impl {
 namespace {
 
 __extension__ using Wide = unsigned __int128;
 
-// Counting digits from the top takes a few passes without branches, where std::nth_element
-// mispredicts one for every other value.
-std::uint32_t NthByDigits(const Array<std::uint32_t>& values, std::size_t n) {
-  std::uint32_t prefix = 0;
-  std::uint32_t mask = 0;
-  for (const int shift : {21, 10, 0}) {
-    const std::uint32_t digits = shift == 0 ? 1023 : 2047;
-    // Four tallies, so that a run of equal digits does not wait on one counter.
-    std::vector<std::size_t> counts(std::size_t{4} * 2048);
-    for (std::size_t i = 0; i < values.size(); ++i)
-      counts[4 * std::size_t{values[i] >> shift & digits} + i % 4] +=
-          (values[i] & mask) == prefix ? 1 : 0;
-    std::size_t slot = 0;
-    for (; n >= counts[slot]; ++slot) n -= counts[slot];
-    for (; slot % 4 != 0; --slot) n += counts[slot - 1];
-    prefix |= static_cast<std::uint32_t>(slot / 4) << shift;
-    mask |= digits << shift;
-  }
-  return prefix;
+constexpr std::size_t kTallied = 1 << 14;
+
+// The median of `n` values, if it is within kTallied of the least, as that of short calls and
+// kernels is. Tallying takes one pass, where std::nth_element mispredicts every other branch.
+std::optional<double> MedianByTally(const Array<std::uint32_t>& values, std::size_t n,
+                                    std::int64_t least) {
+  if (values.size() < kTallied) return std::nullopt;
+  std::vector<std::size_t> counts(kTallied + 1);
+  for (const std::uint32_t value : values)
+    ++counts[std::min(static_cast<std::size_t>(value - least), kTallied)];
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  if (counts[kTallied - 1] <= n / 2) return std::nullopt;
+  const auto nth = [&](std::size_t index) {
+    return least + (std::upper_bound(counts.begin(), counts.end(), index) - counts.begin());
+  };
+  return static_cast<double>(nth((n - 1) / 2) + nth(n / 2)) / 2;
 }
 
 }  // namespace
@@ -37,8 +35,7 @@ std::int64_t Samples::Nth(std::size_t n) {
     std::nth_element(values.begin(), nth, values.end());
     return static_cast<std::int64_t>(*nth);
   };
-  if (n >= small_.size()) return select(large_, n - small_.size());
-  return small_.size() > (1 << 14) ? NthByDigits(small_, n) : select(small_, n);
+  return n < small_.size() ? select(small_, n) : select(large_, n - small_.size());
 }
 
 std::optional<Statistics> Samples::Summarize() {
@@ -57,8 +54,12 @@ std::optional<Statistics> Samples::Summarize() {
   std::for_each(large_.begin(), large_.end(), add);
   stats.total = static_cast<std::int64_t>(std::min<Wide>(sum, INT64_MAX));
   stats.mean = static_cast<double>(sum) / static_cast<double>(n);
-  const auto upper = static_cast<double>(Nth(n / 2));
-  stats.median = n % 2 == 1 ? upper : (upper + static_cast<double>(Nth(n / 2 - 1))) / 2;
+  if (const std::optional<double> median = MedianByTally(small_, n, stats.min)) {
+    stats.median = *median;
+  } else {
+    const auto upper = static_cast<double>(Nth(n / 2));
+    stats.median = n % 2 == 1 ? upper : (upper + static_cast<double>(Nth(n / 2 - 1))) / 2;
+  }
   if (n > 1) {
     // The squared distances from the mean's whole part are exact; its fraction corrects them.
     const Wide whole = sum / n;

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kMaxShapes = 1 << 14;
 constexpr std::size_t kMaxNamesBytes = 2 << 20;
 constexpr std::size_t kLargeColumnBytes = 2048;
+constexpr std::size_t kRowsAtOnce = 256;
 
 Wire EncodeShape(const Shape& shape) {
   Wire wire;
@@ -28,10 +29,23 @@ std::uint64_t Difference(std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
+void ChunkBuilder::Varints::MakeRoom(std::size_t values) {
+  const std::size_t used = bytes().size();
+  bytes_.resize(std::max(bytes_.size(), used + values * kMaxVarintBytes));
+  end_ = bytes_.data() + used;
+}
+
+// Times take one byte or two at random, so a branch between those would often be mispredicted.
 inline void ChunkBuilder::Varints::Add(std::uint64_t value) {
-  if (size_ + kMaxVarintBytes > bytes_.size()) bytes_.resize(2 * size_ + 256);
-  size_ = static_cast<std::size_t>(PutVarint(value, bytes_.data() + size_) - bytes_.data());
-  any_ |= value;
+  std::uint8_t* out = end_;
+  if (value >= 1 << 14) {
+    end_ = PutVarint(value, out);
+    return;
+  }
+  const std::uint64_t second = value >= 128 ? 1 : 0;
+  out[0] = static_cast<std::uint8_t>(value | second << 7);
+  out[1] = static_cast<std::uint8_t>(value >> 7);
+  end_ = out + 1 + second;
 }
 
 std::uint32_t ChunkBuilder::Name(std::string_view name) {
@@ -42,17 +56,28 @@ std::uint32_t ChunkBuilder::Name(std::string_view name) {
   return name_index_[names_.back()] = static_cast<std::uint32_t>(names_.size());
 }
 
-inline std::uint32_t ChunkBuilder::ShapeIndex(const Shape& shape, std::uint32_t guess) {
-  if (guess < shapes_.size() && shapes_[guess] == shape) return guess;
-  if (const auto found = shape_index_.find(shape); found != shape_index_.end())
-    return found->second;
-  shapes_.push_back(shape);
-  return shape_index_[shape] = static_cast<std::uint32_t>(shapes_.size() - 1);
+std::uint32_t ChunkBuilder::FindShape(const Shape& shape, std::uint32_t previous) {
+  const auto [entry, added] =
+      shape_index_.try_emplace(shape, static_cast<std::uint32_t>(shapes_.size()));
+  if (added) {
+    shapes_.push_back(shape);
+    followers_.push_back(entry->second);
+  }
+  if (previous < shapes_.size()) followers_[previous] = entry->second;
+  return entry->second;
 }
 
 void ChunkBuilder::Add(Kind kind, const Shape& shape, const Row& row) {
   Columns& columns = columns_[static_cast<std::size_t>(kind)];
-  columns.previous_shape = ShapeIndex(shape, columns.previous_shape);
+  if (columns.room == 0) {
+    columns.room = kRowsAtOnce;
+    for (Varints* column : columns.All()) column->MakeRoom(kRowsAtOnce);
+  }
+  --columns.room;
+  // Programs loop, so a shape is most often the one that followed its predecessor before.
+  const std::uint32_t previous = columns.previous_shape;
+  const bool again = previous < followers_.size() && shapes_[followers_[previous]] == shape;
+  columns.previous_shape = again ? followers_[previous] : FindShape(shape, previous);
   columns.shape.Add(columns.previous_shape);
   columns.gap.Add(ZigZag(Difference(row.start, columns.previous.end)));
   columns.duration.Add(ZigZag(Difference(row.end, row.start)));
@@ -69,7 +94,7 @@ void ChunkBuilder::Add(Kind kind, const Shape& shape, const Row& row) {
     ++pending_.records[static_cast<std::size_t>(*source)];
   }
   pending_.latest_ns = std::max(pending_.latest_ns, row.end);
-  if (++pending_.rows >= max_rows_ || shapes_.size() >= kMaxShapes ||
+  if (++pending_.rows >= max_rows_ || followers_.size() >= kMaxShapes ||
       name_bytes_ >= kMaxNamesBytes) {
     Cut();
   }
@@ -95,7 +120,8 @@ void ChunkBuilder::Encode(EncodedChunk& chunk) const {
         {Rows::kAddressDeltaFieldNumber, &columns.address},
         {Rows::kValueFieldNumber, &columns.value}};
     for (const auto& [field, column] : fields) {
-      if (column->all_zero() && column != &columns.shape) continue;
+      const bool all_zero = column->bytes().find_first_not_of('\0') == std::string_view::npos;
+      if (all_zero && column != &columns.shape) continue;
       rows.Bytes(field, column->bytes());
       if (column->bytes().size() >= kLargeColumnBytes) ends.push_back(rows.bytes().size());
     }
@@ -117,11 +143,9 @@ void ChunkBuilder::Cut() {
   name_bytes_ = 0;
   shape_index_.clear();
   shapes_.clear();
+  followers_.clear();
   for (Columns& columns : columns_) {
-    for (Varints* column : {&columns.shape, &columns.gap, &columns.duration, &columns.id,
-                            &columns.address, &columns.value}) {
-      column->Clear();
-    }
+    for (Varints* column : columns.All()) column->Clear();
     columns.previous = {};
   }
   sink_(std::move(chunk));

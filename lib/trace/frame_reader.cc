@@ -4,11 +4,11 @@
 #include <zstd.h>
 
 #include <memory>
-#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "gpuprof.pb.h"
 #include "lib/base/text.h"
+#include "lib/trace/fields.h"
 #include "lib/trace/packet_decoder.h"
 
 namespace gpuprof::impl {
@@ -20,23 +20,31 @@ constexpr std::size_t kMaxFrameBytes = kMaxPacketBytes + (kMaxPacketBytes >> 7);
 // Real packets have far fewer. Parsing makes a large object of each, even of an empty one.
 constexpr int kMaxNestedFields = 1 << 18;
 
-// Calls fn(field, varint, bytes) for each field of a message, without parsing what is nested.
-template <class F>
-bool ForEachField(std::string_view message, F fn) {
-  CodedInputStream in(reinterpret_cast<const std::uint8_t*>(message.data()),
-                      static_cast<int>(message.size()));
-  while (const std::uint32_t tag = in.ReadTag()) {
-    const std::uint32_t type = tag & 7;
-    std::uint64_t number = 0;
-    if ((type == 0 || type == 2) && !in.ReadVarint64(&number)) return false;
-    const std::uint64_t size = type == 0 ? 0 : type == 1 ? 8 : type == 5 ? 4 : number;
-    const auto at = static_cast<std::size_t>(in.CurrentPosition());
-    if (type == 3 || type == 4 || size > message.size() - at) return false;
-    in.Skip(static_cast<int>(size));
-    fn(static_cast<int>(tag >> 3), number,
-       type == 2 ? message.substr(at, size) : std::string_view());
-  }
-  return true;
+// A Packet, with its content not yet parsed.
+struct Envelope {
+  std::uint64_t version = 0;
+  PacketId id{};
+  Field content;
+  bool sound = false;
+};
+
+Envelope OpenPacket(std::string_view bytes) {
+  using format::Packet;
+  Envelope envelope;
+  int contents = 0;
+  int nested = 0;
+  const bool sound = ForEachField(bytes, [&](const Field& field) {
+    if (field.number == Packet::kFormatMajorFieldNumber) envelope.version = field.value;
+    if (field.number == Packet::kStreamFieldNumber) envelope.id.stream = field.value;
+    if (field.number == Packet::kSequenceFieldNumber) envelope.id.sequence = field.value;
+    if (field.number < Packet::kProcessFieldNumber || field.number > Packet::kChunkFieldNumber)
+      return;
+    envelope.content = field;
+    ++contents;
+    ForEachField(field.bytes, [&](const Field&) { ++nested; });
+  });
+  envelope.sound = sound && envelope.version != 0 && contents <= 1 && nested <= kMaxNestedFields;
+  return envelope;
 }
 
 class Reader {
@@ -94,36 +102,27 @@ class Reader {
   }
 
   Result<bool> ReadPacket(const Segment& segment, std::string_view bytes) {
-    std::uint64_t version = 0;
-    int nested = 0;
-    const bool sound =
-        ForEachField(bytes, [&](int field, std::uint64_t number, std::string_view message) {
-          if (field == format::Packet::kFormatMajorFieldNumber) version = number;
-          if (field >= format::Packet::kProcessFieldNumber &&
-              field <= format::Packet::kChunkFieldNumber) {
-            ForEachField(message, [&](int, std::uint64_t, std::string_view) { ++nested; });
-          }
-        });
+    const auto [version, id, content, sound] = OpenPacket(bytes);
     if (version > kFormatMajor) {
       return Status(StatusCode::kVersionMismatch,
                     absl::StrCat(Quoted(segment.origin), " is in trace format ", version, ", and ",
                                  ProducerName(), " reads format ", kFormatMajor, "."),
                     "Upgrade gpuprof.");
     }
-    if (!sound || version == 0 || nested > kMaxNestedFields ||
-        !packet_.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-      return false;
-    }
-    const PacketId id{packet_.stream(), packet_.sequence()};
+    if (!sound) return false;
     Status handled;
-    if (packet_.has_process())
-      handled = handler_.OnProcess(id, Decode(packet_.process()), bytes.size());
-    if (packet_.has_window())
-      handled = handler_.OnWindow(id, Decode(packet_.window()), bytes.size());
-    if (packet_.has_chunk()) {
-      const std::optional<DecodedChunk> chunk = Decode(packet_.chunk());
-      if (!chunk) return false;
-      handled = handler_.OnChunk(id, *chunk);
+    if (content.number == format::Packet::kProcessFieldNumber) {
+      format::Process process;
+      if (!Parse(content.bytes, process)) return false;
+      handled = handler_.OnProcess(id, Decode(process), bytes.size());
+    } else if (content.number == format::Packet::kWindowFieldNumber) {
+      format::Window window;
+      if (!Parse(content.bytes, window)) return false;
+      handled = handler_.OnWindow(id, Decode(window), bytes.size());
+    } else if (content.number == format::Packet::kChunkFieldNumber) {
+      DecodedChunk chunk;
+      if (!DecodeChunk(content.bytes, chunk)) return false;
+      handled = handler_.OnChunk(id, chunk);
     }
     if (!handled.ok()) return handled;
     return true;
@@ -148,7 +147,6 @@ class Reader {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), &ZSTD_freeDCtx};
   std::string buffer_;
   std::string content_;
-  format::Packet packet_;
 };
 
 }  // namespace

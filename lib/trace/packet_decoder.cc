@@ -1,16 +1,9 @@
 #include "lib/trace/packet_decoder.h"
 
-#include <algorithm>
-
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
-
-template <class T>
-absl::Span<const T> SpanOf(const google::protobuf::RepeatedField<T>& field) {
-  return {field.empty() ? nullptr : field.data(), static_cast<std::size_t>(field.size())};
-}
 
 // A gap's sentences are printed as they stand. Those that gpuprof wrote need no escaping.
 std::string Sentences(const std::string& text) {
@@ -79,42 +72,6 @@ WindowInfo Decode(const format::Window& message) {
   window.rows = message.rows();
   window.wall_minus_clock_ns = message.wall_minus_clock_ns();
   return window;
-}
-
-std::optional<DecodedChunk> Decode(const format::Chunk& message) {
-  DecodedChunk chunk;
-  chunk.names.emplace_back();
-  chunk.names.insert(chunk.names.end(), message.names().begin(), message.names().end());
-  for (const format::Shape& stored : message.shapes()) {
-    Shape& shape = chunk.shapes.emplace_back();
-#define GPUPROF_READ(member, Name) shape.member = stored.member();
-    GPUPROF_SHAPE_FIELDS(GPUPROF_READ)
-#undef GPUPROF_READ
-    if (std::max({shape.name, shape.domain, shape.demangled, shape.short_name}) >=
-        chunk.names.size()) {
-      return std::nullopt;
-    }
-  }
-  for (const format::Rows& rows : message.rows()) {
-    chunk.rows += static_cast<std::uint64_t>(rows.shape_size());
-    if (rows.kind() < 0 || rows.kind() >= static_cast<int>(kKindCount)) continue;
-    const RowColumns columns{static_cast<Kind>(rows.kind()),
-                             SpanOf(rows.shape()),
-                             SpanOf(rows.gap_ns()),
-                             SpanOf(rows.duration_ns()),
-                             SpanOf(rows.id_delta()),
-                             SpanOf(rows.address_delta()),
-                             SpanOf(rows.value())};
-    for (const auto& column :
-         {columns.gap, columns.duration, columns.id, columns.address, columns.value}) {
-      if (!column.empty() && column.size() != columns.shape.size()) return std::nullopt;
-    }
-    std::uint32_t largest = 0;
-    for (const std::uint32_t index : columns.shape) largest = std::max(largest, index);
-    if (!columns.shape.empty() && largest >= chunk.shapes.size()) return std::nullopt;
-    chunk.kinds.push_back(columns);
-  }
-  return chunk;
 }
 
 }  // namespace gpuprof::impl

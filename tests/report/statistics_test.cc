@@ -30,12 +30,13 @@ TEST_CASE("statistics by hand: an even median, the sample deviation, and halves 
 }
 
 TEST_CASE("the median of many values equals that of sorting them") {
+  // At a spread of 2^15, the median is at the edge of what is tallied.
+  const std::uint64_t spread = std::uint64_t{1} << GENERATE(0, 5, 14, 15, 16, 33, 40);
   std::mt19937_64 random(GENERATE(1, 2, 3, 4));
   std::vector<std::int64_t> values(40000 + random() % 2);
   impl::Samples samples;
-  const std::uint64_t limit = std::uint64_t{1} << (5 + 10 * (random() % 4));
   for (std::int64_t& value : values)
-    samples.Add(value = static_cast<std::int64_t>(random() % limit));
+    samples.Add(value = static_cast<std::int64_t>(700 + random() % spread));
   std::sort(values.begin(), values.end());
   CHECK(samples.Summarize()->median ==
         static_cast<double>(values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2);

@@ -106,6 +106,37 @@ TEST_CASE("unknown fields and kinds are skipped, and a newer major version is re
             "is in trace format 2, and gpuprof 1.");
 }
 
+TEST_CASE(
+    "columns are read in each encoding that protobuf allows, and refused if they do not fit") {
+  using format::Rows;
+  using impl::Wire;
+  const Scratch scratch;
+  const auto with_rows = [](const Wire& rows) {
+    const Wire chunk = Wire()
+                           .Message(format::Chunk::kRowsFieldNumber, rows)
+                           .Message(format::Chunk::kShapesFieldNumber, Wire().Number(1, 1))
+                           .Bytes(format::Chunk::kNamesFieldNumber, "k");
+    const Wire packet = Wire().Number(1, 1).Message(format::Packet::kChunkFieldNumber, chunk);
+    return *FromBytes(Framed(packet.bytes()));
+  };
+  // Zigzag doubles these: the kernels take 5 and 300 ns.
+  const Wire two =
+      Wire().Bytes(Rows::kShapeFieldNumber, "\0\0"s).Bytes(Rows::kGapNsFieldNumber, "\2\2");
+  const std::string five = Wire().Varint(10).Take();
+  const std::string three_hundred = Wire().Varint(600).Take();
+  constexpr int kDuration = Rows::kDurationNsFieldNumber;
+  for (const Wire& rows : {Wire(two).Bytes(kDuration, five + three_hundred),
+                           Wire(two).Bytes(kDuration, five).Bytes(kDuration, three_hundred),
+                           Wire(two).Number(kDuration, 10).Number(kDuration, 600)}) {
+    const Table table = MustTabulate(with_rows(rows), "cuda_gpu_kern_sum");
+    CHECK(At(table, "k", "Total Time (ns)") == "305");
+  }
+  for (const std::string& column : {five, five + five + five, five + five + "\x80"}) {
+    CHECK_HAS(CoverageOf(with_rows(Wire(two).Bytes(kDuration, column))).Of(Source::kKernels),
+              "cut or damaged");
+  }
+}
+
 TEST_CASE("hostile chunks are refused without taking the memory that they claim") {
   const Scratch scratch;
   const std::string base = Bytes(FiftyKernels());
