@@ -20,6 +20,21 @@ void RangeWhenIdle(benchmark::State& state) {
 }
 BENCHMARK(RangeWhenIdle);
 
+// Its CPU time is the calling thread's. The rest is the writer's.
+void RangeWhenRecording(benchmark::State& state) {
+  gpuprof::Session session;
+  for ([[maybe_unused]] auto turn : state) const gpuprof::Range range("forward");
+  MustHold(state, session.Stop(), Ranges().Count() == state.iterations());
+}
+BENCHMARK(RangeWhenRecording)->Iterations(200000)->Repetitions(11)->ReportAggregatesOnly();
+
+// gpuprof's own part of a cycle, since the stand-in's calls cost next to nothing.
+void ProfileOfOneKernel(benchmark::State& state) {
+  for ([[maybe_unused]] auto turn : state)
+    MustHold(state, gpuprof::Profile([] { standin::Launch(); }), Kernels().Count() == 1);
+}
+BENCHMARK(ProfileOfOneKernel)->UseRealTime()->Unit(benchmark::kMicrosecond);
+
 // Making, decoding, compressing and keeping the records all share the one core that main leaves.
 void RecordsOnOneCore(benchmark::State& state) {
   for ([[maybe_unused]] auto turn : state) {

@@ -43,9 +43,10 @@ class ChunkBuilder {
  private:
   class Varints {
    public:
-    // Add does not check for room.
+    // Adding does not check for room.
     void MakeRoom(std::size_t values);
     void Add(std::uint64_t value);
+    void AddTime(std::uint64_t value);
     void Clear() { end_ = bytes_.data(); }
     [[nodiscard]] std::string_view bytes() const {
       return {reinterpret_cast<const char*>(bytes_.data()),
@@ -58,14 +59,16 @@ class ChunkBuilder {
   };
   struct Columns {
     Varints shape, gap, duration, id, address, value;
-    std::size_t room = 0;  // in rows
+    std::size_t rows = 0;
     Row previous;
     std::uint32_t previous_shape = 0;
 
+    void MakeRoom();
     std::array<Varints*, 6> All() { return {&shape, &gap, &duration, &id, &address, &value}; }
   };
 
   std::uint32_t FindShape(const Shape& shape, std::uint32_t previous);
+  void AddWide(Columns& columns, Kind kind, const Shape& shape, const Row& row);
   void Encode(EncodedChunk& chunk) const;
 
   Sink sink_;
@@ -74,6 +77,7 @@ class ChunkBuilder {
   std::deque<std::string> names_;
   std::unordered_map<std::string_view, std::uint32_t> name_index_;
   std::size_t name_bytes_ = 0;
+  bool tables_full_ = false;  // of names or of shapes
   std::vector<Shape> shapes_;
   std::vector<std::uint32_t> followers_;  // by shape, the one that came after it last time
   std::unordered_map<Shape, std::uint32_t, ShapeHash> shape_index_;
