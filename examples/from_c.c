@@ -1,4 +1,4 @@
-// The C API. Build it with: cc from_c.c -LPREFIX/lib/gpuprof -lgpuprof
+// The C API. Build it with: cc -IPREFIX/include from_c.c -LPREFIX/lib -lgpuprof -lstdc++ -lm
 #include <gpuprof/c.h>
 #include <stdio.h>
 

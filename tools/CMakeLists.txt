@@ -8,8 +8,8 @@ add_library(gpuprof_tools STATIC ${sources} compare.cc symbolizer.cc)
 target_include_directories(gpuprof_tools SYSTEM PRIVATE ${GPUPROF_LIBDW_INCLUDE_DIR})
 target_link_libraries(gpuprof_tools PUBLIC gpuprof_internal SQLite::SQLite3 PRIVATE ${GPUPROF_LIBDW})
 
-add_executable(gpuprof_command main.cc common.cc commands/check.cc commands/diff.cc commands/dump.cc
-               commands/export.cc commands/stats.cc commands/timeline.cc)
+add_executable(gpuprof_command main.cc common.cc output_path.cc commands/check.cc commands/diff.cc
+               commands/dump.cc commands/export.cc commands/stats.cc commands/timeline.cc)
 if(GPUPROF_BUILD_RECORDER)
   target_sources(gpuprof_command PRIVATE commands/doctor.cc commands/run.cc child.cc)
   target_compile_definitions(gpuprof_command PRIVATE GPUPROF_HAS_RECORDER)

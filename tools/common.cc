@@ -76,16 +76,6 @@ Result<std::optional<std::int64_t>> ParseWholeFlag(const char* flag, const std::
                 std::string(flag) + " cannot be " + Quoted(text) + ".", "Give a whole number.");
 }
 
-Status CheckNotAnInput(const std::string& output, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code error;
-    if (fs::equivalent(output, input, error))
-      return {StatusCode::kInvalidArgument, "The output " + Quoted(output) + " is also an input.",
-              "Choose another name."};
-  }
-  return {};
-}
-
 void InputFlags::Define(Flags& flags) {
   flags.List("TRACE", "", paths, "A .gpuprof file, a folder of them, or an nsys .sqlite export");
   flags.Text("--symbols", "DIR", symbols,
@@ -154,11 +144,6 @@ void OutputFlags::Define(Flags& flags) {
 
 Result<Style> OutputFlags::Parse() const {
   const std::string extension = fs::path(path).extension();
-  if (extension == ".gpuprof" || extension == ".sqlite") {
-    return Status(StatusCode::kInvalidArgument,
-                  "A report is text, and " + Quoted(path) + " is named like a trace.",
-                  "Choose another name, or use `gpuprof export`.");
-  }
   const bool telling = extension == ".csv" || extension == ".tsv" || extension == ".json";
   const std::string implied = telling              ? extension.substr(1)
                               : extension == ".md" ? "markdown"

@@ -44,9 +44,6 @@ struct OutputFlags {
   [[nodiscard]] Status Write(const Report& report, const Style& style) const;
 };
 
-// Fails if `output` is one of `inputs`.
-Status CheckNotAnInput(const std::string& output, const std::vector<std::string>& inputs);
-
 // A whole number; nothing if `text` is empty.
 Result<std::optional<std::int64_t>> ParseWholeFlag(const char* flag, const std::string& text);
 

@@ -1,6 +1,7 @@
 #include "tools/compare.h"
 
 #include <map>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
@@ -12,6 +13,7 @@ namespace {
 struct Amount {
   std::int64_t count = 0;
   std::int64_t ns = 0;
+  std::optional<std::int64_t> bytes{};  // of memory operations whose size is known
 };
 
 struct Side {
@@ -28,6 +30,17 @@ std::int64_t Whole(const Table& table, const Cells& row, const char* column) {
   }
   return 0;
 }
+
+const char* KindOfOperation(const std::string& name) {
+  return Contains(name, "Unified") ? "migration" : "memory";
+}
+
+// What did not occur moved no bytes.
+void ZeroIfAbsent(Amount& amount, const Amount& other) {
+  if (amount.count == 0 && other.bytes) amount.bytes = 0;
+}
+
+Cell CellOf(const std::optional<std::int64_t>& number) { return number ? Cell(*number) : Cell(); }
 
 Side Read(const Trace& trace) {
   Side side;
@@ -48,14 +61,20 @@ Side Read(const Trace& trace) {
   Amount& total = side.amounts[{"total", "kernels, copies and memsets"}];
   for (const Cells& row : work.rows) {
     const auto& name = std::get<std::string>(row.back());
-    const char* kind = row[row.size() - 2] == Cell("CUDA_KERNEL") ? "kernel"
-                       : Contains(name, "Unified")                ? "migration"
-                                                                  : "memory";
+    const char* kind =
+        row[row.size() - 2] == Cell("CUDA_KERNEL") ? "kernel" : KindOfOperation(name);
     const Amount amount = side.amounts[{kind, name}] = {Whole(work, row, "Instances"),
                                                         Whole(work, row, "Total Time")};
     if (std::string_view(kind) == "migration") continue;
     AddTo(total.count, amount.count);
     AddTo(total.ns, amount.ns);
+  }
+
+  const Table sizes = *Tabulate(trace, "cuda_gpu_mem_size_sum");
+  for (const Cells& row : sizes.rows) {
+    const auto& name = std::get<std::string>(row.back());
+    if (const auto* bytes = std::get_if<std::int64_t>(&row.front()))
+      side.amounts[{KindOfOperation(name), name}].bytes = *bytes;
   }
 
   const Table tree = *Tabulate(trace, "range_tree");
@@ -88,7 +107,8 @@ Comparison CompareTraces(const Trace& before, const Trace& after,
   table.columns = {{"Change", Unit::kText},          {"Kind", Unit::kText},
                    {"Old Count", Unit::kCount},      {"New Count", Unit::kCount},
                    {"Old Time", Unit::kNanoseconds}, {"New Time", Unit::kNanoseconds},
-                   {"Time Change", Unit::kPercent},  {"Name", Unit::kText, false, true}};
+                   {"Time Change", Unit::kPercent},  {"Old Size", Unit::kBytes},
+                   {"New Size", Unit::kBytes},       {"Name", Unit::kText, false, true}};
 
   for (const auto& [kind, old_coverage] : old_side.coverage) {
     const Assessment& new_coverage = new_side.coverage[kind];
@@ -111,34 +131,41 @@ Comparison CompareTraces(const Trace& before, const Trace& after,
     return threshold_percent &&
            static_cast<double>(to - from) > static_cast<double>(from) * *threshold_percent / 100;
   };
+  const auto heavier = [&](const Amount& from, const Amount& to) {
+    return exceeds(from.ns, to.ns) || (from.bytes && to.bytes && exceeds(*from.bytes, *to.bytes));
+  };
   const auto worse = [&](const Amount& from, const Amount& to) {
-    return exceeds(from.ns, to.ns) || exceeds(from.count, to.count);
+    return heavier(from, to) || exceeds(from.count, to.count);
   };
   const std::pair<std::string, std::string> total("total", "kernels, copies and memsets");
   const bool total_worse = worse(old_side.amounts[total], new_side.amounts[total]);
   for (const auto& [key, amount] : new_side.amounts) old_side.amounts[key];
-  for (const auto& [key, from] : old_side.amounts) {
+  for (auto& [key, from] : old_side.amounts) {
     const auto& [kind, name] = key;
-    const Amount to = new_side.amounts[key];
+    Amount& to = new_side.amounts[key];
+    ZeroIfAbsent(from, to);
+    ZeroIfAbsent(to, from);
     const Assessment& old_coverage = old_side.coverage[kind];
     if (!old_coverage.known() || !new_side.coverage[kind].known() ||
-        (from.count == to.count && from.ns == to.ns))
+        (from.count == to.count && from.ns == to.ns && from.bytes == to.bytes))
       continue;
     // A fused or renamed kernel appears too, so a new one is a regression only if the total is. How
     // many pieces a migration takes is up to the driver.
     const bool migration = kind == "migration";
     const bool regressed = old_coverage.state == CoverageState::kComplete &&
-                           (migration         ? exceeds(from.ns, to.ns)
+                           (migration         ? heavier(from, to)
                             : from.count == 0 ? total_worse && kind != "range"
                                               : worse(from, to));
     result.regressions += regressed ? 1 : 0;
-    const bool grew = regressed || to.ns > from.ns || (to.ns == from.ns && to.count > from.count);
+    const bool grew = regressed || std::tie(to.ns, to.count, to.bytes) >
+                                       std::tie(from.ns, from.count, from.bytes);
     const char* change = from.count == 0 ? "appeared"
                          : to.count == 0 ? "vanished"
                          : grew          ? "grew"
                                          : "shrank";
     table.rows.push_back({absl::StrCat(change, regressed ? " (regression)" : ""), kind, from.count,
-                          to.count, from.ns, to.ns, Percent(to.ns - from.ns, from.ns), name});
+                          to.count, from.ns, to.ns, Percent(to.ns - from.ns, from.ns),
+                          CellOf(from.bytes), CellOf(to.bytes), name});
   }
   const auto size = [](const Cells& row) {
     return std::abs(std::get<std::int64_t>(row[5]) - std::get<std::int64_t>(row[4]));

@@ -114,7 +114,8 @@ class Gaps {
 
   void Add(const Gap& gap, const std::string& process = {}) {
     if ((gap.sources & sources_) == 0) return;
-    const auto [entry, added] = index_.try_emplace({gap.state, gap.cause}, merged_.size());
+    const auto [entry, added] =
+        index_.try_emplace({gap.state, gap.cause, gap.remedy}, merged_.size());
     if (added) merged_.push_back({{0, gap.state, gap.cause, gap.remedy, 0, gap.effect}, {}});
     Merged& merged = merged_[entry->second];
     merged.gap.sources |= gap.sources & sources_;
@@ -165,7 +166,7 @@ class Gaps {
  private:
   Sources sources_;
   std::vector<Merged> merged_;
-  std::map<std::pair<CoverageState, std::string>, std::size_t> index_;
+  std::map<std::tuple<CoverageState, std::string, std::string>, std::size_t> index_;
   std::size_t processes_ = 0;
   std::uint64_t lost_ = 0;
   bool lost_known_ = true;

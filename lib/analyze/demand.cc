@@ -49,6 +49,11 @@ class Tracker {
     if (!blocks_.empty()) ++instructions_[instruction];
   }
 
+  [[nodiscard]] bool Brought(std::uint64_t address) const {
+    const auto block = blocks_.find(address >> kBlockBits);
+    return block != blocks_.end() && block->second.on_device;
+  }
+
   Demand Finish(std::uint32_t region) {
     demand_.region = region;
     demand_.stalled_ns = stalled_.busy();
@@ -77,13 +82,22 @@ class Tracker {
 std::vector<Demand> DemandOf(const Selection& selection, const Process& process) {
   const Model& model = selection.model();
   std::map<std::uint32_t, Tracker> trackers;
-  selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
+  Selection::Tester tester(selection, process);
+  for (const MemoryEvent& event : process.um) {
     const Shape& shape = model.ShapeOf(event);
     const auto shares = process.memory.SharesOf(process.um.IndexOf(event));
+    // The host pulls pages back outside any kernel, and often in another range. Without those
+    // returns, a filter would make ping-pong look like a missing prefetch.
+    const auto is_return = [&] {
+      return (shape.type == kUmToHost || shape.type == kUmCpuFault) &&
+             selection.InTime(event) == Match::kYes &&
+             trackers[shares[0].region].Brought(event.address);
+    };
+    if (!tester.Keeps(Kind::kUm, event) && !is_return()) continue;
     const auto kernels = process.memory.KernelsOf(process.um.IndexOf(event));
     if (shape.type == kUmCpuFault) trackers[shares[0].region].CpuFault(event.value);
     if (shape.type == kUmGpuFault) trackers[shares[0].region].Stall(event);
-    if (shape.type != kUmToDevice && shape.type != kUmToHost) return;
+    if (shape.type != kUmToDevice && shape.type != kUmToHost) continue;
     for (const MemoryMap::Share& share : shares) {
       Tracker& tracker = trackers[share.region];
       tracker.Migrate(shape, event, process.memory.regions()[share.region], share.bytes);
@@ -91,7 +105,7 @@ std::vector<Demand> DemandOf(const Selection& selection, const Process& process)
       const Event& kernel = process.kernels[kernels[0]];
       tracker.Pull(model.KernelOf(kernel).full, kernel, share.bytes);
     }
-  });
+  }
   std::vector<Demand> demands;
   demands.reserve(trackers.size());
   for (auto& [region, tracker] : trackers) demands.push_back(tracker.Finish(region));

@@ -81,6 +81,21 @@ Status Selection::MatchLabels() {
              : UnlessExcused(*model_, NeverOccurred("memory label", *criteria_.memory, names));
 }
 
+std::string Selection::UnmatchedKernelNote() const {
+  if (kernels_.empty() || std::count(kernels_.begin(), kernels_.end(), true) > 0) return "";
+  std::set<std::string> seen;
+  for (const KernelName& name : model_->kernel_names) seen.insert(name.base);
+  return NeverOccurred("kernel", *criteria_.kernel, {seen.begin(), seen.end()}).ToString();
+}
+
+Match Selection::InTime(const Event& event) const {
+  if (!criteria_.from_ns && !criteria_.to_ns) return Match::kYes;
+  if (event.start == 0) return Match::kMaybe;
+  const std::int64_t start = event.start - model_->origin_ns;
+  return From(start <= criteria_.to_ns.value_or(INT64_MAX) &&
+              start + event.duration() >= criteria_.from_ns.value_or(INT64_MIN));
+}
+
 Selection::Tester::Tester(const Selection& selection, const Process& process)
     : selection_(selection),
       process_(process),
@@ -153,13 +168,7 @@ Match Selection::Tester::JudgeRanges(Kind kind, const Event& event) {
 Match Selection::Tester::Judge(Kind kind, const Event& event) {
   const Model& model = selection_.model();
   const internal::Criteria& criteria = selection_.criteria_;
-  Match match = Match::kYes;
-  if (criteria.from_ns || criteria.to_ns) {
-    const std::int64_t start = event.start - model.origin_ns;
-    const bool overlaps = start <= criteria.to_ns.value_or(INT64_MAX) &&
-                          start + event.duration() >= criteria.from_ns.value_or(INT64_MIN);
-    match = event.start == 0 ? Match::kMaybe : From(overlaps);
-  }
+  Match match = selection_.InTime(event);
   if (kind <= Kind::kMemset) match = std::min(match, JudgeWork(kind, event));
   if (kind == Kind::kUm) match = std::min(match, JudgeUm(static_cast<const MemoryEvent&>(event)));
   if (kind == Kind::kAllocation) {

@@ -24,6 +24,10 @@ class Selection {
   [[nodiscard]] const internal::Criteria& criteria() const { return criteria_; }
   // The sources that the criteria rest on, beside those of the records.
   [[nodiscard]] Sources needs() const { return needs_; }
+  // Says so if the kernel glob matches no kernel at all; otherwise empty.
+  [[nodiscard]] std::string UnmatchedKernelNote() const;
+  // Whether the time filter alone keeps it.
+  [[nodiscard]] Match InTime(const Event& event) const;
   // How many records ForEach has left out since the last call because it could not tell.
   std::uint64_t TakeUndecided() const { return std::exchange(undecided_, 0); }
 
@@ -73,6 +77,14 @@ class Selection {
   // Calls fn(kind, event) for a process's kernels, copies and memsets, in order of their starts.
   template <class F>
   void ForEachWork(const Process& process, F fn) const {
+    ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
+      if (selected) fn(kind, work);
+    });
+  }
+  // Calls fn(kind, event, selected) for all the work of the selected devices: a GPU that runs what
+  // the filter left out is not idle.
+  template <class F>
+  void ForAllWork(const Process& process, F fn) const {
     Tester tester(*this, process);
     std::array<const Event*, 3> next = {process.kernels.begin(), process.copies.begin(),
                                         process.memsets.begin()};
@@ -83,7 +95,8 @@ class Selection {
       for (std::size_t i = first + 1; i < 3; ++i)
         first = next[i] != ends[i] && next[i]->start < next[first]->start ? i : first;
       const Event& event = *next[first]++;
-      if (!filtered_ || tester.Keeps(kGpuKinds[first], event)) fn(kGpuKinds[first], event);
+      if (criteria_.device && *criteria_.device != model_->ShapeOf(event).device) continue;
+      fn(kGpuKinds[first], event, !filtered_ || tester.Keeps(kGpuKinds[first], event));
     }
   }
 

@@ -112,6 +112,7 @@ std::string Demangle(std::string_view mangled) {
 
 KernelName KernelName::Of(std::string_view mangled, std::string_view demangled) {
   KernelName name;
+  name.mangled = mangled;
   name.full = demangled.empty() ? Demangle(mangled) : std::string(demangled);
   if (StartsWith(name.full, "_Z")) {
     // The mangled form stands in for the template arguments: it holds their identifiers.
@@ -132,7 +133,8 @@ bool KernelName::Matches(std::string_view glob) const {
     return GlobMatch(pattern, WithoutSpaces(form));
   };
   return matches(templated) || matches(qualified) || matches(base) ||
-         matches(AfterLast(templated, ':'));
+         matches(AfterLast(templated, ':')) || glob == mangled || pattern == WithoutSpaces(full) ||
+         "void" + pattern == WithoutSpaces(full);
 }
 
 std::string_view PlainCallName(std::string_view name) {

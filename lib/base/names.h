@@ -16,6 +16,7 @@ bool RangeMatches(std::string_view glob, std::string_view domain, std::string_vi
 std::string Demangle(std::string_view mangled);
 
 struct KernelName {
+  std::string mangled;
   std::string full;       // void ns::scale<float, 2>(float*)
   std::string templated;  // ns::scale<float, 2>
   std::string qualified;  // ns::scale
@@ -23,7 +24,8 @@ struct KernelName {
 
   // `demangled` is another tool's spelling, if there is one.
   static KernelName Of(std::string_view mangled, std::string_view demangled = {});
-  // With or without namespaces and template arguments. Spaces do not count.
+  // With or without namespaces and template arguments. Spaces do not count. The whole name, as a
+  // table prints it, matches to the letter only, since its asterisks are pointers.
   [[nodiscard]] bool Matches(std::string_view glob) const;
 };
 

@@ -67,6 +67,11 @@ std::string WhatElseRan(const std::shared_ptr<const Model>& model, Query query) 
 Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& claim,
                        Truth unremarkable) {
   const Query& query = claim.query;
+  if (query.quantity == Quantity::kOccupancy && !(claim.bound >= 0 && claim.bound <= 1)) {
+    return {Truth::kUnknown, "", "",
+            Status(StatusCode::kInvalidArgument, "Occupancy() is a fraction from 0 to 1.",
+                   "For 50%, write 0.5.")};
+  }
   const Result<Matching> matching = Match(model, query);
   if (matching.status().code() == StatusCode::kInvalidArgument)
     return {Truth::kUnknown, "", "", matching.status()};
@@ -101,7 +106,13 @@ Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& c
     outcome.measured = BoundsText(worst_bounds, SpecOf(query.quantity).dimension) +
                        (query.each ? InstanceText(*model, *matching, *worst, broken) : "");
   }
-  if (outcome.truth == unremarkable) return outcome;
+  // A bound on nothing holds, which is right for a kernel that must not run and wrong for a typo.
+  if (outcome.truth == unremarkable) {
+    const std::string note =
+        worst != nullptr && worst->hits.empty() ? UnmatchedNameNote(*model, query) : "";
+    if (!note.empty()) outcome.caution = NoteLine(note);
+    return outcome;
+  }
   if (!worst_bounds.doubt.empty()) outcome.detail = NoteLine(worst_bounds.doubt);
   for (const std::string& note : matching->coverage.notes) outcome.detail += NoteLine(note);
   if (worst != nullptr)

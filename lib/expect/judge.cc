@@ -34,7 +34,7 @@ struct Walk {
     if (!outcome.mistake.ok()) return Truth::kUnknown;
     const std::string line = absl::StrCat(
         "  measured: ", single ? "" : TextOf(claim.query) + " is ", outcome.measured, "\n");
-    measured += line;
+    measured += line + outcome.caution;
     detail += line + outcome.detail;
     return outcome.truth;
   }

@@ -1,9 +1,11 @@
 #include "lib/expect/matching.h"
 
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/words.h"
+#include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -126,6 +128,31 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
 }
 
 }  // namespace
+
+std::string UnmatchedNameNote(const Model& model, const Query& query) {
+  if (query.name.value_or("*") == "*") return "";
+  const Kind kind = SpecOf(query.subject).kind;
+  std::vector<bool> tried(model.shapes.size());
+  std::set<std::string> seen;
+  const auto matches = [&](const Event& event) {
+    if (tried[event.shape]) return false;
+    tried[event.shape] = true;
+    seen.insert(kind == Kind::kKernel  ? model.KernelOf(event).base
+                : kind == Kind::kRange ? model.RangeName(event)
+                                       : std::string(PlainCallName(model.NameOf(event))));
+    return kind == Kind::kKernel ? model.KernelOf(event).Matches(*query.name)
+                                 : ShapeMatches(model, query, event.shape);
+  };
+  const auto any = [&](const auto& events) {
+    return std::any_of(events.begin(), events.end(), matches);
+  };
+  for (const Process& process : model.processes) {
+    if (kind == Kind::kRange ? any(process.ranges) : any(process.Of(kind))) return "";
+  }
+  const std::string nearest = Suggest(*query.name, {seen.begin(), seen.end()});
+  return absl::StrCat("Nothing in the trace matches ", Quoted(*query.name), ".",
+                      nearest.empty() ? "" : " ", nearest);
+}
 
 Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Query& query) {
   if (Status valid = Validate(query); !valid.ok()) return valid;

@@ -32,4 +32,7 @@ struct Matching {
 // Fails with kInvalidArgument on a mistake, and with another code if the trace cannot tell.
 Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Query& query);
 
+// Says so, with the nearest name, if the query's glob matches nothing in the whole trace.
+std::string UnmatchedNameNote(const Model& model, const Query& query);
+
 }  // namespace gpuprof::impl

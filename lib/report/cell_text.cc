@@ -14,6 +14,11 @@ struct Scale {
   const char* unit;
   long double divisor;
   int decimals;  // of a whole number; a fraction gets at least one
+
+  // Enough for one nanosecond or byte.
+  [[nodiscard]] int exact_decimals() const {
+    return static_cast<int>(std::lround(std::log10(divisor)));
+  }
 };
 
 Scale ScaleOf(const Column& column, const Style& style) {
@@ -55,14 +60,19 @@ std::string HeaderText(const Column& column, const Style& style) {
 
 std::string CellText(const Cell& cell, const Column& column, const Style& style, bool with_commas) {
   if (const auto* text = std::get_if<std::string>(&cell)) return Printable(*text);
-  const Scale scale = ScaleOf(column, style);
-  if (const auto* fraction = std::get_if<double>(&cell))
-    return Fixed(*fraction, scale.divisor, std::max(1, scale.decimals), with_commas);
+  const auto* fraction = std::get_if<double>(&cell);
   const auto* whole = std::get_if<std::int64_t>(&cell);
-  if (whole == nullptr) return "";
-  if (column.unit == Unit::kAddress) return Hex(static_cast<std::uint64_t>(*whole));
-  return Fixed(static_cast<long double>(*whole), scale.divisor, scale.decimals,
-               with_commas && column.unit != Unit::kId);
+  if (fraction == nullptr && whole == nullptr) return "";
+  if (whole != nullptr && column.unit == Unit::kAddress)
+    return Hex(static_cast<std::uint64_t>(*whole));
+  const long double value = whole != nullptr ? static_cast<long double>(*whole) : *fraction;
+  const Scale scale = ScaleOf(column, style);
+  int decimals = std::max(fraction != nullptr ? 1 : 0, scale.decimals);
+  const bool would_vanish = column.unit == Unit::kNanoseconds && value != 0 &&
+                            std::fabs(value) * std::pow(10.0L, decimals) < scale.divisor / 2;
+  if (would_vanish || style.format == Format::kJson)
+    decimals = std::max(decimals, scale.exact_decimals());
+  return Fixed(value, scale.divisor, decimals, with_commas && column.unit != Unit::kId);
 }
 
 }  // namespace gpuprof::impl

@@ -108,7 +108,9 @@ class Finder {
     std::sort(syncs.begin(), syncs.end());
     auto sync = syncs.begin();
     std::map<std::string_view, Samples> after_sync;
-    BusyTime busy;
+    BusyTime all;
+    std::optional<std::int64_t> busy_at_first;
+    std::int64_t busy = 0;  // from the first selected work to the last
     Stretch stretch, launch_bound;
     const auto end_stretch = [&] {
       if (stretch.kernels >= kLongStretch && stretch.idle_ns > stretch.busy_ns) {
@@ -118,10 +120,13 @@ class Finder {
       }
       stretch = {};
     };
-    selection_.ForEachWork(process_, [&](Kind kind, const Event& work) {
+    selection_.ForAllWork(process_, [&](Kind kind, const Event& work, bool selected) {
       if (!work.timed()) return;
-      const std::int64_t busy_before = busy.busy();
-      const std::int64_t idle = busy.Add(work.start, work.end);
+      const std::int64_t busy_before = all.busy();
+      const std::int64_t idle = all.Add(work.start, work.end);
+      if (!selected) return end_stretch();
+      if (!busy_at_first) busy_at_first = busy_before;
+      busy = all.busy() - *busy_at_first;
       const auto next = std::partition_point(sync, syncs.end(),
                                              [&](const auto& s) { return s.first <= work.start; });
       const bool synced =
@@ -131,7 +136,7 @@ class Finder {
       if (synced || idle > kShortGapNs || model_.ShapeOf(work).graph_node != 0)
         return end_stretch();
       stretch = {stretch.kernels + (kind == Kind::kKernel ? 1 : 0),
-                 stretch.busy_ns + busy.busy() - busy_before, stretch.idle_ns + idle};
+                 stretch.busy_ns + all.busy() - busy_before, stretch.idle_ns + idle};
     });
     end_stretch();
 
@@ -139,15 +144,14 @@ class Finder {
       // The median, so that one long pause for set-up does not count.
       const auto idle = static_cast<std::int64_t>(
           std::min(gaps.Summarize()->median * static_cast<double>(gaps.count()), 1e18));
-      if (gaps.count() < kManySyncs || idle < busy.busy() / 4) continue;
+      if (gaps.count() < kManySyncs || idle < busy / 4) continue;
       Add("sync_in_loop", std::string(name), idle,
           absl::StrCat(Printable(name), " left the GPU idle ", Count(gaps.count(), "time"),
-                       ", for about ", Time(idle), " in all, against ", Time(busy.busy()),
-                       " of work."),
+                       ", for about ", Time(idle), " in all, against ", Time(busy), " of work."),
           "Queue the loop's work and wait once after it, or keep the result that the host waits "
           "for on the GPU.");
     }
-    if (launch_bound.kernels == 0 || launch_bound.idle_ns < busy.busy() / 4) return;
+    if (launch_bound.kernels == 0 || launch_bound.idle_ns < busy / 4) return;
     Add("launch_bound", "", launch_bound.idle_ns,
         absl::StrCat("Across ", Count(launch_bound.kernels, "short kernel"),
                      " launched back to back, the GPU worked for ", Time(launch_bound.busy_ns),

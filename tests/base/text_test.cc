@@ -48,9 +48,13 @@ TEST_CASE("globs") {
 TEST_CASE("a kernel matches without its return type and parameters") {
   const KernelName name = KernelName::Of("_ZN2ns12_GLOBAL__N_15scaleIfLi2EEEvPT_m");
   CHECK(name.templated == "ns::(anonymous namespace)::scale<float, 2>");
-  for (const char* glob : {"scale", "scale<float,2>", "ns::*scale", "*<float, 2>"})
+  for (const char* glob : {"scale", "scale<float,2>", "ns::*scale", "*<float, 2>",
+                           "void ns::(anonymous namespace)::scale<float, 2>(float*, unsigned long)",
+                           "ns::(anonymous namespace)::scale<float, 2>(float*, unsigned long)",
+                           "_ZN2ns12_GLOBAL__N_15scaleIfLi2EEEvPT_m"})
     CHECK(name.Matches(glob));
-  for (const char* glob : {"void*", "*unsigned long*", "scale<int*", "scal"})
+  for (const char* glob : {"void*", "*unsigned long*", "scale<int*", "scal",
+                           "ns::(anonymous namespace)::scale<float, 2>(float*)"})
     CHECK_FALSE(name.Matches(glob));
 }
 

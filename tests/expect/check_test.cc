@@ -70,6 +70,22 @@ TEST_CASE("a failure shows the expectation, the value and the offending work") {
   CHECK_HAS(Check(trace, Kernels("fused").Count() == 1), "gemm<float>");
 }
 
+TEST_CASE("a bound that holds because its name matches nothing says so") {
+  const Trace trace = Steps().Build();
+  CHECK_HAS(Check(trace, Kernels("gem").TotalTime() <= 1ns),
+            "matches \"gem\". Did you mean \"gemm\"?");
+  CHECK_HAS(Check(trace, !(ApiCalls("cudaMemcopy").Count() > 0)), "Did you mean \"cudaMemcpy\"?");
+  CHECK_HAS(Check(trace, Ranges("stpe").Count() == 0), "Did you mean \"step\"?");
+  CHECK(Outcome(trace, Kernels("naive*").Count() == 0) == "passed");
+  CHECK_LACKS(Check(trace, Kernels("relu").OnDevice(1).Count() == 0), "Nothing");
+  CHECK(Outcome(trace, Kernels("void gemm<float>()").Count() == 0) == "failed");
+}
+
+TEST_CASE("an occupancy given in percent is a mistake") {
+  CHECK(Outcome(Steps().Build(), Kernels().Occupancy() <= 50) == "error");
+  CHECK(Outcome(Steps().Build(), Kernels().Occupancy() >= -1) == "error");
+}
+
 TEST_CASE("a partial count is a lower bound, under negation too") {
   Synthetic t = Steps();
   t.window.Add({impl::Bit(Source::kKernels), CoverageState::kPartial, "Some were lost."});

@@ -45,6 +45,8 @@ case $case in
     read -ra flags < <(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs gpuprof)
     "$nvcc" "$quickstart" "${flags[@]}" -o app
     check_app moved
+    cc "$source_dir/examples/from_c.c" "${flags[@]}" -o from_c
+    on_standin ./from_c
     ;;
   nvcc)
     install_moved
@@ -100,7 +102,14 @@ case $case in
     gcc -DGPUPROF_DISABLE -Wall -Werror -I"$source_dir/include" "$source_dir/examples/from_c.c" -o from_c
     ;;
   c-and-python)
-    on_standin "$build/bin/example_from_c"
+    install_moved
+    cc -Imoved/include "$source_dir/examples/from_c.c" -Lmoved/lib -lgpuprof -lstdc++ -lm -o with_archive
+    cc -Imoved/include "$source_dir/examples/from_c.c" -Lmoved/lib/gpuprof -Wl,-rpath,"$PWD/moved/lib/gpuprof" -lgpuprof -o with_shared
+    for program in ./with_archive ./with_shared "$build/bin/example_from_c"; do
+      rm -f from_c.gpuprof
+      on_standin "$program"
+      prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof -e 'Ranges("step").Count() == 1'
+    done
     on_standin python3 "$source_dir/examples/from_python.py" "$build/lib/gpuprof/libgpuprof.so"
     prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof from_python.gpuprof -e 'Ranges("step").Count() == 2'
     ;;

@@ -7,9 +7,10 @@ namespace {
 constexpr std::int64_t kUs = 1000;
 constexpr std::uint64_t kBase = 0x200000;
 
-std::string Kinds(const Synthetic& trace) {
+std::string Kinds(const Synthetic& trace, const Filter& filter = {}) {
   std::string kinds;
-  for (const Finding& finding : Summary(trace.Build()).findings) kinds += finding.kind + " ";
+  for (const Finding& finding : Summary(trace.Build(), filter).findings)
+    kinds += finding.kind + " ";
   return kinds;
 }
 
@@ -58,6 +59,20 @@ TEST_CASE("ping-pong counts round trips, and blames the host code that pulls the
   CHECK(Kinds(t) == "um_ping_pong ");
   CHECK_HAS(Summary(t.Build()).findings[0].evidence,
             "\"data\" made 4 round trips between kernel \"layer\" and \"Peek (app.cu:12)\"");
+  REQUIRE(Kinds(t, Filter().Kernel("layer")) == "um_ping_pong ");
+  CHECK_HAS(Summary(t.Build(), Filter().OnStream(7)).findings.at(0).evidence,
+            "4 round trips between kernel \"layer\" and \"Peek (app.cu:12)\"");
+  CHECK(Kinds(t, Filter().Kernel("other")).empty());
+  CHECK(Kinds(t, Filter().Between(0us, 3500us)).empty());
+}
+
+TEST_CASE("a filter does not make a busy GPU look launch-bound") {
+  Synthetic t;
+  for (std::int64_t at = 0; at < 2000 * kUs; at += 10 * kUs) {
+    t.Kernel("short", at, at + 3 * kUs, at + 4 * kUs);
+    t.Kernel("long", at + kUs, at + 4 * kUs, at + 13 * kUs);
+  }
+  CHECK(Kinds(t, Filter().Kernel("short")).empty());
 }
 
 TEST_CASE("synchronization in a loop and launch-bound stretches are found, the costlier first") {

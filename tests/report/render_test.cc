@@ -84,6 +84,9 @@ TEST_CASE("time units") {
   CHECK_HAS(Render(table, {Format::kCsv, TimeUnit::kMicroseconds}), "100.0,7.900,1,7.900,");
   CHECK_HAS(Render(table, {Format::kCsv, TimeUnit::kMilliseconds}), "Total Time (ms)");
   CHECK_HAS(Render(table, {Format::kCsv, TimeUnit::kMilliseconds}), ",0.0079,");
+  CHECK_HAS(Render(table, {Format::kCsv, TimeUnit::kSeconds}), "100.0,0.000007900,1,0.000007900,");
+  CHECK_HAS(Render(table, {Format::kJson, TimeUnit::kMilliseconds}),
+            "\"Total Time (ms)\": 0.007900,");
 }
 
 }  // namespace

@@ -53,6 +53,10 @@ TEST_CASE("stats: help, notes, output files and mistakes") {
     CHECK(Gpuprof(words).code == 2);
     CHECK_HAS(Gpuprof(words).err, message);
   }
+  CHECK_HAS(Gpuprof({"stats", kKnown, "--kernel", "scael"}).out, "Did you mean \"scale\"?");
+  CHECK_HAS(
+      Gpuprof({"stats", graphs, "-r", "coverage", "--width", "0"}).out,
+      "Allocations: off. The nsys capture did not trace it. Capture with --cuda-memory-usage");
   CHECK_HAS(Gpuprof({"stat"}).err, "Did you mean \"stats\"?");
 }
 
@@ -83,9 +87,10 @@ TEST_CASE("diff shows every change, and fails on regressions only") {
   Save(Step({{"a", 1200}, {"b", 100}, {"c", 1000}}), "slower");
   Save(Step({{"a", 1000}, {"b", 1000}, {"c", 1000}, {"extra", 1000}}), "more");
   const std::string table = Gpuprof({"diff", "old", "better", "-f", "csv"}).out;
-  for (const char* row : {"grew,kernel,1,1,1000,1050,5.0,a", "shrank,kernel,1,1,1000,500,-50.0,b",
-                          "vanished,kernel,1,0,1000,0,-100.0,c", "appeared,kernel,0,1,0,900,,d",
-                          "shrank,range GPU work,3,3,3000,2450,-18.3,step"}) {
+  for (const char* row :
+       {"grew,kernel,1,1,1000,1050,5.0,,,a", "shrank,kernel,1,1,1000,500,-50.0,,,b",
+        "vanished,kernel,1,0,1000,0,-100.0,,,c", "appeared,kernel,0,1,0,900,,,,d",
+        "shrank,range GPU work,3,3,3000,2450,-18.3,,,step"}) {
     CHECK_HAS(table, row);
   }
   const auto code = [](const char* path) {
@@ -98,6 +103,46 @@ TEST_CASE("diff shows every change, and fails on regressions only") {
   CHECK(Gpuprof({"diff", "old", "slower"}).code == 0);
   WriteFile("cut", ReadFile("old").substr(0, ReadFile("old").size() - 1));
   CHECK(code("cut") == 3);
+}
+
+TEST_CASE("diff sees bytes grow when counts and times do not") {
+  const Scratch scratch;
+  const auto save = [](const char* path, std::uint64_t copied, std::uint64_t migrated) {
+    Synthetic t;
+    t.Copy(1, copied, 10, 100, 200);
+    t.Um(impl::kUmToDevice, 0x10000, migrated, 300, 400);
+    Save(t, path);
+  };
+  save("old", 1000, 4096);
+  save("copies", 2000, 4096);
+  save("migrates", 1000, 8192);
+  const auto diff = [](const char* from, const char* to) {
+    return Gpuprof({"diff", from, to, "--threshold", "10", "-f", "csv"});
+  };
+  CHECK_HAS(diff("old", "copies").out, "grew (regression),memory,1,1,100,100,0.0,1000,2000,");
+  CHECK_HAS(diff("old", "migrates").out, "grew (regression),migration,1,1,100,100,0.0,4096,8192,");
+  CHECK_HAS(diff("copies", "old").out, "shrank,memory");
+  CHECK(diff("old", "copies").code == 1);
+  CHECK(diff("copies", "old").code == 0);
+}
+
+TEST_CASE("no command writes over a trace unasked, whatever its name") {
+  const Scratch scratch;
+  const std::string name = GENERATE("kept.gpuprof", "kept.json");
+  Save(Step({{"k", 10}}), name);
+  const std::string before = ReadFile(name);
+  for (const std::vector<std::string>& words : std::vector<std::vector<std::string>>{
+           {"stats", kKnown, "-o", name},
+           {"diff", kKnown, kKnown, "-o", name},
+           {"check", kKnown, "-e", "Memsets().Count() == 1", "--junit", name},
+           {"export", kKnown, "-o", name}}) {
+    const Finished run = Gpuprof(words);
+    CHECK(run.code == 2);
+    CHECK_HAS(run.err, " a trace");
+    CHECK(ReadFile(name) == before);
+  }
+  CHECK(Gpuprof({"export", kKnown, "-o", name, "--overwrite"}).code == 0);
+  CHECK(ReadFile(name) != before);
 }
 
 TEST_CASE("1,000 ranks merge exactly, with the worst, the missing and the cut short named") {
@@ -192,6 +237,7 @@ TEST_CASE("an SQLite export keeps coverage, so what was partial does not pass af
   REQUIRE(Gpuprof({"export", "t", "-o", "t.sqlite"}).code == 0);
   CHECK(Gpuprof({"check", "t.sqlite", "-e", "Kernels().In(\"step\").Count() == 1"}).code == 0);
   CHECK_HAS(Gpuprof({"check", "t.sqlite", "-e", "Copies().Count() == 0"}).out, "Copies were lost.");
+  CHECK_HAS(Gpuprof({"stats", "t.sqlite"}).out, "recorded by gpuprof");
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ TEST_CASE("every nsys table comes out cell for cell, also after conversion and e
         WriteFile("unpacked.sqlite", Run({"xz", "-dc", path + ".xz"}).out);
         path = "unpacked.sqlite";
       }
-      REQUIRE(Gpuprof({"export", path, "-o", "converted.gpuprof"}).code == 0);
+      REQUIRE(Gpuprof({"export", path, "-o", "converted.gpuprof", "--overwrite"}).code == 0);
       REQUIRE(Gpuprof({"export", "converted.gpuprof", "-o", "again.sqlite"}).code == 0);
       for (const auto& expected : fs::directory_iterator(capture)) {
         for (const std::string input : {path.c_str(), "converted.gpuprof", "again.sqlite"}) {

@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/expect/parser.h"
 #include "tools/common.h"
+#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -75,7 +76,7 @@ class CheckCommand final : public Command {
 
   int Run() override {
     for (const Status& status :
-         {ReadCases(), CheckNotAnInput(junit_, input_.paths), CheckNotAnInput(junit_, budgets_)}) {
+         {ReadCases(), CheckTextOutput(junit_, input_.paths), CheckNotAnInput(junit_, budgets_)}) {
       if (!status.ok()) return Fail(status);
     }
     const Result<Trace> trace = input_.Load();

@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "tools/common.h"
 #include "tools/compare.h"
+#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -14,7 +15,7 @@ class Diff final : public Command {
     flags.Text("OLD", "", old_path_, "The earlier trace, folder or nsys export");
     flags.Text("NEW", "", new_path_, "The later one");
     flags.Text("--threshold", "PERCENT", threshold_,
-               "Fail if a count or a time grew by more than this");
+               "Fail if a count, a size or a time grew by more than this");
     output_.Define(flags);
     flags.Footer(
         "Exit status: 0 no regression, 1 a regression, 2 a mistake, 3 the traces are too "
@@ -34,7 +35,7 @@ class Diff final : public Command {
     const Result<Trace> before = InputFlags{{old_path_}, ""}.Load();
     const Result<Trace> after = InputFlags{{new_path_}, ""}.Load();
     for (const Status& status : {style.status(), before.status(), after.status(),
-                                 CheckNotAnInput(output_.path, {old_path_, new_path_})}) {
+                                 CheckTextOutput(output_.path, {old_path_, new_path_})}) {
       if (!status.ok()) return Fail(status);
     }
     Comparison comparison = CompareTraces(*before, *after, threshold);

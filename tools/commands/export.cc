@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "tools/common.h"
 #include "tools/formats/exporters.h"
+#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -37,6 +38,7 @@ class Export final : public Command {
   void Define(Flags& flags) override {
     input_.Define(flags);
     flags.Text("-o,--output", "FILE", path_, "The file to write. Its extension picks the format");
+    flags.Switch("--overwrite", overwrite_, "Replace the file even if it holds a gpuprof trace");
     filter_.Define(flags);
     flags.Footer(
         "Formats:\n  .pftrace  Perfetto's own, for ui.perfetto.dev\n  .json     Chrome's trace "
@@ -63,6 +65,9 @@ class Export final : public Command {
               "Give -o a .pftrace, .json, .sqlite or .gpuprof file."};
     }
     if (Status distinct = CheckNotAnInput(path_, input_.paths); !distinct.ok()) return distinct;
+    if (Status spared = CheckNotATrace(path_, "Choose another name, or give --overwrite.");
+        !spared.ok() && !overwrite_)
+      return spared;
     if (native) input_.import_level = kArchiveLevel;
     const Result<Filter> filter = filter_.Parse();
     const Result<Trace> trace = filter.ok() ? input_.Load() : filter.status();
@@ -87,6 +92,7 @@ class Export final : public Command {
   InputFlags input_;
   FilterFlags filter_;
   std::string path_;
+  bool overwrite_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "absl/strings/str_split.h"
 #include "lib/report/catalog.h"
 #include "tools/common.h"
+#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -33,7 +34,7 @@ class Stats final : public Command {
     const Result<Style> style = output_.Parse();
     const Result<Filter> filter = filter_.Parse();
     for (const Status& status :
-         {style.status(), filter.status(), CheckNotAnInput(output_.path, input_.paths)}) {
+         {style.status(), filter.status(), CheckTextOutput(output_.path, input_.paths)}) {
       if (!status.ok()) return status;
     }
     std::vector<ReportRequest> requests;

@@ -276,7 +276,8 @@ class Importer {
   }
 
   void ReadDescriptions() {
-    std::string producer = "nsys";
+    std::string producer =
+        database_.HasTable(nsys::kCoverage) ? "gpuprof, by way of SQLite" : "nsys";
     for (const char* table : {"META_DATA_EXPORT", "EXPORT_META_DATA"}) {
       database_.ForEach(table, {}, [&](const SqlRow& row) {
         if (row.Text("name") == "EXPORT_PRODUCT_VERSION")

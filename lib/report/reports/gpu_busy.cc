@@ -26,6 +26,9 @@ void GpuBusy(ReportBuilder& report) {
   for (const char* name : {"Summed Time", "Busy Time", "Idle Time", "First to Last"})
     report.Add(name, Unit::kNanoseconds);
   report.Add("Busy", Unit::kPercent);
+  const internal::Criteria& filter = report.selection.criteria();
+  if (filter.kernel || filter.stream || !filter.in.empty() || !filter.during.empty())
+    report.Note("Work that the filter left out counts as idle time here.");
   for (const Process& process : report.model.processes) {
     std::map<std::uint32_t, Load> by_device;
     report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {

@@ -1,3 +1,4 @@
+// The longest times that a GPU had no work, and what the host was doing.
 
 #include "lib/analyze/words.h"
 #include "lib/report/catalog.h"
@@ -9,11 +10,11 @@ struct Idle {
   std::int64_t start, end;
   std::uint32_t device;
   Kind next_kind;
-  const Event* next;                                 // the work that ended it
-  std::map<std::string_view, std::int64_t> calls{};  // the time in each, over all threads
+  const Event* next;                  // the work that ended it
+  std::vector<const Event*> calls{};  // that overlap it
 };
 
-// The longest `count`, in order of time.
+// The longest `count` that selected work ended, in order of time.
 std::vector<Idle> LongestGaps(const ReportBuilder& report, const Process& process,
                               std::size_t count) {
   const auto longer = [](const Idle& a, const Idle& b) {
@@ -21,10 +22,11 @@ std::vector<Idle> LongestGaps(const ReportBuilder& report, const Process& proces
   };
   std::vector<Idle> heap;
   std::map<std::uint32_t, BusyTime> devices;
-  report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {
+  report.selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
     const std::uint32_t device = report.model.ShapeOf(work).device;
     const std::int64_t idle = work.timed() ? devices[device].Add(work.start, work.end) : 0;
-    if (idle == 0 || (heap.size() == count && idle <= heap.front().end - heap.front().start))
+    if (idle == 0 || !selected ||
+        (heap.size() == count && idle <= heap.front().end - heap.front().start))
       return;
     heap.push_back({work.start - idle, work.start, device, kind, &work});
     std::push_heap(heap.begin(), heap.end(), longer);
@@ -37,7 +39,7 @@ std::vector<Idle> LongestGaps(const ReportBuilder& report, const Process& proces
   return heap;
 }
 
-void FindCalls(const Model& model, const Process& process, std::vector<Idle>& gaps) {
+void FindCalls(const Process& process, std::vector<Idle>& gaps) {
   std::vector<std::int64_t> latest_end;
   latest_end.reserve(gaps.size());
   for (const Idle& gap : gaps)
@@ -46,11 +48,27 @@ void FindCalls(const Model& model, const Process& process, std::vector<Idle>& ga
     auto i = static_cast<std::size_t>(
         std::upper_bound(latest_end.begin(), latest_end.end(), call.start) - latest_end.begin());
     for (; call.timed() && i < gaps.size() && gaps[i].start < call.end; ++i) {
-      const std::int64_t overlap =
-          std::min(call.end, gaps[i].end) - std::max(call.start, gaps[i].start);
-      if (overlap > 0) AddTo(gaps[i].calls[PlainCallName(model.NameOf(call))], overlap);
+      if (call.start < gaps[i].end) gaps[i].calls.push_back(&call);
     }
   }
+}
+
+// Time counts once, however many threads or nested calls shared it.
+std::pair<std::string_view, std::int64_t> MainActivity(const Model& model, Idle& gap) {
+  std::sort(gap.calls.begin(), gap.calls.end(),
+            [](const Event* a, const Event* b) { return a->start < b->start; });
+  BusyTime in_any;
+  std::map<std::string_view, BusyTime> in_each;
+  for (const Event* call : gap.calls) {
+    for (BusyTime* time : {&in_any, &in_each[PlainCallName(model.NameOf(*call))]})
+      time->Add(std::max(call->start, gap.start), std::min(call->end, gap.end));
+  }
+  std::pair<std::string_view, std::int64_t> most("its own code",
+                                                 gap.end - gap.start - in_any.busy());
+  for (const auto& [name, time] : in_each) {
+    if (time.busy() > most.second) most = {name, time.busy()};
+  }
+  return most;
 }
 
 }  // namespace
@@ -70,12 +88,9 @@ void GpuGaps(ReportBuilder& report) {
     std::vector<Idle> gaps = LongestGaps(
         report, process,
         report.args.rows < 0 ? SIZE_MAX : static_cast<std::size_t>(report.args.rows) + 1);
-    FindCalls(model, process, gaps);
-    for (const Idle& gap : gaps) {
-      std::pair<std::string_view, std::int64_t> most("its own code", gap.end - gap.start);
-      for (const auto& [name, ns] : gap.calls)
-        most.second = std::max<std::int64_t>(0, most.second - ns);
-      for (const auto& [name, ns] : gap.calls) most = ns > most.second ? std::pair(name, ns) : most;
+    FindCalls(process, gaps);
+    for (Idle& gap : gaps) {
+      const auto most = MainActivity(model, gap);
       const std::vector<std::uint32_t> open =
           process.range_index.AtAnyThread(gap.start + (gap.end - gap.start) / 2);
       const Cell range =
