@@ -31,6 +31,8 @@ class Tracker {
       if (came_back && demanded)
         demand_.round_trips = std::max(demand_.round_trips, ++block.round_trips);
     }
+    if (shape.type == kUmToDevice) AddTo(bytes_away_, bytes);
+    if (shape.type == kUmToHost) bytes_away_ -= std::min(bytes_away_, bytes);
     if (!demanded) return;
     AddTo(shape.type == kUmToDevice ? demand_.to_device_bytes : demand_.to_host_bytes, bytes);
     if (shape.type == kUmToDevice) ++demand_.to_device_pieces;
@@ -49,9 +51,9 @@ class Tracker {
     if (!blocks_.empty()) ++instructions_[instruction];
   }
 
+  // Whether pages that were seen to go to the GPU may still be there.
   [[nodiscard]] bool Brought(std::uint64_t address) const {
-    const auto block = blocks_.find(address >> kBlockBits);
-    return block != blocks_.end() && block->second.on_device;
+    return bytes_away_ > 0 && blocks_.contains(address >> kBlockBits);
   }
 
   Demand Finish(std::uint32_t region) {
@@ -71,6 +73,7 @@ class Tracker {
 
  private:
   Demand demand_;
+  std::int64_t bytes_away_ = 0;
   BusyTime stalled_;
   absl::flat_hash_map<std::uint64_t, Block> blocks_;
   std::map<std::string_view, std::pair<std::int64_t, const Event*>> kernels_;

@@ -66,6 +66,14 @@ TEST_CASE("ping-pong counts round trips, and blames the host code that pulls the
   CHECK(Kinds(t, Filter().Between(0us, 3500us)).empty());
 }
 
+TEST_CASE("under a kernel filter, a real ping-pong keeps every byte of its way back") {
+  // examples/ping_pong.cu moves a 4 MiB array each way in each of 6 steps.
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/ping_pong.gpuprof");
+  const Table table = MustTabulate(trace, "um_ping_pong", Filter().Kernel("advance"));
+  CHECK(At(table, "state", "Round Trips") == "6");
+  CHECK(At(table, "state", "DtoH (B)") == std::to_string(6 * (4 << 20)));
+}
+
 TEST_CASE("a filter does not make a busy GPU look launch-bound") {
   Synthetic t;
   for (std::int64_t at = 0; at < 2000 * kUs; at += 10 * kUs) {
