@@ -24,12 +24,14 @@ write_basic_package_version_file(gpuprof-config-version.cmake COMPATIBILITY AnyN
 install(FILES cmake/gpuprof-config.cmake ${PROJECT_BINARY_DIR}/gpuprof-config-version.cmake
         DESTINATION lib/cmake/gpuprof)
 
-set(shared_libraries ${GPUPROF_SUMMARIZER_SHARED})
-if(shared_libraries)
-  list(GET shared_libraries 0 first)
-  cmake_path(GET first PARENT_PATH folder)
-  list(APPEND shared_libraries -Wl,-rpath,${folder})
-endif()
+# In the spellings that both nvcc and g++ take: nvcc refuses -Wl and a versioned library's path.
+set(shared_libraries)
+foreach(library IN LISTS GPUPROF_SUMMARIZER_SHARED)
+  cmake_path(GET library PARENT_PATH folder)
+  cmake_path(GET library FILENAME name)
+  list(APPEND shared_libraries -L${folder} "-Xlinker -rpath=${folder}" -l:${name})
+endforeach()
+list(REMOVE_DUPLICATES shared_libraries)
 list(JOIN shared_libraries " " shared_libraries)
 configure_file(cmake/gpuprof.pc.in gpuprof.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gpuprof.pc DESTINATION lib/pkgconfig)
