@@ -11,10 +11,12 @@ namespace {
 
 // A multiple of every page size. Smaller blocks come from malloc.
 constexpr std::size_t kStepBytes = 256 << 10;
+constexpr std::size_t kHugePageBytes = 2 << 20;
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack
 
 std::size_t RoundUp(std::size_t bytes) {
-  return (bytes + kStepBytes - 1) / kStepBytes * kStepBytes;
+  const std::size_t step = bytes > kHugePageBytes / 2 ? kHugePageBytes : kStepBytes;
+  return (bytes + step - 1) / step * step;
 }
 
 void* OrThrow(void* memory) {
@@ -50,6 +52,8 @@ void GrowingMemory::Grow(std::size_t bytes) {
     data_ = OrThrow(mremap(data_, capacity_, RoundUp(roomy), MREMAP_MAYMOVE));
     capacity_ = RoundUp(roomy);
   }
+  // In a virtual machine, getting small pages can take a third of a whole report's time.
+  if (capacity_ >= kHugePageBytes) madvise(data_, capacity_, MADV_HUGEPAGE);
   // One call costs far less than a fault for each page. Before Linux 5.14 it does nothing.
   madvise(static_cast<char*>(data_) + ready_, RoundUp(bytes) - ready_, kPopulateWrite);
   ready_ = RoundUp(bytes);

@@ -15,6 +15,12 @@ class CallFinder {
 
   // Null if there is none.
   const Event* Find(std::uint32_t correlation) {
+    // Most often it is the next call, or for a graph's nodes the same one.
+    if (at_ + 1 < calls_.size() && calls_[at_].correlation < correlation) {
+      if (calls_[++at_].correlation == correlation) return &calls_[at_];
+    } else if (at_ > 0 && at_ < calls_.size() && calls_[at_].correlation == correlation) {
+      return &calls_[at_];
+    }
     constexpr int kSteps = 4;
     const auto earlier = [&](std::size_t index) { return calls_[index].correlation < correlation; };
     for (int step = 0; step < kSteps && at_ < calls_.size() && earlier(at_); ++step) ++at_;

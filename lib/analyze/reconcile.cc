@@ -112,13 +112,14 @@ class Auditor {
       const Event* call = calls.Find(work.correlation);
       Books& books = books_[WindowAt(call != nullptr ? call->midpoint() : work.start)];
       ++books.work[static_cast<std::size_t>(kind)];
-      if (!model_.ShapeOf(work).size()) ++books.unsized[static_cast<std::size_t>(kind)];
+      if (kind != Kind::kKernel && !model_.ShapeOf(work).size())
+        ++books.unsized[static_cast<std::size_t>(kind)];
       CountTime(kind, work, books);
       if (call == nullptr) {
         ++books.work_without_call;
         continue;
       }
-      answered_[process_.calls.IndexOf(*call)] = true;
+      answered_[process_.calls.IndexOf(*call)] = 1;
       if (work.timed() && work.start < call->start) ++books.before_launch;
     }
   }
@@ -134,7 +135,7 @@ class Auditor {
       Books& books = books_[index];
       CountTime(Kind::kCall, call, books);
       if (nested || model_.ShapeOf(call).result != 0) continue;
-      const bool answered = answered_[process_.calls.IndexOf(call)];
+      const bool answered = answered_[process_.calls.IndexOf(call)] != 0;
       if (model_.Does(call, kPrefetches)) books.prefetch_outstanding = true;
       if (answered || model_.Does(call, kBlocks)) books.prefetch_outstanding = false;
       if (answered ||
@@ -242,7 +243,7 @@ class Auditor {
   Process& process_;
   std::vector<Books> books_;
   std::vector<std::size_t> outermost_;
-  std::vector<bool> answered_;
+  std::vector<std::uint8_t> answered_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -63,6 +64,8 @@ Status File::ReadAt(std::uint64_t offset, std::size_t size, char* out) const {
 Result<std::string> File::ReadAll(std::size_t limit) const {
   std::string bytes;
   char block[1 << 14];
+  if (struct stat facts{}; fstat(fd_, &facts) == 0 && S_ISREG(facts.st_mode))
+    bytes.reserve(std::min(static_cast<std::size_t>(facts.st_size), limit));
   while (bytes.size() <= limit) {
     const ssize_t got = read(fd_, block, sizeof block);
     if (got < 0 && errno == EINTR) continue;

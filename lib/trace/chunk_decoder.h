@@ -22,8 +22,11 @@ class Column {
     if (at_ == nullptr) return 0;
     std::uint64_t value = *at_++;
     if (value < 128) return value;
-    value -= 128;
-    for (unsigned shift = 7;; shift += 7) {
+    // Most times take two bytes.
+    value += (std::uint64_t{*at_++} << 7) - 128;
+    if (value < 1 << 14) return value;
+    value -= 1 << 14;
+    for (unsigned shift = 14;; shift += 7) {
       const std::uint64_t byte = *at_++;
       value |= (byte & 127) << shift % 64;
       if (byte < 128) return value;

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "gpuprof.pb.h"
+#include "lib/trace/chunk_decoder.h"
 #include "lib/trace/wire.h"
 #include "tests/support/synthetic.h"
 #include "tests/support/testing.h"
@@ -211,6 +212,17 @@ TEST_CASE("a file that is not a trace gets one line that says what it looks like
   CHECK_HAS(Load({"absent"}).status(), "No such file");
   CHECK_HAS(Load({"."}).status(), "no .gpuprof files");
   CHECK(Outcome(*Load({}), Kernels().Count() == 0) == "inconclusive");
+}
+
+TEST_CASE("a column reads what protobuf writes, on both sides of every length") {
+  std::vector<std::uint64_t> values = {UINT64_MAX};
+  for (unsigned bit = 0; bit < 64; ++bit)
+    values.insert(values.end(), {(std::uint64_t{1} << bit) - 1, std::uint64_t{1} << bit});
+  impl::Wire wire;
+  for (const std::uint64_t value : values) wire.Varint(value);
+  const std::string bytes = wire.Take();
+  impl::Column column(bytes);
+  for (const std::uint64_t value : values) CHECK(column.Next() == value);
 }
 
 }  // namespace
