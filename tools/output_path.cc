@@ -1,9 +1,11 @@
 #include "tools/output_path.h"
 
+#include <fcntl.h>
+
 #include <filesystem>
-#include <fstream>
 
 #include "absl/strings/ascii.h"
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/trace/schema.h"
 
@@ -24,10 +26,10 @@ Status CheckNotAnInput(const std::string& output, const std::vector<std::string>
 Status CheckNotATrace(const std::string& output, const char* remedy) {
   std::error_code error;
   if (!fs::is_regular_file(output, error)) return {};
+  const Result<std::shared_ptr<File>> file = File::Open(output, O_RDONLY);
   std::string head(kFrameStart.size(), '\0');
-  std::ifstream(output, std::ios::binary)
-      .read(head.data(), static_cast<std::streamsize>(head.size()));
-  if (head != kFrameStart) return {};
+  if (!file.ok() || !(*file)->ReadAt(0, head.size(), head.data()).ok() || head != kFrameStart)
+    return {};
   return {StatusCode::kInvalidArgument,
           "The output " + Quoted(output) + " holds a trace, which would be lost.", remedy};
 }

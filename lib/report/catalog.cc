@@ -123,9 +123,10 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
                            ? "Nothing was recorded for this table, but that may not be all:"
                            : "No data.");
   }
-  if (std::string note = selection.UnmatchedKernelNote();
-      !note.empty() && (sources & (kKernels | kUmSources)) != 0)
-    notes.push_back(std::move(note));
+  if ((sources & (kKernels | kUmSources)) != 0) {
+    if (std::string note = selection.UnmatchedKernelNote(); !note.empty())
+      notes.push_back(std::move(note));
+  }
   notes.insert(notes.end(), assessment.notes.begin(), assessment.notes.end());
   if (selection.TakeUndecided() > 0) {
     table.state = std::max(table.state, CoverageState::kPartial);

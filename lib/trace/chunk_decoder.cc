@@ -61,8 +61,8 @@ bool AddRows(std::string_view message, DecodedChunk& chunk) {
   for (const std::string_view column : rows->columns) {
     if (!column.empty() && CountVarints(column) != size) return false;
   }
-  const auto column = [&](std::size_t field) { return Column(rows->columns[field]); };
-  Column shapes = column(Rows::kShapeFieldNumber);
+  const auto column = [&](std::size_t field) { return VarintReader(rows->columns[field]); };
+  VarintReader shapes = column(Rows::kShapeFieldNumber);
   for (std::size_t i = 0; i < *size; ++i) {
     if (shapes.Next() >= chunk.shapes.size()) return false;
   }

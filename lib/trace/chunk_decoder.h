@@ -12,10 +12,9 @@
 namespace gpuprof::impl {
 
 // Steps through packed varints that have been counted. An empty column gives zeros.
-class Column {
+class VarintReader {
  public:
-  Column() = default;
-  explicit Column(std::string_view bytes)
+  explicit VarintReader(std::string_view bytes)
       : at_(bytes.empty() ? nullptr : reinterpret_cast<const std::uint8_t*>(bytes.data())) {}
 
   std::uint64_t Next() {
@@ -39,14 +38,14 @@ class Column {
   }
 
  private:
-  const std::uint8_t* at_ = nullptr;
+  const std::uint8_t* at_;
 };
 
 // One kind's columns, checked: each is empty or has `size` values, and shape indexes are in range.
 struct RowColumns {
   Kind kind;
   std::size_t size;
-  Column shape, gap, duration, id, address, value;
+  VarintReader shape, gap, duration, id, address, value;
 
   // Calls fn(shape index, row). Only a wide row has its address and value.
   template <bool kWide = true, class F>

@@ -221,7 +221,7 @@ TEST_CASE("a column reads what protobuf writes, on both sides of every length") 
   impl::Wire wire;
   for (const std::uint64_t value : values) wire.Varint(value);
   const std::string bytes = wire.Take();
-  impl::Column column(bytes);
+  impl::VarintReader column(bytes);
   for (const std::uint64_t value : values) CHECK(column.Next() == value);
 }
 
