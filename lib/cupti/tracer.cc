@@ -193,6 +193,7 @@ class CuptiTracer final : public Tracer {
             cupti_.EnableCallback(1, subscriber_, static_cast<CUpti_CallbackDomain>(domain), id),
             "cuptiEnableCallback");
     }
+    if (status.ok()) status = ShareBuffersBetweenThreads();
     if (!status.ok()) return status;
     // Both are optional: the first came with 12.2, and the second only saves time.
     cupti_.EnableCallback(1, subscriber_, static_cast<CUpti_CallbackDomain>(kStateDomain),
@@ -201,6 +202,17 @@ class CuptiTracer final : public Tracer {
     std::size_t size = sizeof zeroed;
     cupti_.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
     return {};
+  }
+
+  // CUPTI 13 gives each thread a buffer of its own, and a flush beside many launching threads then
+  // crashes on one of them. Earlier releases share buffers, and the first two lack the attribute.
+  Status ShareBuffersBetweenThreads() const {
+    constexpr auto kPerThreadBuffers = static_cast<CUpti_ActivityAttribute>(9);
+    std::uint8_t per_thread = 0;
+    std::size_t size = sizeof per_thread;
+    const CUptiResult result = cupti_.ActivitySetAttribute(kPerThreadBuffers, &size, &per_thread);
+    return cupti_.version < kCupti13_0 ? Status()
+                                       : cupti_.Check(result, "cuptiActivitySetAttribute");
   }
 
   Status Fatal() const {

@@ -32,6 +32,17 @@ TEST_CASE("Start returns from an enable that never does, and undoes it if it eve
   GPUPROF_CHECK(Profile([] { Launch(1); }), Kernels().Count() == 1);
 }
 
+TEST_CASE("CUPTI 13's per-thread buffers, which crash the host, are off after every attach") {
+  UseStandin();
+  for (int attach = 0; attach < 2; ++attach) {
+    GPUPROF_CHECK(Profile([] { Launch(1); }), Kernels().Count() == 1);
+    CHECK_FALSE(standin::PerThreadBuffers());
+    REQUIRE_OK(experimental::Detach());
+  }
+  standin::Fail("cuptiActivitySetAttribute", 27);
+  CHECK_HAS(Start(), "cuptiActivitySetAttribute returned");
+}
+
 TEST_CASE("Stop returns from a flush that never does, with the earlier data") {
   UseStandin();
   Session session(Impatient());

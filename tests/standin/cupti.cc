@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -33,6 +34,8 @@ struct Cupti {
   std::list<Buffer> buffers;  // the last is open
   std::atomic<std::size_t> dropped{0};
   bool um_spoiled = false;
+  std::optional<bool> per_thread_asked;
+  bool per_thread = false;  // fixed when the buffer callbacks are registered
 };
 
 Cupti& TheCupti() {
@@ -178,6 +181,11 @@ void Notify(int domain, std::uint32_t id, const void* data) {
 void ReportDropped(std::size_t records) { TheCupti().dropped += records; }
 void SubscribeAs(const char* name) { TheCupti().holder = name; }
 
+bool PerThreadBuffers() {
+  const std::lock_guard lock(TheCupti().mutex);
+  return TheCupti().per_thread;
+}
+
 bool Enabled(int activity_kind) {
   const std::lock_guard lock(TheCupti().mutex);
   return TheCupti().kinds.count(activity_kind) != 0;
@@ -234,6 +242,7 @@ CUptiResult cuptiFinalize() {
   return Serve(__func__, [](Cupti& cupti) {
     cupti.kinds.clear();
     cupti.buffers.clear();
+    cupti.per_thread_asked.reset();
   });
 }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
@@ -268,10 +277,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   return Serve(__func__, [&](Cupti& cupti) {
     cupti.request = request;
     cupti.complete = complete;
+    cupti.per_thread =
+        cupti.per_thread_asked.value_or(standin::TheMachine().cupti_version >= 130000);
   });
 }
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, size_t*, void*) {
-  return Serve(__func__, [](Cupti&) {});
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*, void* value) {
+  return Serve(__func__, [&](Cupti& cupti) {
+    if (attribute == 9) cupti.per_thread_asked = *static_cast<uint8_t*>(value) != 0;
+  });
 }
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t bytes, CUpti_Activity** record) {
   uint8_t* next = *record == nullptr

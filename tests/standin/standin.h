@@ -38,6 +38,7 @@ int Calls(const std::string& function);
 int CuptiCalls();
 enum ActivityKind { kSerializingKernelKind = 3, kRuntimeKind = 5, kKernelKind = 10, kUmKind = 25 };
 bool Enabled(int activity_kind);
+bool PerThreadBuffers();
 bool CudaInitialized();
 
 // The application. Each initializes CUDA, as the runtime would.
