@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "lib/trace/trace_builder.h"
+#include "lib/format/trace_builder.h"
 
 int main(int argc, char** argv) {
   using namespace gpuprof::impl;  // NOLINT(google-build-using-namespace)

@@ -39,15 +39,15 @@ function(gpuprof_objects name)
 endfunction()
 
 # In both halves. It may use only the inline parts of protobuf and Abseil, as may the recorder.
-gpuprof_objects(gpuprof_common
-  base/file.cc base/names.cc base/text.cc base/units.cc
-  trace/chunk_builder.cc trace/frame_writer.cc trace/schema.cc trace/storage.cc trace/trace_builder.cc)
+file(GLOB sources CONFIGURE_DEPENDS base/*.cc)
+gpuprof_objects(gpuprof_common ${sources} format/chunk_builder.cc format/frame_writer.cc format/schema.cc
+                format/storage.cc format/trace_builder.cc)
 set(members "")
 set(objects $<TARGET_OBJECTS:gpuprof_common>)
 
 if(GPUPROF_BUILD_RECORDER)
   file(GLOB sources CONFIGURE_DEPENDS cupti/*.cc record/*.cc)
-  gpuprof_objects(gpuprof_record ${sources} trace/modules.cc trace/range_table.cc)
+  gpuprof_objects(gpuprof_record ${sources} format/modules.cc format/range_table.cc)
   add_library(gpuprof_cuda_headers INTERFACE)
   target_include_directories(gpuprof_cuda_headers SYSTEM INTERFACE
     ${GPUPROF_CUPTI_INCLUDE_DIR} ${GPUPROF_NVTX_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
@@ -80,8 +80,9 @@ endif()
 
 if(GPUPROF_BUILD_SUMMARIZER)
   file(GLOB sources CONFIGURE_DEPENDS analyze/*.cc report/*.cc report/reports/*.cc expect/*.cc)
-  gpuprof_objects(gpuprof_summarize ${sources} trace/chunk_decoder.cc trace/frame_reader.cc
-                  trace/packet_decoder.cc ${generated}/gpuprof.pb.cc)
+  list(FILTER sources EXCLUDE REGEX "report/diff[^/]*$")
+  gpuprof_objects(gpuprof_summarize ${sources} format/chunk_decoder.cc format/frame_reader.cc
+                  format/packet_decoder.cc ${generated}/gpuprof.pb.cc)
   gpuprof_seal(summarizer.o OBJECTS gpuprof_common gpuprof_summarize
                ARCHIVES ${GPUPROF_SUMMARIZER_ARCHIVES} ${GPUPROF_ZSTD_ARCHIVE})
   list(APPEND members summarizer.o)
@@ -106,3 +107,14 @@ add_library(gpuprof_internal STATIC ${objects})
 set_target_properties(gpuprof_internal PROPERTIES LINKER_LANGUAGE CXX EXCLUDE_FROM_ALL ON)
 target_link_libraries(gpuprof_internal PUBLIC gpuprof_private
   -Wl,--start-group ${GPUPROF_SUMMARIZER_ARCHIVES} -Wl,--end-group ${GPUPROF_SUMMARIZER_SHARED} ${GPUPROF_ZSTD_ARCHIVE})
+
+# What only the command uses. It stays out of libgpuprof.a, which so needs neither SQLite nor libdw.
+if(GPUPROF_BUILD_COMMAND)
+  find_package(SQLite3 REQUIRED)
+  find_path(GPUPROF_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
+  find_library(GPUPROF_LIBDW dw REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS convert/*.cc symbolize/*.cc report/diff*.cc report/timeline/*.cc)
+  add_library(gpuprof_tools STATIC ${sources})
+  target_include_directories(gpuprof_tools SYSTEM PRIVATE ${GPUPROF_LIBDW_INCLUDE_DIR})
+  target_link_libraries(gpuprof_tools PUBLIC gpuprof_internal SQLite::SQLite3 PRIVATE ${GPUPROF_LIBDW})
+endif()

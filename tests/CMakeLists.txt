@@ -27,7 +27,7 @@ endfunction()
 add_library(gpuprof_synthetic STATIC support/synthetic.cc)
 target_link_libraries(gpuprof_synthetic PUBLIC gpuprof_internal)
 
-file(GLOB sources CONFIGURE_DEPENDS base/*.cc trace/*.cc analyze/*.cc report/*.cc expect/*.cc tools/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS base/*.cc format/*.cc analyze/*.cc report/*.cc expect/*.cc convert/*.cc tools/*.cc)
 add_executable(summarizer_tests ${sources})
 target_link_libraries(summarizer_tests PRIVATE gpuprof_testing gpuprof_synthetic gpuprof_tools)
 gpuprof_discover(summarizer_tests summarizer)

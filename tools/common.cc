@@ -13,8 +13,8 @@
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "tools/formats/nsys_import.h"
-#include "tools/symbolizer.h"
+#include "lib/convert/nsys_import.h"
+#include "lib/symbolize/symbolizer.h"
 
 namespace gpuprof::impl {
 namespace {

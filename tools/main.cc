@@ -4,7 +4,7 @@
 
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 #include "tools/command.h"
 #include "tools/common.h"
 

@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

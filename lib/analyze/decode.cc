@@ -7,13 +7,13 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/finish.h"
+#include "lib/analyze/assemble.h"
 #include "lib/analyze/model.h"
 #include "lib/base/environment.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/trace/frame_reader.h"
+#include "lib/format/frame_reader.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -55,9 +55,9 @@ void CheckChunks(const StreamState& stream, WindowInfo& window) {
               "Copy the file again from where it was recorded.", window.rows - rows});
 }
 
-class Decoder final : public PacketHandler {
+class ModelLoader final : public PacketHandler {
  public:
-  Decoder(Model& model, std::uint64_t limit) : model_(model), limit_(limit) { Intern(""); }
+  ModelLoader(Model& model, std::uint64_t limit) : model_(model), limit_(limit) { Intern(""); }
 
   Status OnProcess(PacketId id, ProcessInfo process, std::size_t bytes) override {
     StreamState& stream = Stream(id);
@@ -195,14 +195,14 @@ class Decoder final : public PacketHandler {
 Status Decode(const Storage& storage, const DecodeHooks& hooks, Model& model) {
   const Result<std::uint64_t> limit = ReadLimit();
   if (!limit.ok()) return limit.status();
-  Decoder decoder(model, *limit);
+  ModelLoader loader(model, *limit);
   const auto progress = [&](std::uint64_t done, std::uint64_t total) {
     if (hooks.progress) hooks.progress(done, total);
   };
-  if (Status read = ReadFrames(storage.segments(), decoder, progress); !read.ok()) return read;
-  decoder.MoveProcesses();
+  if (Status read = ReadFrames(storage.segments(), loader, progress); !read.ok()) return read;
+  loader.MoveProcesses();
   model.resolver = hooks.resolver;
-  FinishModel(model);
+  AssembleModel(model);
   return {};
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lib/analyze/model.h"
-#include "lib/trace/storage.h"
+#include "lib/format/storage.h"
 
 namespace gpuprof::impl {
 

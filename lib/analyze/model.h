@@ -15,7 +15,7 @@
 #include "lib/analyze/memory_map.h"
 #include "lib/analyze/range_index.h"
 #include "lib/base/names.h"
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

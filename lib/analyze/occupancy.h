@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

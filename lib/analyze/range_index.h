@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/analyze/events.h"
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

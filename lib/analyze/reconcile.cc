@@ -4,8 +4,8 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/assemble.h"
 #include "lib/analyze/call_finder.h"
-#include "lib/analyze/finish.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {

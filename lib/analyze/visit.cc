@@ -2,7 +2,7 @@
 
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/selection.h"
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 
 namespace gpuprof {
 namespace impl {

@@ -1,7 +1,7 @@
 // Decides which records belong to a process's windows. docs/format.md states the rule.
 
+#include "lib/analyze/assemble.h"
 #include "lib/analyze/call_finder.h"
-#include "lib/analyze/finish.h"
 
 namespace gpuprof::impl {
 namespace {

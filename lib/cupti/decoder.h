@@ -13,8 +13,8 @@
 
 #include "lib/cupti/library.h"
 #include "lib/cupti/settings.h"
-#include "lib/trace/chunk_builder.h"
-#include "lib/trace/range_table.h"
+#include "lib/format/chunk_builder.h"
+#include "lib/format/range_table.h"
 
 namespace gpuprof::impl {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "lib/base/text.h"
-#include "lib/trace/modules.h"
+#include "lib/format/modules.h"
 
 namespace gpuprof::impl {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "lib/base/text.h"
-#include "lib/trace/modules.h"
+#include "lib/format/modules.h"
 
 namespace gpuprof::impl {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
-#include "lib/trace/modules.h"
+#include "lib/format/modules.h"
 
 namespace gpuprof::impl {
 namespace {

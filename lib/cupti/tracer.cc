@@ -17,7 +17,7 @@
 #include "lib/cupti/holder.h"
 #include "lib/cupti/kinds.h"
 #include "lib/cupti/library.h"
-#include "lib/trace/modules.h"
+#include "lib/format/modules.h"
 
 namespace gpuprof::impl {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "lib/cupti/driver.h"
 #include "lib/cupti/settings.h"
-#include "lib/trace/chunk_builder.h"
+#include "lib/format/chunk_builder.h"
 
 namespace gpuprof::impl {
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/occupancy.h"
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 #include "lib/report/terminal.h"
 
 namespace gpuprof::impl {

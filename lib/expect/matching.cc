@@ -4,7 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {

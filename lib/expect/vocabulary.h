@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/types/span.h"
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

@@ -12,9 +12,9 @@
 #include "lib/cupti/holder.h"
 #include "lib/cupti/search.h"
 #include "lib/cupti/tracer.h"
+#include "lib/format/modules.h"
 #include "lib/record/config.h"
 #include "lib/record/worker.h"
-#include "lib/trace/modules.h"
 
 namespace gpuprof {
 namespace impl {

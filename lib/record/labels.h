@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/trace/chunk_builder.h"
+#include "lib/format/chunk_builder.h"
 
 namespace gpuprof::impl {
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "lib/trace/frame_writer.h"
-#include "lib/trace/storage.h"
+#include "lib/format/frame_writer.h"
+#include "lib/format/storage.h"
 
 namespace gpuprof::impl {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

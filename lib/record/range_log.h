@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/format/range_table.h"
 #include "lib/record/clock.h"
-#include "lib/trace/range_table.h"
 
 namespace gpuprof::impl {
 

@@ -6,10 +6,10 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "lib/format/modules.h"
 #include "lib/record/labels.h"
 #include "lib/record/ranges.h"
 #include "lib/record/recording.h"
-#include "lib/trace/modules.h"
 
 namespace gpuprof::impl {
 namespace {

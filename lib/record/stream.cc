@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/format/modules.h"
 #include "lib/record/labels.h"
 #include "lib/record/process.h"
 #include "lib/record/range_log.h"
-#include "lib/trace/modules.h"
 
 namespace gpuprof::impl {
 namespace {

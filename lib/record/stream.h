@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "lib/cupti/tracer.h"
+#include "lib/format/range_table.h"
 #include "lib/record/window.h"
 #include "lib/record/worker.h"
-#include "lib/trace/range_table.h"
 
 namespace gpuprof::impl {
 

@@ -6,7 +6,7 @@
 
 #include "lib/cupti/driver.h"
 #include "lib/cupti/settings.h"
-#include "lib/trace/schema.h"
+#include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/demand.h"
+#include "lib/analyze/fault_traffic.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
 
@@ -32,7 +32,7 @@ class Finder {
 
   // By kind and subject.
   std::map<std::string, Finding> Run() {
-    for (const Demand& demand : DemandOf(selection_, process_)) UnifiedMemory(demand);
+    for (const FaultTraffic& traffic : FaultTrafficOf(selection_, process_)) UnifiedMemory(traffic);
     PageableCopies();
     IdleGpu();
     return std::move(found_);
@@ -46,31 +46,31 @@ class Finder {
       finding = {kind, std::move(evidence), std::move(fix), static_cast<double>(cost_ns)};
   }
 
-  void UnifiedMemory(const Demand& demand) {
-    const bool ping_pong = demand.round_trips >= kManyRoundTrips;
+  void UnifiedMemory(const FaultTraffic& traffic) {
+    const bool ping_pong = traffic.round_trips >= kManyRoundTrips;
     if (!ping_pong &&
-        (demand.to_device_pieces < kManyPieces || demand.to_device_bytes < kMuchMemory))
+        (traffic.to_device_pieces < kManyPieces || traffic.to_device_bytes < kMuchMemory))
       return;
-    const std::string memory = Quoted(RegionName(model_, process_, demand.region));
-    const std::string kernel = demand.kernel != nullptr
-                                   ? "kernel " + Quoted(model_.KernelOf(*demand.kernel).templated)
+    const std::string memory = Quoted(RegionName(model_, process_, traffic.region));
+    const std::string kernel = traffic.kernel != nullptr
+                                   ? "kernel " + Quoted(model_.KernelOf(*traffic.kernel).templated)
                                    : "the kernel that uses it";
     if (ping_pong) {
-      const std::string host = demand.instruction
-                                   ? Quoted(model_.Locate(process_, *demand.instruction).ToString())
-                                   : "host code";
-      return Add("um_ping_pong", memory, demand.stalled_ns,
-                 absl::StrCat(memory, " made ", demand.round_trips, " round trips between ", kernel,
-                              " and ", host, ", moving ", Size(demand.to_device_bytes),
-                              " there and ", Size(demand.to_host_bytes), " back and stalling for ",
-                              Time(demand.stalled_ns), "."),
+      const std::string host =
+          traffic.instruction ? Quoted(model_.Locate(process_, *traffic.instruction).ToString())
+                              : "host code";
+      return Add("um_ping_pong", memory, traffic.stalled_ns,
+                 absl::StrCat(memory, " made ", traffic.round_trips, " round trips between ",
+                              kernel, " and ", host, ", moving ", Size(traffic.to_device_bytes),
+                              " there and ", Size(traffic.to_host_bytes), " back and stalling for ",
+                              Time(traffic.stalled_ns), "."),
                  "Move that host access into a kernel or out of the loop; if the host only reads, "
                  "use cudaMemAdviseSetReadMostly.");
     }
-    Add("um_on_demand", memory, demand.stalled_ns,
-        absl::StrCat(memory, " came to the GPU on demand: ", Size(demand.to_device_bytes), " in ",
-                     Count(demand.to_device_pieces, "piece"), ", stalling for ",
-                     Time(demand.stalled_ns), "."),
+    Add("um_on_demand", memory, traffic.stalled_ns,
+        absl::StrCat(memory, " came to the GPU on demand: ", Size(traffic.to_device_bytes), " in ",
+                     Count(traffic.to_device_pieces, "piece"), ", stalling for ",
+                     Time(traffic.stalled_ns), "."),
         absl::StrCat("Prefetch it with cudaMemPrefetchAsync before ", kernel, "."));
   }
 

@@ -5,9 +5,9 @@
 #include <iostream>
 #include <sstream>
 
+#include "lib/convert/json_lines.h"
 #include "lib/cupti/decoder.h"
-#include "lib/trace/trace_builder.h"
-#include "tools/formats/json_lines.h"
+#include "lib/format/trace_builder.h"
 
 namespace {
 

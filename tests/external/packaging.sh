@@ -118,7 +118,7 @@ case $case in
     # Only these headers of the host's, which are the same on every architecture.
     mkdir include
     ln -s /usr/include/{absl,google,zstd.h,zstd_errors.h} include/
-    printf '%s\0' "$source_dir"/lib/{base,cupti,record,inject}/*.cc "$source_dir"/lib/trace/{chunk_builder,frame_writer,modules,range_table,schema,storage}.cc |
+    printf '%s\0' "$source_dir"/lib/{base,cupti,record,inject}/*.cc "$source_dir"/lib/format/{chunk_builder,frame_writer,modules,range_table,schema,storage}.cc |
       xargs -0 -n 4 -P "$(nproc)" aarch64-linux-gnu-g++ -std=c++17 -fPIC -Wall -Wextra -Werror -DNDEBUG -DGPUPROF_TOOLKIT_ROOT='""' \
         -I"$source_dir" -I"$source_dir/include" -isystem include -isystem "$build/generated" -isystem "$CUDA_INCLUDE" -c
     aarch64-linux-gnu-g++ -shared ./*.o -o libgpuprof.so

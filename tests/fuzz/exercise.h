@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "lib/convert/json_lines.h"
+#include "lib/convert/tracks.h"
 #include "lib/report/catalog.h"
-#include "tools/formats/json_lines.h"
-#include "tools/formats/tracks.h"
-#include "tools/timeline/views.h"
+#include "lib/report/timeline/views.h"
 
 namespace gpuprof::testing {
 

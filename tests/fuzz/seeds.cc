@@ -6,9 +6,9 @@
 #include <fstream>
 
 #include "gpuprof.pb.h"
+#include "lib/convert/exporters.h"
+#include "lib/convert/sqlite.h"
 #include "tests/support/synthetic.h"
-#include "tools/formats/exporters.h"
-#include "tools/formats/sqlite.h"
 
 namespace {
 

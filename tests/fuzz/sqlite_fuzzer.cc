@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "lib/convert/nsys_import.h"
 #include "tests/fuzz/exercise.h"
-#include "tools/formats/nsys_import.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string path =

@@ -4,8 +4,8 @@
 #include <zstd.h>
 
 #include "absl/strings/str_split.h"
-#include "lib/trace/storage.h"
-#include "lib/trace/wire.h"
+#include "lib/format/storage.h"
+#include "lib/format/wire.h"
 #include "tests/fuzz/exercise.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,6 +1,6 @@
 #include "tests/support/synthetic.h"
 
-#include "lib/trace/trace_builder.h"
+#include "lib/format/trace_builder.h"
 
 namespace gpuprof::testing {
 

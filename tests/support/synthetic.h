@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/trace/schema.h"
-#include "lib/trace/storage.h"
+#include "lib/format/schema.h"
+#include "lib/format/storage.h"
 
 namespace gpuprof::testing {
 

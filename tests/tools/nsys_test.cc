@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "lib/base/environment.h"
+#include "lib/convert/sqlite.h"
 #include "tests/support/testing.h"
-#include "tools/formats/sqlite.h"
 
 namespace gpuprof::testing {
 namespace {

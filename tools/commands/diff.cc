@@ -1,9 +1,10 @@
+#include "lib/report/diff.h"
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
 #include "tools/common.h"
-#include "tools/compare.h"
 #include "tools/output_path.h"
 
 namespace gpuprof::impl {

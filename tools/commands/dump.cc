@@ -1,7 +1,7 @@
 #include <iostream>
 
+#include "lib/convert/json_lines.h"
 #include "tools/common.h"
-#include "tools/formats/json_lines.h"
 
 namespace gpuprof::impl {
 namespace {

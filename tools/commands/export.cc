@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "lib/analyze/assessment.h"
 #include "lib/base/text.h"
+#include "lib/convert/exporters.h"
 #include "tools/common.h"
-#include "tools/formats/exporters.h"
 #include "tools/output_path.h"
 
 namespace gpuprof::impl {

@@ -4,8 +4,8 @@
 
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
+#include "lib/report/timeline/views.h"
 #include "tools/common.h"
-#include "tools/timeline/views.h"
 
 namespace gpuprof::impl {
 namespace {

@@ -1,7 +1,7 @@
 // Peak memory, and the allocations that were never freed.
 
 #include "lib/analyze/peak.h"
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
 
 namespace gpuprof::impl {

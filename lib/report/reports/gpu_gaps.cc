@@ -1,6 +1,6 @@
 // The longest times that a GPU had no work, and what the host was doing.
 
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
 
 namespace gpuprof::impl {

@@ -1,7 +1,7 @@
 // nsys's summaries of kernels and memory operations.
 
 #include "absl/strings/str_format.h"
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
 #include "lib/report/kernel_labels.h"
 

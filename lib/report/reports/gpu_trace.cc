@@ -1,5 +1,5 @@
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/words.h"
+#include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
 #include "lib/report/kernel_labels.h"
 

@@ -1,4 +1,4 @@
-#include "lib/analyze/demand.h"
+#include "lib/analyze/fault_traffic.h"
 #include "lib/report/catalog.h"
 
 namespace gpuprof::impl {
@@ -13,19 +13,19 @@ void UmPingPong(ReportBuilder& report) {
       .Add("Kernel", Unit::kText)
       .Add("Host Function", Unit::kText);
   for (const Process& process : report.model.processes) {
-    for (const Demand& demand : DemandOf(report.selection, process)) {
-      if (demand.round_trips < 2) continue;
+    for (const FaultTraffic& traffic : FaultTrafficOf(report.selection, process)) {
+      if (traffic.round_trips < 2) continue;
       Cell host;
-      if (demand.instruction) {
-        const CodeLocation location = report.model.Locate(process, *demand.instruction);
+      if (traffic.instruction) {
+        const CodeLocation location = report.model.Locate(process, *traffic.instruction);
         host = location.ToString();
         report.Note(location.problem);
       }
       report.Row(
-          {{RegionName(report.model, process, demand.region)},
+          {{RegionName(report.model, process, traffic.region)},
            report.ProcessCell(process),
-           {demand.round_trips, demand.to_device_bytes, demand.to_host_bytes, demand.stalled_ns,
-            demand.kernel != nullptr ? Cell(report.KernelLabel(*demand.kernel)) : Cell(), host}});
+           {traffic.round_trips, traffic.to_device_bytes, traffic.to_host_bytes, traffic.stalled_ns,
+            traffic.kernel != nullptr ? Cell(report.KernelLabel(*traffic.kernel)) : Cell(), host}});
     }
   }
   report.Sort({{"Stalled", true}});

@@ -1,0 +1,33 @@
+#include "lib/convert/exporters.h"
+
+#include <set>
+
+#include "lib/analyze/assessment.h"
+
+namespace gpuprof::impl {
+
+std::vector<SourceCoverage> ExportedCoverage(const Selection& selection) {
+  std::vector<SourceCoverage> sources = CoverageOf(selection.model()).overall;
+  for (SourceCoverage& source : sources) {
+    if (!selection.filtered() || source.state > CoverageState::kPartial) continue;
+    source.reason = (source.state == CoverageState::kPartial ? source.reason + " " : "") +
+                    "The export was filtered.";
+    source.state = CoverageState::kPartial;
+    source.lost.reset();
+  }
+  return sources;
+}
+
+std::vector<std::uint32_t> DistinctPids(const Model& model) {
+  std::uint32_t spare = 1 << 22;  // above any of Linux's
+  std::set<std::uint32_t> taken = {0};
+  std::vector<std::uint32_t> pids;
+  for (const Process& process : model.processes) {
+    std::uint32_t pid = process.info.pid & 0xFFFFFF;
+    while (!taken.insert(pid).second) pid = ++spare;
+    pids.push_back(pid);
+  }
+  return pids;
+}
+
+}  // namespace gpuprof::impl

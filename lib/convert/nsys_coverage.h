@@ -1,0 +1,12 @@
+// What an nsys export says, by the tables that it has, of what was traced.
+#pragma once
+
+#include "lib/convert/sqlite.h"
+#include "lib/format/schema.h"
+
+namespace gpuprof::impl {
+
+// `seen` are the sources that had rows.
+WindowInfo NsysCoverage(Database& database, Sources seen);
+
+}  // namespace gpuprof::impl

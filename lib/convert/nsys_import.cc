@@ -1,0 +1,325 @@
+#include "lib/convert/nsys_import.h"
+
+#include <map>
+#include <set>
+
+#include "absl/container/flat_hash_map.h"
+#include "lib/base/names.h"
+#include "lib/base/text.h"
+#include "lib/convert/nsys_coverage.h"
+#include "lib/convert/nsys_schema.h"
+#include "lib/cupti/settings.h"
+#include "lib/format/trace_builder.h"
+
+namespace gpuprof::impl {
+namespace {
+
+using SqlRow = Database::Row;
+
+constexpr std::size_t kMaxProcesses = 1024;
+constexpr std::size_t kMaxListed = 1 << 16;
+
+struct Imported {
+  explicit Imported(int level) : builder(level) {}
+  TraceBuilder builder;
+  ProcessInfo info;
+  std::set<std::uint64_t> symbols;
+  std::map<std::int64_t, std::string> domains;
+};
+
+class Importer {
+ public:
+  Importer(const std::string& path, int level)
+      : path_(path), level_(level), database_(path, path, false) {}
+
+  Result<std::vector<Segment>> Run() {
+    if (!database_.HasTable("StringIds")) {
+      database_.Fail(
+          {StatusCode::kBadTrace,
+           Quoted(path_) +
+               " is an SQLite database, but not an nsys export: it has no table StringIds.",
+           "Make one with `nsys export --type sqlite`."});
+    }
+    database_.ForEach("StringIds", {"id", "value"},
+                      [&](const SqlRow& row) { strings_[row.Number("id")] = row.Text("value"); });
+    database_.ForEach("TARGET_INFO_SESSION_START_TIME", {}, [&](const SqlRow& row) {
+      if (row.Number("utcEpochNs") > 0 && row.Number("utcEpochNs") < 4 * kDefaultOrigin)
+        origin_ = row.Number("utcEpochNs");
+    });
+    ReadWork();
+    ReadCalls();
+    ReadMemory();
+    ReadNvtx();
+    if (processes_.empty()) ProcessOf(0);
+    ReadDescriptions();
+
+    WindowInfo window = NsysCoverage(database_, seen_);
+    window.begin_ns = window.end_ns = origin_;
+    window.keep_all = true;
+    // nsys too leaves out frequent queries, and does not say which.
+    for (const std::string_view call : kMutedCalls) {
+      if (calls_seen_.count(call) == 0) window.muted_calls.emplace_back(call);
+    }
+    if (!database_.status().ok()) return database_.status();
+    std::vector<Segment> segments;
+    for (auto& [id, process] : processes_) {
+      for (Segment& segment : process.builder.Finish(process.info, window))
+        segments.push_back(std::move(segment));
+    }
+    return segments;
+  }
+
+ private:
+  static constexpr std::int64_t kDefaultOrigin = 1000000000000000000;
+
+  Imported& ProcessOf(std::int64_t global_id) {
+    const std::int64_t key = global_id >> nsys::kIdBits;
+    if (processes_.size() >= kMaxProcesses && processes_.count(key) == 0) {
+      database_.Fail({StatusCode::kResourceExhausted,
+                      Quoted(path_) + " has more than 1,024 processes.", "Capture fewer at once."});
+      return processes_.begin()->second;
+    }
+    Imported& process = processes_.try_emplace(key, level_).first->second;
+    process.info.pid = static_cast<std::uint32_t>(key & nsys::kIdMask);
+    return process;
+  }
+  ChunkBuilder& ChunksOf(const SqlRow& row, const char* column = "globalPid") {
+    return ProcessOf(row.Number(column)).builder.chunks();
+  }
+  static std::uint32_t ThreadOf(const SqlRow& row) {
+    return static_cast<std::uint32_t>(row.Number("globalTid") & nsys::kIdMask);
+  }
+
+  std::string_view String(const SqlRow& row, const char* column) const {
+    const auto found = row.Has(column) ? strings_.find(row.Number(column)) : strings_.end();
+    return found == strings_.end() ? std::string_view() : found->second;
+  }
+  std::int64_t Time(const SqlRow& row, const char* column) const {
+    return row.Has(column)
+               ? static_cast<std::int64_t>(static_cast<std::uint64_t>(row.Number(column)) +
+                                           static_cast<std::uint64_t>(origin_))
+               : 0;
+  }
+  Row RowOf(const SqlRow& row, const char* end = "end", const char* address = "",
+            const char* value = "") const {
+    Row out{Time(row, "start"), Time(row, end), row.Id("correlationId")};
+    if (*address != '\0') out.address = static_cast<std::uint64_t>(row.Number(address));
+    if (*value != '\0') out.value = static_cast<std::uint64_t>(row.Number(value));
+    return out;
+  }
+  void Add(ChunkBuilder& chunks, Kind kind, const Shape& shape, const Row& row) {
+    if (const std::optional<Source> source = SourceOf(kind, shape)) seen_ |= Bit(*source);
+    chunks.Add(kind, shape, row);
+  }
+
+  static Shape Placement(const SqlRow& row) {
+    Shape shape;
+    shape.device = row.Id("deviceId");
+    shape.context = row.Id("contextId");
+    shape.green_context = row.Id("greenContextId");
+    shape.stream = row.Id("streamId") == UINT32_MAX ? 0 : row.Id("streamId");
+    shape.graph_node = static_cast<std::uint64_t>(row.Number("graphNodeId"));
+    return shape;
+  }
+  static std::uint32_t MemoryKind(const SqlRow& row, const char* column) {
+    return row.Has(column) ? nsys::FromMemoryKind(row.Id(column)) : 0;
+  }
+
+  void ReadWork() {
+    database_.ForEach(nsys::kKernels, {"start", "end"}, [&](const SqlRow& row) {
+      ChunkBuilder& chunks = ChunksOf(row);
+      Shape shape = Placement(row);
+      shape.demangled = chunks.Name(String(row, "demangledName"));
+      shape.short_name = chunks.Name(String(row, "shortName"));
+      shape.name = row.Has("mangledName") ? chunks.Name(String(row, "mangledName"))
+                   : shape.demangled != 0 ? shape.demangled
+                                          : shape.short_name;
+      for (const auto& [field, column] : {std::pair(&shape.registers, "registersPerThread"),
+                                          {&shape.grid_x, "gridX"},
+                                          {&shape.grid_y, "gridY"},
+                                          {&shape.grid_z, "gridZ"},
+                                          {&shape.block_x, "blockX"},
+                                          {&shape.block_y, "blockY"},
+                                          {&shape.block_z, "blockZ"},
+                                          {&shape.static_shared_bytes, "staticSharedMemory"},
+                                          {&shape.dynamic_shared_bytes, "dynamicSharedMemory"},
+                                          {&shape.local_bytes, "localMemoryPerThread"}}) {
+        *field = row.Id(column);
+      }
+      Add(chunks, Kind::kKernel, shape, RowOf(row));
+    });
+    database_.ForEach(nsys::kCopies, {"start", "end", "bytes", "copyKind"}, [&](const SqlRow& row) {
+      Shape shape = Placement(row);
+      shape.type = row.Id("copyKind");
+      shape.source_device = row.Id("srcDeviceId");
+      shape.target_device = row.Id("dstDeviceId");
+      if (const std::uint32_t migration = shape.type - nsys::kFirstMigrationKind; migration < 3) {
+        shape.type = std::array{kUmToDevice, kUmToHost, kUmBetweenDevices}[migration];
+        shape.flags = row.Id("migrationCause");
+        return Add(ChunksOf(row), Kind::kUm, shape, RowOf(row, "end", "virtualAddress", "bytes"));
+      }
+      shape.bytes = static_cast<std::uint64_t>(row.Number("bytes"));
+      shape.source_memory = MemoryKind(row, "srcKind");
+      shape.target_memory = MemoryKind(row, "dstKind");
+      Add(ChunksOf(row), Kind::kCopy, shape, RowOf(row));
+    });
+    database_.ForEach(nsys::kMemsets, {"start", "end", "bytes"}, [&](const SqlRow& row) {
+      Shape shape = Placement(row);
+      shape.result = row.Id("value");
+      shape.bytes = static_cast<std::uint64_t>(row.Number("bytes"));
+      shape.target_memory = MemoryKind(row, "memKind");
+      Add(ChunksOf(row), Kind::kMemset, shape, RowOf(row));
+    });
+  }
+
+  void ReadCalls() {
+    database_.ForEach(nsys::kCalls, {"start", "end", "nameId"}, [&](const SqlRow& row) {
+      ChunkBuilder& chunks = ChunksOf(row, "globalTid");
+      Shape shape;
+      shape.type = row.Number("eventClass") == 1 ? kDriverCall : kRuntimeCall;
+      shape.thread = ThreadOf(row);
+      shape.name = chunks.Name(String(row, "nameId"));
+      shape.result = row.Id("returnValue");
+      calls_seen_.insert(PlainCallName(String(row, "nameId")));
+      Add(chunks, Kind::kCall, shape, RowOf(row));
+    });
+    database_.ForEach(nsys::kSyncs, {"start", "end"}, [&](const SqlRow& row) {
+      Shape shape = Placement(row);
+      shape.type = row.Id("syncType");
+      Add(ChunksOf(row), Kind::kSync, shape, RowOf(row));
+    });
+  }
+
+  void ReadMemory() {
+    database_.ForEach(nsys::kAllocations, {"start", "address", "bytes"}, [&](const SqlRow& row) {
+      Shape shape = Placement(row);
+      shape.type = row.Number("memoryOperationType") == 0 ? kAllocate : kRelease;
+      shape.target_memory = MemoryKind(row, "memKind");
+      Add(ChunksOf(row), Kind::kAllocation, shape, RowOf(row, "start", "address", "bytes"));
+    });
+    database_.ForEach(nsys::kCpuFaults, {"start", "address"}, [&](const SqlRow& row) {
+      Imported& process = ProcessOf(row.Number("globalPid"));
+      Shape shape;
+      shape.type = kUmCpuFault;
+      const Row fault = RowOf(row, "start", "address",
+                              row.Has("originalFaultPc") ? "originalFaultPc" : "CpuInstruction");
+      if (process.symbols.size() < kMaxListed && process.symbols.insert(fault.value).second) {
+        process.info.symbols.push_back(
+            {fault.value, std::string(String(row, "CpuInstruction").substr(0, 4096)),
+             std::string(String(row, "sourceFile").substr(0, 4096)), row.Id("sourceLine")});
+      }
+      Add(process.builder.chunks(), Kind::kUm, shape, fault);
+    });
+    database_.ForEach(
+        nsys::kGpuFaults, {"start", "address", "numberOfPageFaults"}, [&](const SqlRow& row) {
+          Shape shape = Placement(row);
+          shape.type = kUmGpuFault;
+          shape.flags = row.Id("faultAccessType");
+          Add(ChunksOf(row), Kind::kUm, shape, RowOf(row, "end", "address", "numberOfPageFaults"));
+        });
+    database_.ForEach(nsys::kOtherUm, {"start", "counter"}, [&](const SqlRow& row) {
+      Shape shape = Placement(row);
+      shape.type = row.Id("counter");
+      shape.flags = row.Id("flags");
+      Add(ChunksOf(row), Kind::kUm, shape, RowOf(row, "end", "address", "bytes"));
+    });
+    database_.ForEach(nsys::kLabels, {"start", "label"}, [&](const SqlRow& row) {
+      Shape shape;
+      shape.name = ChunksOf(row).Name(row.Text("label"));
+      Add(ChunksOf(row), Kind::kLabel, shape, RowOf(row, "start", "address", "bytes"));
+    });
+  }
+
+  void ReadNvtx() {
+    const auto text = [&](const SqlRow& row) {
+      return row.Has("textId") ? String(row, "textId") : row.Text("text");
+    };
+    std::int64_t last = 0;
+    database_.ForEach(nsys::kNvtx, {"start", "eventType"}, [&](const SqlRow& row) {
+      last = std::max({last, Time(row, "start"), Time(row, "end")});
+      if (row.Number("eventType") == nsys::kDomain)
+        ProcessOf(row.Number("globalTid")).domains[row.Number("domainId")] =
+            text(row).substr(0, 4096);
+      if (row.Number("eventType") == nsys::kThreadName) NameThread(row, text(row));
+    });
+    std::uint64_t id = 0;
+    database_.ForEach(nsys::kNvtx, {}, [&](const SqlRow& row) {
+      const std::int64_t type = row.Number("eventType");
+      if (type != nsys::kPushPop && type != nsys::kStartEnd && type != nsys::kMark) return;
+      Imported& process = ProcessOf(row.Number("globalTid"));
+      Shape shape;
+      shape.name = process.builder.chunks().Name(text(row));
+      shape.domain = process.builder.chunks().Name(process.domains[row.Number("domainId")]);
+      shape.type = type == nsys::kMark ? kMark : type == nsys::kPushPop ? kPushPop : kStartEnd;
+      shape.thread = ThreadOf(row);
+      shape.flags = kRangeNvtx;
+      Row range{Time(row, "start"), Time(row, type == nsys::kMark ? "start" : "end"), ++id};
+      if (range.end == 0) {
+        range.end = last;
+        shape.flags |= kRangeOpen;
+      }
+      if (row.Has("endGlobalTid") && row.Number("endGlobalTid") != row.Number("globalTid"))
+        shape.flags |= kRangeCrossThread;
+      for (const char* column : {"uint64Value", "int64Value", "uint32Value", "int32Value"}) {
+        if (!row.Has(column)) continue;
+        range.value = static_cast<std::uint64_t>(row.Number(column));
+        shape.flags |= kRangeNumbered;
+      }
+      Add(process.builder.chunks(), Kind::kRange, shape, range);
+    });
+  }
+
+  void NameThread(const SqlRow& row, std::string_view name) {
+    const auto process = processes_.find(row.Number("globalTid") >> nsys::kIdBits);
+    if (process == processes_.end() || process->second.info.threads.size() >= kMaxListed) return;
+    process->second.info.threads.push_back({ThreadOf(row), std::string(name.substr(0, 256))});
+  }
+
+  void ReadDescriptions() {
+    std::string producer =
+        database_.HasTable(nsys::kCoverage) ? "gpuprof, by way of SQLite" : "nsys";
+    for (const char* table : {"META_DATA_EXPORT", "EXPORT_META_DATA"}) {
+      database_.ForEach(table, {}, [&](const SqlRow& row) {
+        if (row.Text("name") == "EXPORT_PRODUCT_VERSION")
+          producer = "nsys " + std::string(row.Text("value").substr(0, 64));
+      });
+    }
+    std::vector<DeviceInfo> devices;
+    database_.ForEach("TARGET_INFO_GPU", {}, [&](const SqlRow& row) {
+      if (devices.size() >= 256) return;
+      devices.push_back({row.Id("id"), std::string(row.Text("name").substr(0, 256)),
+                         row.Id("computeMajor"), row.Id("computeMinor"), row.Id("smCount"),
+                         static_cast<std::uint64_t>(row.Number("totalMemory")),
+                         row.Id("maxWarpsPerSm"), row.Id("maxBlocksPerSm"),
+                         row.Id("maxRegistersPerSm"), row.Id("maxShmemPerSm")});
+    });
+    database_.ForEach("ThreadNames", {},
+                      [&](const SqlRow& row) { NameThread(row, String(row, "nameId")); });
+    database_.ForEach("PROCESSES", {}, [&](const SqlRow& row) {
+      const auto process = processes_.find(row.Number("globalPid") >> nsys::kIdBits);
+      if (process != processes_.end())
+        process->second.info.program = FileName(row.Text("name")).substr(0, 256);
+    });
+    for (auto& [id, process] : processes_) {
+      process.info.producer = producer;
+      process.info.devices = devices;
+    }
+  }
+
+  const std::string& path_;
+  int level_;
+  Database database_;
+  absl::flat_hash_map<std::int64_t, std::string> strings_;
+  std::int64_t origin_ = kDefaultOrigin;
+  std::map<std::int64_t, Imported> processes_;
+  Sources seen_ = 0;
+  std::set<std::string_view> calls_seen_;
+};
+
+}  // namespace
+
+Result<std::vector<Segment>> ImportNsys(const std::string& path, int level) {
+  return Importer(path, level).Run();
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,161 @@
+#include "lib/convert/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/text.h"
+#include "lib/format/schema.h"
+
+namespace gpuprof::impl {
+
+// Columns are mostly asked for in the table's order, so the search goes on from the last one found.
+int Database::Row::Index(std::string_view column) const {
+  for (std::size_t tried = 0; tried < columns_.size(); ++tried) {
+    if (columns_[last_] == column) return static_cast<int>(last_);
+    last_ = last_ + 1 == columns_.size() ? 0 : last_ + 1;
+  }
+  return -1;
+}
+
+bool Database::Row::Has(std::string_view column) const {
+  const int index = Index(column);
+  return index >= 0 && sqlite3_column_type(statement_, index) != SQLITE_NULL;
+}
+
+std::int64_t Database::Row::Number(std::string_view column) const {
+  const int index = Index(column);
+  return index < 0 ? 0 : sqlite3_column_int64(statement_, index);
+}
+
+std::string_view Database::Row::Text(std::string_view column) const {
+  const int index = Index(column);
+  const unsigned char* text = index < 0 ? nullptr : sqlite3_column_text(statement_, index);
+  if (text == nullptr) return {};
+  return {reinterpret_cast<const char*>(text),
+          static_cast<std::size_t>(sqlite3_column_bytes(statement_, index))};
+}
+
+Database::Database(const std::string& path, std::string name, bool write)
+    : name_(std::move(name)), write_(write) {
+  std::error_code error;
+  // An absolute path is never taken for a URI.
+  const std::string absolute = std::filesystem::absolute(path, error);
+  if (!Check(sqlite3_open_v2(
+          absolute.c_str(), &connection_,
+          (write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX, nullptr)))
+    return;
+  if (write) {
+    Execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    return;
+  }
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  sqlite3_limit(connection_, SQLITE_LIMIT_LENGTH, kMaxPacketBytes);
+  // A sound file takes about one step for each byte. A cycle among its pages would take them
+  // without end.
+  constexpr int kStepsPerCheck = 1000;
+  budget_ =
+      100 +
+      static_cast<std::int64_t>(std::filesystem::file_size(path, error) / kStepsPerCheck) * 16;
+  sqlite3_progress_handler(
+      connection_, kStepsPerCheck,
+      [](void* budget) { return --*static_cast<std::int64_t*>(budget) < 0 ? 1 : 0; }, &budget_);
+  Execute("PRAGMA cell_size_check = ON");
+}
+
+Database::~Database() {
+  for (sqlite3_stmt* statement : statements_) sqlite3_finalize(statement);
+  sqlite3_close(connection_);
+}
+
+void Database::Fail(Status status) {
+  if (status_.ok()) status_ = std::move(status);
+}
+
+bool Database::Check(int result) {
+  if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
+    Fail({write_ ? StatusCode::kFileError : StatusCode::kBadTrace,
+          absl::StrCat("Cannot ", write_ ? "write " : "read ", Quoted(name_), ": ",
+                       Printable(sqlite3_errmsg(connection_)), "."),
+          write_ ? "Check that its disk has room." : "It may be cut or damaged; export it again."});
+  }
+  return status_.ok();
+}
+
+sqlite3_stmt* Database::Prepare(const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  if (status_.ok() && Check(sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr)))
+    statements_.push_back(statement);
+  return statement;
+}
+
+bool Database::HasTable(const std::string& table) {
+  sqlite3_stmt* query = Prepare(
+      absl::StrCat("SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = '",
+                   table, "'"));
+  const int result = query == nullptr ? SQLITE_DONE : sqlite3_step(query);
+  return Check(result) && result == SQLITE_ROW;
+}
+
+void Database::ForEach(const std::string& table, std::initializer_list<const char*> required,
+                       absl::FunctionRef<void(const Row&)> fn) {
+  sqlite3_stmt* computed = HasTable(table)
+                               ? Prepare(absl::StrCat("SELECT 1 FROM pragma_table_xinfo('", table,
+                                                      "') WHERE hidden > 0"))
+                               : nullptr;
+  if (computed != nullptr && sqlite3_step(computed) == SQLITE_ROW) {
+    return Fail({StatusCode::kBadTrace,
+                 absl::StrCat(Quoted(name_), " has computed columns in ", table,
+                              ", which nsys never writes."),
+                 "Export it again."});
+  }
+  sqlite3_stmt* query = computed != nullptr ? Prepare("SELECT * FROM " + table) : nullptr;
+  if (query == nullptr) return;
+  std::vector<std::string> names(static_cast<std::size_t>(sqlite3_column_count(query)));
+  for (std::size_t i = 0; i < names.size(); ++i)
+    names[i] = sqlite3_column_name(query, static_cast<int>(i));
+  for (const char* column : required) {
+    if (std::count(names.begin(), names.end(), column) > 0) continue;
+    return Fail(
+        {StatusCode::kBadTrace,
+         absl::StrCat(Quoted(name_), " has no column ", column, " in its table ", table, "."),
+         "Export it again with `nsys export --type sqlite`."});
+  }
+  const std::vector<std::string_view> columns(names.begin(), names.end());
+  const Row row(query, columns);
+  for (int result = 0; Check(result = sqlite3_step(query)) && result == SQLITE_ROW;) fn(row);
+}
+
+void Database::Execute(const std::string& sql) {
+  if (status_.ok()) Check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+sqlite3_stmt* Database::Create(const std::string& table, const std::string& columns) {
+  Execute(absl::StrCat("CREATE TABLE ", table, " (", columns, ")"));
+  std::string marks = "?";
+  for (const char c : columns) marks += c == ',' ? ", ?" : "";
+  return Prepare(absl::StrCat("INSERT INTO ", table, " VALUES (", marks, ")"));
+}
+
+void Database::Insert(sqlite3_stmt* table, const std::vector<Value>& values) {
+  if (!status_.ok() || table == nullptr) return;
+  int index = 0;
+  for (const Value& value : values) {
+    if (const auto* number = std::get_if<std::int64_t>(&value)) {
+      sqlite3_bind_int64(table, ++index, *number);
+    } else if (const auto* text = std::get_if<std::string_view>(&value)) {
+      const std::string valid = ValidUtf8(*text);
+      sqlite3_bind_text(table, ++index, valid.c_str(), static_cast<int>(valid.size()),
+                        SQLITE_TRANSIENT);
+    } else {
+      sqlite3_bind_null(table, ++index);
+    }
+  }
+  Check(sqlite3_step(table));
+  sqlite3_reset(table);
+}
+
+}  // namespace gpuprof::impl

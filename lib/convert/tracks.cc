@@ -1,0 +1,244 @@
+#include "lib/convert/tracks.h"
+
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "lib/analyze/assessment.h"
+#include "lib/analyze/shape_names.h"
+#include "lib/base/text.h"
+#include "lib/convert/exporters.h"
+
+namespace gpuprof::impl {
+namespace {
+
+using Type = Track::Type;
+
+// One of several tracks of a name. What would overlap on one goes to the next.
+struct Lane {
+  const Track* track;
+  std::vector<Event> open{};  // nested, the outermost first
+};
+
+class Walker {
+ public:
+  Walker(const Selection& selection, TrackSink& sink)
+      : selection_(selection), model_(selection.model()), sink_(sink), zero_(model_.origin_ns) {
+    // A call may straddle the first mark, and viewers take no negative times.
+    for (const Process& process : model_.processes) {
+      for (const Kind kind : {Kind::kKernel, Kind::kCopy, Kind::kMemset, Kind::kCall}) {
+        for (const Event& event : process.Of(kind))
+          zero_ = event.timed() ? std::min(zero_, event.start) : zero_;
+      }
+    }
+  }
+
+  void Walk(const Process& process, std::uint32_t pid) {
+    process_ = &process;
+    pid_ = pid;
+    tracks_.clear();
+    lanes_.clear();
+    arrows_.clear();
+    const ProcessInfo& info = process.info;
+    root_ = &TrackNamed(nullptr,
+                        absl::StrCat(info.program, info.program.empty() ? "" : ", ",
+                                     process.Label(), info.host.empty() ? "" : " on ", info.host),
+                        Type::kProcess);
+    if (&process == &model_.processes.front()) Coverage();
+    Ranges();
+    Work();
+    Calls();
+    UnifiedMemory();
+    Allocations();
+  }
+
+ private:
+  const Track& TrackNamed(const Track* parent, const std::string& name, Type type,
+                          std::uint32_t thread = 0) {
+    const std::uint64_t parent_id = parent != nullptr ? parent->id : 0;
+    const auto [entry, added] = tracks_.try_emplace({parent_id, name});
+    if (!added) return entry->second;
+    const std::string path = parent == nullptr || parent->type == Type::kProcess
+                                 ? name
+                                 : absl::StrCat(parent->path, " / ", name);
+    sink_.OnTrack(entry->second = {type, ++last_id_, parent_id, pid_, thread, name, path});
+    return entry->second;
+  }
+
+  const Track& Thread(std::uint32_t thread) {
+    return TrackNamed(root_, process_->ThreadLabel(thread), Type::kThread, thread);
+  }
+  const Track& Device(std::uint32_t id) {
+    const DeviceInfo* device = process_->Device(id);
+    return TrackNamed(root_,
+                      absl::StrCat("GPU ", id, device != nullptr ? " (" + device->name + ")" : ""),
+                      Type::kGroup);
+  }
+
+  // A slice for the event, on the first track of that name with room for it.
+  Slice Place(const Track& parent, const std::string& name, const Event& event,
+              bool may_nest = false) {
+    std::vector<Lane>& lanes = lanes_[{parent.id, name}];
+    const auto fits = [&](Lane& lane) {
+      while (lane.open.size() > 1 && lane.open.back().end <= event.start) lane.open.pop_back();
+      const Event last = lane.open.back();
+      if (last.end <= event.start) lane.open.clear();
+      return lane.open.empty() || (may_nest && last.start <= event.start && event.end <= last.end);
+    };
+    auto lane = std::find_if(lanes.begin(), lanes.end(), fits);
+    if (lane == lanes.end())
+      lane = lanes.insert(
+          lane, {&TrackNamed(&parent,
+                             lanes.empty() ? name : absl::StrCat(name, ", overlap ", lanes.size()),
+                             Type::kSlices)});
+    lane->open.push_back(event);
+    return {
+        lane->track, std::max<std::int64_t>(0, event.start - zero_), event.duration(), false, "",
+        {}};
+  }
+
+  void Emit(Slice& slice, const char* category, std::string_view name) {
+    slice.category = category;
+    slice.name = name;
+    sink_.OnSlice(slice);
+  }
+
+  void Coverage() {
+    for (const SourceCoverage& source : ExportedCoverage(selection_)) {
+      Slice slice{&TrackNamed(root_, "Coverage", Type::kSlices),         0, 0, true, "", {},
+                  {{"reason", source.reason}, {"remedy", source.remedy}}};
+      Emit(slice, "coverage", absl::StrCat(KeyOf(source.source), ": ", NameOf(source.state)));
+    }
+  }
+
+  void Ranges() {
+    selection_.ForEach<RangeEvent>(*process_, Kind::kRange, [&](const RangeEvent& range) {
+      if (!range.timed()) return;
+      const Shape& shape = model_.ShapeOf(range);
+      Slice slice = Place(Thread(shape.thread), "Ranges", range, true);
+      slice.instant = shape.type == kMark;
+      if ((shape.flags & kRangeNumbered) != 0) slice.args.emplace_back("number", range.number);
+      Emit(slice, slice.instant ? "mark" : "range", model_.RangeName(range));
+    });
+  }
+
+  void Work() {
+    CallFinder calls(process_->calls);
+    Selection::Tester tester(selection_, *process_);
+    selection_.ForEachWork(*process_, [&](Kind kind, const Event& work) {
+      if (!work.timed()) return;
+      const Shape& s = model_.ShapeOf(work);
+      Slice slice = Place(Device(s.device), absl::StrCat("Stream ", s.stream), work);
+      const Event* call = calls.Find(work.correlation);
+      if (call != nullptr && call->timed() && call->start < work.start &&
+          tester.Test(Kind::kCall, *call) == Match::kYes) {
+        arrows_.emplace_back(process_->calls.IndexOf(*call), slice.arrow_in = ++last_arrow_);
+      }
+      slice.args = {{"correlation", work.correlation}};
+      if (s.graph_node != 0)
+        slice.args.emplace_back("graph_node", static_cast<std::int64_t>(s.graph_node));
+      if (kind != Kind::kKernel) {
+        if (s.size()) slice.args.emplace_back("bytes", model_.BytesOf(work));
+        slice.args.emplace_back("target", MemoryKindLabel(s.target_memory));
+        if (kind == Kind::kCopy)
+          slice.args.emplace_back("source", MemoryKindLabel(s.source_memory));
+        return Emit(slice, kind == Kind::kCopy ? "copy" : "memset", OperationName(kind, s));
+      }
+      slice.args.insert(
+          slice.args.end(),
+          {{"grid", absl::StrCat(s.grid_x, "x", s.grid_y, "x", s.grid_z)},
+           {"block", absl::StrCat(s.block_x, "x", s.block_y, "x", s.block_z)},
+           {"registers", s.registers},
+           {"shared_bytes", std::int64_t{s.static_shared_bytes} + s.dynamic_shared_bytes}});
+      Emit(slice, "kernel", model_.KernelOf(work).full);
+    });
+    std::sort(arrows_.begin(), arrows_.end());
+  }
+
+  void Calls() {
+    auto arrow = arrows_.begin();
+    selection_.ForEach(*process_, Kind::kCall, [&](const Event& call) {
+      if (!call.timed()) return;
+      const Shape& shape = model_.ShapeOf(call);
+      Slice slice = Place(Thread(shape.thread), "CUDA calls", call, true);
+      for (; arrow != arrows_.end() && arrow->first == process_->calls.IndexOf(call); ++arrow)
+        slice.arrows_out.push_back(arrow->second);
+      slice.args = {{"correlation", call.correlation}};
+      if (shape.result != 0) slice.args.emplace_back("result", shape.result);
+      Emit(slice, "call", PlainCallName(model_.NameOf(call)));
+    });
+  }
+
+  void UnifiedMemory() {
+    std::map<std::uint32_t, std::string> regions;
+    std::map<std::uint32_t, std::int64_t> migrated;
+    selection_.ForEach<MemoryEvent>(*process_, Kind::kUm, [&](const MemoryEvent& event) {
+      const Shape& shape = model_.ShapeOf(event);
+      const std::optional<Source> source = SourceOf(Kind::kUm, shape);
+      if (!event.timed() || !source) return;
+      const Track& group = TrackNamed(root_, "Unified Memory", Type::kGroup);
+      Slice slice = Place(group, NameOf(*source), event);
+      slice.instant = event.duration() == 0;
+      const auto [region, added] =
+          regions.try_emplace(process_->memory.SharesOf(process_->um.IndexOf(event))[0].region);
+      if (added) region->second = RegionName(model_, *process_, region->first);
+      slice.args = {{"address", Hex(event.address)},
+                    {"allocation", region->second},
+                    {"cause", UmCauseKey(shape)}};
+      if (HasBytes(shape.type) || shape.type == kUmGpuFault)
+        slice.args.emplace_back(shape.type == kUmGpuFault ? "faults" : "bytes", event.amount());
+      if (shape.type == kUmCpuFault)
+        slice.args.emplace_back("code", model_.Locate(*process_, event.value).ToString());
+      Emit(slice, IsMigration(shape.type) ? "migration" : UmTypeKey(shape.type),
+           EventName(model_, Kind::kUm, event));
+      if (!IsMigration(shape.type)) return;
+      AddTo(migrated[shape.type], event.amount());
+      sink_.OnCounter(
+          TrackNamed(&group, absl::StrCat("Bytes of ", NameOf(*source)), Type::kBytesCounter),
+          slice.start_ns, migrated[shape.type]);
+    });
+  }
+
+  // Whatever the filter, since a level makes no sense without all its changes.
+  void Allocations() {
+    std::map<std::uint64_t, std::int64_t> held;  // by track
+    for (const MemoryEvent& event : process_->allocations) {
+      const MemoryMap::Region& region =
+          process_->memory
+              .regions()[process_->memory.RegionOf(process_->allocations.IndexOf(event))];
+      if (region.event == kNone) continue;
+      const Shape& shape = model_.ShapeOf(process_->allocations[region.event]);
+      const Track& parent =
+          MemoryKindOf(shape.target_memory) == MemoryKind::kPinned ? *root_ : Device(shape.device);
+      const Track& track = TrackNamed(
+          &parent, absl::StrCat(MemoryKindLabel(shape.target_memory), " memory allocated"),
+          Type::kBytesCounter);
+      AddTo(held[track.id], model_.ShapeOf(event).type == kAllocate ? region.bytes : -region.bytes);
+      sink_.OnCounter(track, std::max<std::int64_t>(0, event.start - zero_), held[track.id]);
+    }
+  }
+
+  const Selection& selection_;
+  const Model& model_;
+  TrackSink& sink_;
+  std::int64_t zero_;
+  std::uint64_t last_id_ = 0;
+  std::uint64_t last_arrow_ = 0;
+
+  const Process* process_ = nullptr;
+  std::uint32_t pid_ = 0;
+  const Track* root_ = nullptr;
+  std::map<std::pair<std::uint64_t, std::string>, Track> tracks_;  // by parent and name
+  std::map<std::pair<std::uint64_t, std::string>, std::vector<Lane>> lanes_;
+  std::vector<std::pair<std::size_t, std::uint64_t>> arrows_;  // each call's
+};
+
+}  // namespace
+
+void WalkTracks(const Selection& selection, TrackSink& sink) {
+  Walker walker(selection, sink);
+  const std::vector<std::uint32_t> pids = DistinctPids(selection.model());
+  for (std::size_t i = 0; i < pids.size(); ++i)
+    walker.Walk(selection.model().processes[i], pids[i]);
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,77 @@
+// Turns records into the columns of a Chunk.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "lib/format/schema.h"
+
+namespace gpuprof::impl {
+
+// A Chunk message, not yet compressed.
+struct EncodedChunk {
+  std::string bytes;
+  std::vector<std::size_t> column_ends;  // of the large columns, which compress best apart
+  std::uint64_t rows = 0;
+  std::array<std::uint64_t, kSourceCount> records{};
+  std::int64_t latest_ns = 0;
+};
+
+// Not thread-safe.
+class ChunkBuilder {
+ public:
+  using Sink = std::function<void(EncodedChunk)>;
+  explicit ChunkBuilder(Sink sink, std::size_t max_rows = 1 << 16)
+      : sink_(std::move(sink)), max_rows_(max_rows) {}
+
+  // A name's index, good until generation() changes, which Add and Cut may cause.
+  std::uint32_t Name(std::string_view name);
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+
+  void Add(Kind kind, const Shape& shape, const Row& row);
+  // Hands the rows so far, if there are any, to the sink.
+  void Cut();
+
+ private:
+  class Varints {
+   public:
+    void Add(std::uint64_t value);
+    void Clear() { size_ = any_ = 0; }
+    [[nodiscard]] bool all_zero() const { return any_ == 0; }
+    [[nodiscard]] std::string_view bytes() const {
+      return {reinterpret_cast<const char*>(bytes_.data()), size_};
+    }
+
+   private:
+    std::vector<std::uint8_t> bytes_;
+    std::size_t size_ = 0;
+    std::uint64_t any_ = 0;
+  };
+  struct Columns {
+    Varints shape, gap, duration, id, address, value;
+    Row previous;
+    std::uint32_t previous_shape = 0;
+  };
+
+  std::uint32_t ShapeIndex(const Shape& shape, std::uint32_t guess);
+  void Encode(EncodedChunk& chunk) const;
+
+  Sink sink_;
+  std::size_t max_rows_;
+  std::uint64_t generation_ = 1;
+  std::deque<std::string> names_;
+  std::unordered_map<std::string_view, std::uint32_t> name_index_;
+  std::size_t name_bytes_ = 0;
+  std::vector<Shape> shapes_;
+  std::unordered_map<Shape, std::uint32_t, ShapeHash> shape_index_;
+  std::array<Columns, kKindCount> columns_;
+  EncodedChunk pending_;
+};
+
+}  // namespace gpuprof::impl

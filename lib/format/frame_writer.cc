@@ -1,0 +1,172 @@
+#include "lib/format/frame_writer.h"
+
+#include <sys/random.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <chrono>
+#include <new>
+
+#include "gpuprof.pb.h"
+#include "lib/format/wire.h"
+
+namespace gpuprof::impl {
+namespace {
+
+Wire Encode(const Gap& gap) {
+  using M = format::Gap;
+  return Wire()
+      .Number(M::kSourcesFieldNumber, gap.sources)
+      .Number(M::kStateFieldNumber, gap.state)
+      .Number(M::kEffectFieldNumber, gap.effect)
+      .Number(M::kRecordsFieldNumber, gap.records)
+      .Bytes(M::kCauseFieldNumber, gap.cause)
+      .Bytes(M::kRemedyFieldNumber, gap.remedy);
+}
+
+Wire Encode(const DeviceInfo& device) {
+  using M = format::Device;
+  return Wire()
+      .Number(M::kIdFieldNumber, device.id)
+      .Bytes(M::kNameFieldNumber, device.name)
+      .Number(M::kComputeMajorFieldNumber, device.compute_major)
+      .Number(M::kComputeMinorFieldNumber, device.compute_minor)
+      .Number(M::kMultiprocessorsFieldNumber, device.multiprocessors)
+      .Number(M::kMemoryBytesFieldNumber, device.memory_bytes)
+      .Number(M::kWarpsPerSmFieldNumber, device.warps_per_sm)
+      .Number(M::kBlocksPerSmFieldNumber, device.blocks_per_sm)
+      .Number(M::kRegistersPerSmFieldNumber, device.registers_per_sm)
+      .Number(M::kSharedBytesPerSmFieldNumber, device.shared_bytes_per_sm);
+}
+
+Wire Encode(const ModuleInfo& module) {
+  using M = format::Module;
+  return Wire()
+      .Bytes(M::kPathFieldNumber, module.path)
+      .Bytes(M::kBuildIdFieldNumber, module.build_id)
+      .Number(M::kBiasFieldNumber, module.bias)
+      .Number(M::kBeginFieldNumber, module.begin)
+      .Number(M::kEndFieldNumber, module.end);
+}
+
+Wire Encode(const ThreadInfo& thread) {
+  using M = format::Thread;
+  return Wire().Number(M::kIdFieldNumber, thread.id).Bytes(M::kNameFieldNumber, thread.name);
+}
+
+Wire Encode(const SymbolInfo& symbol) {
+  using M = format::Symbol;
+  return Wire()
+      .Number(M::kAddressFieldNumber, symbol.address)
+      .Bytes(M::kFunctionFieldNumber, symbol.function)
+      .Bytes(M::kFileFieldNumber, symbol.file)
+      .Number(M::kLineFieldNumber, symbol.line);
+}
+
+// Leaves out what would make the packet too large to read.
+template <class T>
+void EncodeAll(int field, const std::vector<T>& items, Wire& wire) {
+  for (const T& item : items) {
+    const Wire message = Encode(item);
+    if (wire.bytes().size() + message.bytes().size() < kMaxPacketBytes / 2)
+      wire.Message(field, message);
+  }
+}
+
+}  // namespace
+
+std::uint64_t NewStreamId() {
+  std::uint64_t id = 0;
+  if (getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id) return id;
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return static_cast<std::uint64_t>(now) ^ static_cast<std::uint64_t>(getpid()) << 40;
+}
+
+FrameWriter::FrameWriter(int level) : context_(ZSTD_createCCtx()) {
+  if (context_ == nullptr) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context_, ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(context_, ZSTD_c_checksumFlag, 1);
+  // Timing noise is full of short repeats that cost more as matches than as literals.
+  ZSTD_CCtx_setParameter(context_, ZSTD_c_minMatch, 7);
+}
+
+FrameWriter::~FrameWriter() { ZSTD_freeCCtx(context_); }
+
+Frame FrameWriter::Write(PacketId id, const EncodedChunk& chunk) {
+  return Compress(id, format::Packet::kChunkFieldNumber, chunk.bytes, chunk.column_ends);
+}
+
+Frame FrameWriter::Write(PacketId id, const WindowInfo& window) {
+  using M = format::Window;
+  Wire wire;
+  wire.Number(M::kIdFieldNumber, window.id)
+      .Number(M::kBeginNsFieldNumber, window.begin_ns)
+      .Number(M::kEndNsFieldNumber, window.end_ns)
+      .Number(M::kClosedFieldNumber, window.closed)
+      .Number(M::kSharedBeginFieldNumber, window.shared_begin)
+      .Number(M::kSharedEndFieldNumber, window.shared_end)
+      .Number(M::kKeepAllFieldNumber, window.keep_all)
+      .Number(M::kForcedFieldNumber, window.forced)
+      .Number(M::kSourcesFieldNumber, window.sources)
+      .Number(M::kFirstChunkFieldNumber, window.first_chunk)
+      .Number(M::kLastChunkFieldNumber, window.last_chunk)
+      .Number(M::kRowsFieldNumber, window.rows)
+      .Number(M::kWallMinusClockNsFieldNumber, window.wall_minus_clock_ns);
+  EncodeAll(M::kGapsFieldNumber, window.gaps, wire);
+  for (const std::string& call : window.muted_calls) wire.Bytes(M::kMutedCallsFieldNumber, call);
+  return Compress(id, format::Packet::kWindowFieldNumber, wire.bytes());
+}
+
+Frame FrameWriter::Write(PacketId id, const ProcessInfo& process) {
+  using M = format::Process;
+  Wire wire;
+  wire.Bytes(M::kProducerFieldNumber, process.producer)
+      .Bytes(M::kHostFieldNumber, process.host)
+      .Number(M::kPidFieldNumber, process.pid)
+      .Bytes(M::kProgramFieldNumber, process.program)
+      .Number(M::kRanksFieldNumber, process.ranks)
+      .Bytes(M::kJobFieldNumber, process.job)
+      .Bytes(M::kDriverVersionFieldNumber, process.driver_version)
+      .Bytes(M::kDriverPathFieldNumber, process.driver_path)
+      .Bytes(M::kCuptiVersionFieldNumber, process.cupti_version)
+      .Bytes(M::kCuptiPathFieldNumber, process.cupti_path);
+  if (process.rank) wire.Present(M::kRankFieldNumber, static_cast<std::uint64_t>(*process.rank));
+  EncodeAll(M::kDevicesFieldNumber, process.devices, wire);
+  EncodeAll(M::kModulesFieldNumber, process.modules, wire);
+  EncodeAll(M::kThreadsFieldNumber, process.threads, wire);
+  EncodeAll(M::kSymbolsFieldNumber, process.symbols, wire);
+  return Compress(id, format::Packet::kProcessFieldNumber, wire.bytes());
+}
+
+Frame FrameWriter::Compress(PacketId id, int field, std::string_view content,
+                            const std::vector<std::size_t>& block_ends) {
+  using M = format::Packet;
+  Wire head;
+  head.Number(M::kFormatMajorFieldNumber, kFormatMajor)
+      .Number(M::kFormatMinorFieldNumber, kFormatMinor)
+      .Fixed64(M::kStreamFieldNumber, id.stream)
+      .Number(M::kSequenceFieldNumber, id.sequence)
+      .Length(field, content.size());
+  const std::size_t size = head.bytes().size() + content.size();
+  buffer_.resize(std::max(buffer_.size(), ZSTD_compressBound(size) + 64 * block_ends.size()));
+  ZSTD_outBuffer out{buffer_.data(), buffer_.size(), 0};
+  const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+    if (ZSTD_isError(ZSTD_compressStream2(context_, &out, &in, directive)) != 0)
+      throw std::bad_alloc();
+  };
+  ZSTD_CCtx_reset(context_, ZSTD_reset_session_only);
+  ZSTD_CCtx_setPledgedSrcSize(context_, size);
+  feed(head.bytes(), ZSTD_e_continue);
+  // Each zstd block has its own code tables, so ending one with each column fits them to it.
+  std::size_t done = 0;
+  for (const std::size_t end : block_ends) {
+    feed(content.substr(done, end - done), ZSTD_e_flush);
+    done = end;
+  }
+  feed(content.substr(done), ZSTD_e_end);
+  return std::make_shared<const std::string>(
+      Wire().Raw(kFrameStart).Varint(out.pos).Raw({buffer_.data(), out.pos}).Take());
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,276 @@
+#include <map>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "lib/analyze/assessment.h"
+#include "lib/analyze/shape_names.h"
+#include "lib/base/text.h"
+#include "lib/report/terminal.h"
+#include "lib/report/timeline/views.h"
+
+namespace gpuprof::impl {
+namespace {
+
+constexpr std::string_view kKernelSymbols = "ABCDEFGHIJKL#";
+constexpr std::string_view kRangeSymbols = "MNOPQRSTUVW#";
+constexpr std::string_view kMemorySymbols = "><=0";
+constexpr std::uint32_t kMaxDepth = 4;
+constexpr std::size_t kMaxLanes = 24;  // of threads or of streams, in one process
+constexpr std::size_t kMaxProcesses = 16;
+
+// Gives a letter to each of the names that took the most time, and the last symbol to the rest.
+class Alphabet {
+ public:
+  explicit Alphabet(std::string_view symbols) : symbols_(symbols) {}
+
+  template <class F>
+  void Choose(const std::vector<double>& time_by_shape, F name_of_shape) {
+    std::map<std::string, double> times;
+    for (std::uint32_t shape = 0; shape < time_by_shape.size(); ++shape) {
+      if (time_by_shape[shape] > 0) times[name_of_shape(shape)] += time_by_shape[shape];
+    }
+    for (const auto& [name, time] : times) names_.push_back(name);
+    std::stable_sort(names_.begin(), names_.end(), [&](const std::string& a, const std::string& b) {
+      return times[a] > times[b];
+    });
+    others_ = names_.size() - std::min(names_.size(), symbols_.size() - 1);
+    names_.resize(names_.size() - others_);
+    by_shape_.resize(time_by_shape.size());
+    for (std::uint32_t shape = 0; shape < time_by_shape.size(); ++shape) {
+      const auto found = time_by_shape[shape] > 0
+                             ? std::find(names_.begin(), names_.end(), name_of_shape(shape))
+                             : names_.end();
+      by_shape_[shape] = found == names_.end() ? symbols_.size() - 1
+                                               : static_cast<std::size_t>(found - names_.begin());
+    }
+  }
+  [[nodiscard]] std::size_t Of(const Event& event) const { return by_shape_[event.shape]; }
+
+  void WriteLegend(Canvas& canvas, const char* noun, std::size_t width) const {
+    std::vector<std::string> names;
+    names.reserve(names_.size());
+    for (const std::string& name : names_) names.push_back(Printable(name));
+    ShortenDistinctly(names, width);
+    for (std::size_t i = 0; i < names.size(); ++i)
+      canvas.Legend(symbols_[i], absl::StrCat(noun, " ", names[i]));
+    if (others_ > 0) canvas.Legend(symbols_.back(), Counted(others_, absl::StrCat("other ", noun)));
+  }
+
+ private:
+  std::string_view symbols_;
+  std::vector<std::string> names_;
+  std::size_t others_ = 0;
+  std::vector<std::size_t> by_shape_;
+};
+
+// Each column shows the symbol that took the most of it.
+class Lane {
+ public:
+  Lane(const Canvas& canvas, std::string_view symbols)
+      : canvas_(canvas), symbols_(symbols), time_(canvas.columns() * symbols.size()) {}
+
+  void Add(const Event& event, std::size_t symbol) {
+    // Even an instant leaves its mark.
+    canvas_.Spread(event, [&](std::size_t column, double ns) {
+      time_[column * symbols_.size() + symbol] += ns + 1e-3;
+    });
+  }
+
+  [[nodiscard]] std::string Cells() const {
+    std::string cells(canvas_.columns(), ' ');
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      const double* first = &time_[column * symbols_.size()];
+      const double* most = std::max_element(first, first + symbols_.size());
+      if (*most == 0) continue;
+      const char symbol = symbols_[static_cast<std::size_t>(most - first)];
+      const bool busy =
+          2 * std::accumulate(first, first + symbols_.size(), 0.0) >= canvas_.column_ns();
+      cells[column] = busy            ? symbol
+                      : symbol == '#' ? '+'
+                                      : absl::ascii_tolower(static_cast<unsigned char>(symbol));
+    }
+    return cells;
+  }
+
+ private:
+  const Canvas& canvas_;
+  std::string_view symbols_;
+  std::vector<double> time_;
+};
+
+std::size_t MemorySymbol(Kind kind, const Shape& shape) {
+  if (kind == Kind::kMemset) return 3;
+  const Direction direction = DirectionOf(kind, shape);
+  return direction == Direction::kHostToDevice ? 0 : direction == Direction::kDeviceToHost ? 1 : 2;
+}
+
+class Drawing {
+ public:
+  Drawing(const Selection& selection, const Look& look)
+      : selection_(selection), model_(selection.model()), look_(look), canvas_(model_, look) {}
+
+  std::string Draw() {
+    if (look_.span.empty()) {
+      canvas_.Paragraph(Assess(model_, kGpuWork).state == CoverageState::kComplete
+                            ? "No GPU work or range falls in this time."
+                            : "There is nothing to draw.");
+    } else {
+      ChooseLetters();
+      canvas_.Axis();
+      for (std::size_t i = 0; i < std::min(model_.processes.size(), kMaxProcesses); ++i)
+        DrawProcess(model_.processes[i]);
+      if (model_.processes.size() > kMaxProcesses)
+        canvas_.Paragraph(Counted(model_.processes.size() - kMaxProcesses, "more process") +
+                          " did not fit. Name their files to see them.");
+      WriteLegend();
+    }
+    for (const std::string& note :
+         Assess(model_, kGpuWork | kMigrations | kUmFaults | RangeSourcesOf(model_)).notes)
+      canvas_.Paragraph(note, "  ");
+    return canvas_.Take();
+  }
+
+ private:
+  using Key = std::pair<std::uint32_t, std::uint32_t>;
+
+  template <class E>
+  std::vector<double> TimeByShape(Kind kind) {
+    std::vector<double> times(model_.shapes.size());
+    selection_.ForEach<E>(kind, [&](const Process&, const Event& event) {
+      const std::int64_t inside =
+          std::min(event.end, look_.span.end) - std::max(event.start, look_.span.begin);
+      if (event.timed() && inside >= 0) times[event.shape] += static_cast<double>(inside + 1);
+    });
+    return times;
+  }
+
+  void ChooseLetters() {
+    kernels_.Choose(TimeByShape<Event>(Kind::kKernel), [&](std::uint32_t shape) {
+      return model_.KernelOf({0, 0, 0, shape}).templated;
+    });
+    ranges_.Choose(TimeByShape<RangeEvent>(Kind::kRange), [&](std::uint32_t shape) {
+      return model_.RangeName({0, 0, 0, shape});
+    });
+  }
+
+  // Draws a lane for each key. `key_of` may say that an event has none.
+  template <class E, class K, class L>
+  void DrawKeyed(const Process& process, Kind kind, const Alphabet& alphabet,
+                 std::string_view symbols, K key_of, L label_of) {
+    std::map<Key, Lane> lanes;
+    bool crowded = false;
+    selection_.ForEach<E>(process, kind, [&](const E& event) {
+      const Key key = key_of(event);
+      if (key.second == kNone || event.end < look_.span.begin || event.start > look_.span.end)
+        return;
+      auto lane = lanes.find(key);
+      if (lane == lanes.end() && lanes.size() < kMaxLanes)
+        lane = lanes.try_emplace(key, canvas_, symbols).first;
+      crowded = crowded || lane == lanes.end();
+      if (lane != lanes.end()) lane->second.Add(event, alphabet.Of(event));
+    });
+    for (const auto& [key, lane] : lanes) canvas_.Row(label_of(key), lane.Cells());
+    if (crowded)
+      canvas_.Remark("...", "more lanes did not fit; zoom in, or use --device or --stream");
+    if (lanes.empty())
+      Absent(process, kind == Kind::kKernel ? "kernels" : "ranges",
+             kind == Kind::kKernel ? Bit(Source::kKernels) : RangeSourcesOf(model_));
+  }
+
+  void Absent(const Process& process, const char* label, Sources sources) {
+    const CoverageState state = StateOf(process, sources);
+    canvas_.Remark(label,
+                   state == CoverageState::kComplete
+                       ? "none"
+                       : absl::StrCat(state == CoverageState::kPartial ? "none recorded, but " : "",
+                                      NameOf(state), ": see below"));
+  }
+
+  void RowOrAbsent(const Process& process, const char* label, Sources sources,
+                   const std::string& cells) {
+    if (cells.find_first_not_of(' ') == std::string::npos) return Absent(process, label, sources);
+    canvas_.Row(label, cells);
+  }
+
+  void DrawProcess(const Process& process) {
+    if (model_.processes.size() > 1) canvas_.Paragraph(process.Label());
+    const auto thread_and_depth = [&](const RangeEvent& range) {
+      const std::uint32_t depth =
+          process.range_index.nodes()[process.range_index.NodeOf(process.ranges.IndexOf(range))]
+              .depth;
+      too_deep_ = too_deep_ || depth >= kMaxDepth;
+      return Key{model_.ShapeOf(range).thread, depth < kMaxDepth ? depth : kNone};
+    };
+    std::uint32_t labelled = kNone;
+    DrawKeyed<RangeEvent>(
+        process, Kind::kRange, ranges_, kRangeSymbols, thread_and_depth, [&](Key key) {
+          return std::exchange(labelled, key.first) != key.first ? process.ThreadLabel(key.first)
+                                                                 : "  nested";
+        });
+    DrawKeyed<Event>(
+        process, Kind::kKernel, kernels_, kKernelSymbols,
+        [&](const Event& kernel) {
+          return Key{model_.ShapeOf(kernel).device, model_.ShapeOf(kernel).stream};
+        },
+        [](Key key) { return absl::StrCat("GPU ", key.first, " stream ", key.second); });
+
+    Lane copies(canvas_, kMemorySymbols);
+    for (const Kind kind : {Kind::kCopy, Kind::kMemset}) {
+      selection_.ForEach(process, kind, [&](const Event& event) {
+        copies.Add(event, MemorySymbol(kind, model_.ShapeOf(event)));
+      });
+    }
+    RowOrAbsent(process, "copies", Bit(Source::kCopies), copies.Cells());
+    Lane migrations(canvas_, kMemorySymbols);
+    std::map<std::uint32_t, std::vector<std::int64_t>> faults = {
+        {kUmCpuFault, std::vector<std::int64_t>(canvas_.columns())},
+        {kUmGpuFault, std::vector<std::int64_t>(canvas_.columns())}};
+    selection_.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
+      const Shape& shape = model_.ShapeOf(event);
+      if (IsMigration(shape.type)) migrations.Add(event, MemorySymbol(Kind::kUm, shape));
+      if (faults.count(shape.type) == 0) return;
+      canvas_.Spread({event.start, event.start, 0, 0}, [&](std::size_t column, double) {
+        AddTo(faults[shape.type][column], shape.type == kUmGpuFault ? event.amount() : 1);
+      });
+    });
+    RowOrAbsent(process, "migrations", kMigrations, migrations.Cells());
+    for (const auto& [type, counts] : faults) {
+      std::string cells;
+      for (const std::int64_t count : counts)
+        cells += count == 0 ? ' ' : count < 10 ? '.' : count < 100 ? ':' : '!';
+      RowOrAbsent(process, type == kUmCpuFault ? "CPU faults" : "GPU faults", Bit(UmSource(type)),
+                  cells);
+    }
+  }
+
+  void WriteLegend() {
+    canvas_.Paragraph("");
+    ranges_.WriteLegend(canvas_, "range", canvas_.columns());
+    kernels_.WriteLegend(canvas_, "kernel", canvas_.columns());
+    canvas_.Paragraph(
+        "> to a GPU, < to the host, = other copy, 0 memset. Faults: . under 10, : under 100, ! "
+        "more.",
+        "  ");
+    canvas_.Paragraph(absl::StrCat("A column is ", HumanTime(canvas_.column_ns()),
+                                   ". Lower case means busy for less than half of it.",
+                                   too_deep_ ? " Ranges deeper than four are not drawn." : ""),
+                      "  ");
+  }
+
+  const Selection& selection_;
+  const Model& model_;
+  const Look& look_;
+  Canvas canvas_;
+  Alphabet kernels_{kKernelSymbols};
+  Alphabet ranges_{kRangeSymbols};
+  bool too_deep_ = false;
+};
+
+}  // namespace
+
+std::string DrawLanes(const Selection& selection, const Look& look) {
+  return Drawing(selection, look).Draw();
+}
+
+}  // namespace gpuprof::impl
