@@ -104,7 +104,6 @@ void Decoder::Skim(std::uint8_t* buffer, std::size_t bytes) {
 }
 
 bool Decoder::DecodeRecord(const CUpti_Activity& record) {
-  Shape shape;
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
@@ -117,10 +116,11 @@ bool Decoder::DecodeRecord(const CUpti_Activity& record) {
       Call(As<CUpti_ActivityAPI>(record), kDriverCall);
       return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      Copy(As<CUpti_ActivityMemcpy5>(record), shape);
+      Copy(As<CUpti_ActivityMemcpy5>(record), {});
       return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
       const auto& copy = As<CUpti_ActivityMemcpyPtoP4>(record);
+      Shape shape;
       shape.source_device = copy.srcDeviceId;
       shape.target_device = copy.dstDeviceId;
       Copy(copy, shape);
@@ -128,6 +128,7 @@ bool Decoder::DecodeRecord(const CUpti_Activity& record) {
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
       const auto& memset = As<CUpti_ActivityMemset4>(record);
+      Shape shape;
       shape.bytes = memset.bytes;
       shape.result = memset.value;
       shape.target_memory = memset.memoryKind;
@@ -137,6 +138,7 @@ bool Decoder::DecodeRecord(const CUpti_Activity& record) {
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: {
       // The first fields are the same in CUpti_ActivitySynchronization2.
       const auto& sync = As<CUpti_ActivitySynchronization>(record);
+      Shape shape;
       shape.type = sync.type;
       shape.context = IdOrZero(sync.contextId);
       shape.stream = IdOrZero(sync.streamId);
@@ -214,7 +216,7 @@ void Decoder::Kernel(const CUpti_ActivityKernel9& kernel) {
     ++filtered_;
     return;
   }
-  Shape shape;
+  Shape& shape = kernel_shape_;
   shape.name = NameIndex(name);
   shape.grid_x = static_cast<std::uint32_t>(kernel.gridX);
   shape.grid_y = static_cast<std::uint32_t>(kernel.gridY);
@@ -236,7 +238,7 @@ void Decoder::Call(const CUpti_ActivityAPI& call, CallType type) {
       observations_.threads.size() < kMaxRemembered) {
     observations_.threads.insert(thread);
   }
-  Shape shape;
+  Shape& shape = call_shape_;
   if (call.cbid < calls_[type].size() && !calls_[type][call.cbid].name.empty()) {
     const CallName& known = calls_[type][call.cbid];
     if (known.chatter && settings_.api != ApiTracing::kAll)

@@ -77,6 +77,8 @@ class Decoder {
   ChunkBuilder& chunks_;
   RangeTable markers_;
   TraceSettings settings_;
+  // Every record of the kind sets the same fields, and clearing the rest each time is slow.
+  Shape kernel_shape_, call_shape_;
   std::array<CachedName, 256> name_cache_;
   std::uint64_t buffers_ = 0;
   std::unordered_map<std::string, bool> wanted_;

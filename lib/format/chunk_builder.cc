@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kMaxShapes = 1 << 14;
 constexpr std::size_t kMaxNamesBytes = 2 << 20;
 constexpr std::size_t kLargeColumnBytes = 2048;
+constexpr std::size_t kRowsAtOnce = 256;
 
 Wire EncodeShape(const Shape& shape) {
   Wire wire;
@@ -28,10 +29,26 @@ std::uint64_t Difference(std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
-inline void ChunkBuilder::Varints::Add(std::uint64_t value) {
-  if (size_ + kMaxVarintBytes > bytes_.size()) bytes_.resize(2 * size_ + 256);
-  size_ = static_cast<std::size_t>(PutVarint(value, bytes_.data() + size_) - bytes_.data());
-  any_ |= value;
+void ChunkBuilder::Varints::MakeRoom(std::size_t values) {
+  const std::size_t used = bytes().size();
+  bytes_.resize(std::max(bytes_.size(), used + values * kMaxVarintBytes));
+  end_ = bytes_.data() + used;
+}
+
+[[gnu::noinline]] void ChunkBuilder::Columns::MakeRoom() {
+  for (Varints* column : All()) column->MakeRoom(kRowsAtOnce);
+}
+
+inline void ChunkBuilder::Varints::Add(std::uint64_t value) { end_ = PutVarint(value, end_); }
+
+// Times take one byte or two at random, so a branch between those would often be mispredicted.
+inline void ChunkBuilder::Varints::AddTime(std::uint64_t value) {
+  if (value >= 1 << 14) return Add(value);
+  std::uint8_t* out = end_;
+  const std::uint64_t second = value >= 128 ? 1 : 0;
+  out[0] = static_cast<std::uint8_t>(value | second << 7);
+  out[1] = static_cast<std::uint8_t>(value >> 7);
+  end_ = out + 1 + second;
 }
 
 std::uint32_t ChunkBuilder::Name(std::string_view name) {
@@ -39,40 +56,46 @@ std::uint32_t ChunkBuilder::Name(std::string_view name) {
   name = name.substr(0, kMaxNameBytes);
   if (const auto found = name_index_.find(name); found != name_index_.end()) return found->second;
   name_bytes_ += names_.emplace_back(name).size();
+  tables_full_ |= name_bytes_ >= kMaxNamesBytes;
   return name_index_[names_.back()] = static_cast<std::uint32_t>(names_.size());
 }
 
-inline std::uint32_t ChunkBuilder::ShapeIndex(const Shape& shape, std::uint32_t guess) {
-  if (guess < shapes_.size() && shapes_[guess] == shape) return guess;
-  if (const auto found = shape_index_.find(shape); found != shape_index_.end())
-    return found->second;
-  shapes_.push_back(shape);
-  return shape_index_[shape] = static_cast<std::uint32_t>(shapes_.size() - 1);
+std::uint32_t ChunkBuilder::FindShape(const Shape& shape, std::uint32_t previous) {
+  const auto [entry, added] =
+      shape_index_.try_emplace(shape, static_cast<std::uint32_t>(shapes_.size()));
+  if (added) {
+    shapes_.push_back(shape);
+    followers_.push_back(entry->second);
+    tables_full_ |= shapes_.size() >= kMaxShapes;
+  }
+  if (previous < shapes_.size()) followers_[previous] = entry->second;
+  return entry->second;
+}
+
+[[gnu::noinline]] void ChunkBuilder::AddWide(Columns& columns, Kind kind, const Shape& shape,
+                                             const Row& row) {
+  columns.address.Add(ZigZag(row.address - std::exchange(columns.previous.address, row.address)));
+  columns.value.Add(ZigZag(row.value));
+  // A range that is still open comes again, so losing this row would lose nothing.
+  const bool repeated = kind == Kind::kRange && (shape.flags & kRangeOpen) != 0;
+  if (const auto source = SourceOf(kind, shape); source && !repeated)
+    ++pending_.records[static_cast<std::size_t>(*source)];
 }
 
 void ChunkBuilder::Add(Kind kind, const Shape& shape, const Row& row) {
   Columns& columns = columns_[static_cast<std::size_t>(kind)];
-  columns.previous_shape = ShapeIndex(shape, columns.previous_shape);
+  if (columns.rows++ % kRowsAtOnce == 0) columns.MakeRoom();
+  if (kind >= Kind::kAllocation) AddWide(columns, kind, shape, row);
+  // Programs loop, so a shape is most often the one that followed its predecessor before.
+  const std::uint32_t previous = columns.previous_shape;
+  const bool again = previous < followers_.size() && shapes_[followers_[previous]] == shape;
+  columns.previous_shape = again ? followers_[previous] : FindShape(shape, previous);
   columns.shape.Add(columns.previous_shape);
-  columns.gap.Add(ZigZag(Difference(row.start, columns.previous.end)));
-  columns.duration.Add(ZigZag(Difference(row.end, row.start)));
-  columns.id.Add(ZigZag(row.id - columns.previous.id));
-  if (kind >= Kind::kAllocation) {
-    columns.address.Add(ZigZag(row.address - columns.previous.address));
-    columns.value.Add(ZigZag(row.value));
-  }
-  columns.previous = row;
-
-  // A range that is still open comes again, so losing this row would lose nothing.
-  const bool repeated = kind == Kind::kRange && (shape.flags & kRangeOpen) != 0;
-  if (const auto source = SourceOf(kind, shape); source && !repeated) {
-    ++pending_.records[static_cast<std::size_t>(*source)];
-  }
+  columns.gap.AddTime(ZigZag(Difference(row.start, std::exchange(columns.previous.end, row.end))));
+  columns.duration.AddTime(ZigZag(Difference(row.end, row.start)));
+  columns.id.Add(ZigZag(row.id - std::exchange(columns.previous.id, row.id)));
   pending_.latest_ns = std::max(pending_.latest_ns, row.end);
-  if (++pending_.rows >= max_rows_ || shapes_.size() >= kMaxShapes ||
-      name_bytes_ >= kMaxNamesBytes) {
-    Cut();
-  }
+  if (++pending_.rows >= max_rows_ || tables_full_) Cut();
 }
 
 void ChunkBuilder::Encode(EncodedChunk& chunk) const {
@@ -83,7 +106,11 @@ void ChunkBuilder::Encode(EncodedChunk& chunk) const {
     wire.Message(format::Chunk::kShapesFieldNumber, EncodeShape(shape));
   for (std::size_t kind = 0; kind < kKindCount; ++kind) {
     const Columns& columns = columns_[kind];
-    if (columns.shape.bytes().empty()) continue;
+    if (columns.rows == 0) continue;
+    // AddWide has counted the kinds whose source depends on the shape.
+    const std::optional<Source> source = SourceOf(static_cast<Kind>(kind), {});
+    if (source && static_cast<Kind>(kind) < Kind::kAllocation)
+      chunk.records[static_cast<std::size_t>(*source)] = columns.rows;
     Wire rows;
     std::vector<std::size_t> ends;
     rows.Number(Rows::kKindFieldNumber, kind);
@@ -95,7 +122,8 @@ void ChunkBuilder::Encode(EncodedChunk& chunk) const {
         {Rows::kAddressDeltaFieldNumber, &columns.address},
         {Rows::kValueFieldNumber, &columns.value}};
     for (const auto& [field, column] : fields) {
-      if (column->all_zero() && column != &columns.shape) continue;
+      const bool all_zero = column->bytes().find_first_not_of('\0') == std::string_view::npos;
+      if (all_zero && column != &columns.shape) continue;
       rows.Bytes(field, column->bytes());
       if (column->bytes().size() >= kLargeColumnBytes) ends.push_back(rows.bytes().size());
     }
@@ -115,14 +143,14 @@ void ChunkBuilder::Cut() {
   name_index_.clear();
   names_.clear();
   name_bytes_ = 0;
+  tables_full_ = false;
   shape_index_.clear();
   shapes_.clear();
+  followers_.clear();
   for (Columns& columns : columns_) {
-    for (Varints* column : {&columns.shape, &columns.gap, &columns.duration, &columns.id,
-                            &columns.address, &columns.value}) {
-      column->Clear();
-    }
+    for (Varints* column : columns.All()) column->Clear();
     columns.previous = {};
+    columns.rows = 0;
   }
   sink_(std::move(chunk));
 }

@@ -29,6 +29,8 @@ class ChunkBuilder {
   using Sink = std::function<void(EncodedChunk)>;
   explicit ChunkBuilder(Sink sink, std::size_t max_rows = 1 << 16)
       : sink_(std::move(sink)), max_rows_(max_rows) {}
+  ChunkBuilder(const ChunkBuilder&) = delete;
+  ChunkBuilder& operator=(const ChunkBuilder&) = delete;
 
   // A name's index, good until generation() changes, which Add and Cut may cause.
   std::uint32_t Name(std::string_view name);
@@ -41,25 +43,32 @@ class ChunkBuilder {
  private:
   class Varints {
    public:
+    // Adding does not check for room.
+    void MakeRoom(std::size_t values);
     void Add(std::uint64_t value);
-    void Clear() { size_ = any_ = 0; }
-    [[nodiscard]] bool all_zero() const { return any_ == 0; }
+    void AddTime(std::uint64_t value);
+    void Clear() { end_ = bytes_.data(); }
     [[nodiscard]] std::string_view bytes() const {
-      return {reinterpret_cast<const char*>(bytes_.data()), size_};
+      return {reinterpret_cast<const char*>(bytes_.data()),
+              static_cast<std::size_t>(end_ - bytes_.data())};
     }
 
    private:
     std::vector<std::uint8_t> bytes_;
-    std::size_t size_ = 0;
-    std::uint64_t any_ = 0;
+    std::uint8_t* end_ = nullptr;
   };
   struct Columns {
     Varints shape, gap, duration, id, address, value;
+    std::size_t rows = 0;
     Row previous;
     std::uint32_t previous_shape = 0;
+
+    void MakeRoom();
+    std::array<Varints*, 6> All() { return {&shape, &gap, &duration, &id, &address, &value}; }
   };
 
-  std::uint32_t ShapeIndex(const Shape& shape, std::uint32_t guess);
+  std::uint32_t FindShape(const Shape& shape, std::uint32_t previous);
+  void AddWide(Columns& columns, Kind kind, const Shape& shape, const Row& row);
   void Encode(EncodedChunk& chunk) const;
 
   Sink sink_;
@@ -68,7 +77,9 @@ class ChunkBuilder {
   std::deque<std::string> names_;
   std::unordered_map<std::string_view, std::uint32_t> name_index_;
   std::size_t name_bytes_ = 0;
+  bool tables_full_ = false;  // of names or of shapes
   std::vector<Shape> shapes_;
+  std::vector<std::uint32_t> followers_;  // by shape, the one that came after it last time
   std::unordered_map<Shape, std::uint32_t, ShapeHash> shape_index_;
   std::array<Columns, kKindCount> columns_;
   EncodedChunk pending_;

@@ -223,27 +223,27 @@ std::uint64_t LogRangeBegin(const RangeSpec& range) noexcept {
   if (log == nullptr) return 0;
   const std::size_t used = log->tail->used.load(std::memory_order_relaxed);
   char* out = log->tail->bytes + used;
-  const Opening opening{range.number,
-                        range.parent,
-                        static_cast<std::uint16_t>(range.type),
-                        static_cast<std::uint16_t>(range.flags),
-                        static_cast<std::uint16_t>(name.size()),
-                        static_cast<std::uint16_t>(domain.size())};
-  std::memcpy(out + sizeof(Event), &opening, sizeof opening);
-  CopyText(domain, CopyText(name, out + sizeof(Event) + sizeof opening));
-  const Event event{Ticks(), ++log->last_id, size};
-  std::memcpy(out, &event, sizeof event);
+  // Built in place: a copy from the stack would stall on the narrower stores that made it.
+  new (out + sizeof(Event)) Opening{range.number,
+                                    range.parent,
+                                    static_cast<std::uint16_t>(range.type),
+                                    static_cast<std::uint16_t>(range.flags),
+                                    static_cast<std::uint16_t>(name.size()),
+                                    static_cast<std::uint16_t>(domain.size())};
+  CopyText(domain, CopyText(name, out + sizeof(Event) + sizeof(Opening)));
+  const std::uint64_t id = ++log->last_id;
+  new (out) Event{Ticks(), id, size};
   log->tail->used.store(used + size, std::memory_order_release);
-  return event.id;
+  return id;
 }
 
 void LogRangeEnd(std::uint64_t id) noexcept {
-  const Event event{Ticks(), id, sizeof(Event)};
-  Log* log = LogWithRoom(sizeof event, true);
+  const std::int64_t ticks = Ticks();
+  Log* log = LogWithRoom(sizeof(Event), true);
   if (log == nullptr) return;
   const std::size_t used = log->tail->used.load(std::memory_order_relaxed);
-  std::memcpy(log->tail->bytes + used, &event, sizeof event);
-  log->tail->used.store(used + sizeof event, std::memory_order_release);
+  new (log->tail->bytes + used) Event{ticks, id, sizeof(Event)};
+  log->tail->used.store(used + sizeof(Event), std::memory_order_release);
 }
 
 void SetRangeLogWaker(void (*wake)()) { waker = wake; }
