@@ -4,11 +4,11 @@
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
+#include "lib/base/muted_calls.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/convert/nsys_coverage.h"
 #include "lib/convert/nsys_schema.h"
-#include "lib/cupti/settings.h"
 #include "lib/format/trace_builder.h"
 
 namespace gpuprof::impl {

@@ -4,7 +4,8 @@
 #include <gpuprof/options.h>
 
 #include <string>
-#include <string_view>
+
+#include "lib/base/muted_calls.h"
 
 namespace gpuprof::impl {
 
@@ -14,17 +15,5 @@ struct TraceSettings {
   std::string kernel_glob;    // empty for all
   bool nvtx_markers = false;  // NVTX reports to CUPTI, not to libgpuprof.so
 };
-
-// Queries that programs make many times for each launch, and that cost more to trace than to run.
-inline constexpr std::string_view kMutedCalls[] = {
-    "cuCtxGetCurrent",        "cuCtxGetDevice",
-    "cuDeviceGetAttribute",   "cuDevicePrimaryCtxGetState",
-    "cuGetProcAddress",       "cuKernelGetAttribute",
-    "cuKernelGetName",        "cuPointerGetAttribute",
-    "cuPointerGetAttributes", "cuStreamGetCaptureInfo",
-    "cuStreamIsCapturing",    "cudaDeviceGetAttribute",
-    "cudaGetDevice",          "cudaGetLastError",
-    "cudaPeekAtLastError",    "cudaStreamGetCaptureInfo",
-    "cudaStreamIsCapturing"};
 
 }  // namespace gpuprof::impl

@@ -54,6 +54,14 @@ Wire Encode(const ThreadInfo& thread) {
   return Wire().Number(M::kIdFieldNumber, thread.id).Bytes(M::kNameFieldNumber, thread.name);
 }
 
+Wire Encode(const StreamInfo& stream) {
+  using M = format::Stream;
+  Wire wire;
+  wire.Number(M::kIdFieldNumber, stream.id).Number(M::kIsDefaultFieldNumber, stream.is_default);
+  if (stream.cuda_id) wire.Present(M::kCudaIdFieldNumber, *stream.cuda_id);
+  return wire;
+}
+
 Wire Encode(const SymbolInfo& symbol) {
   using M = format::Symbol;
   return Wire()
@@ -112,6 +120,7 @@ Frame FrameWriter::Write(PacketId id, const WindowInfo& window) {
       .Number(M::kLastChunkFieldNumber, window.last_chunk)
       .Number(M::kRowsFieldNumber, window.rows)
       .Number(M::kWallMinusClockNsFieldNumber, window.wall_minus_clock_ns);
+  if (!window.kernel_filter.empty()) wire.Bytes(M::kKernelFilterFieldNumber, window.kernel_filter);
   EncodeAll(M::kGapsFieldNumber, window.gaps, wire);
   for (const std::string& call : window.muted_calls) wire.Bytes(M::kMutedCallsFieldNumber, call);
   return Compress(id, format::Packet::kWindowFieldNumber, wire.bytes());
@@ -135,6 +144,7 @@ Frame FrameWriter::Write(PacketId id, const ProcessInfo& process) {
   EncodeAll(M::kModulesFieldNumber, process.modules, wire);
   EncodeAll(M::kThreadsFieldNumber, process.threads, wire);
   EncodeAll(M::kSymbolsFieldNumber, process.symbols, wire);
+  EncodeAll(M::kStreamsFieldNumber, process.streams, wire);
   return Compress(id, format::Packet::kProcessFieldNumber, wire.bytes());
 }
 

@@ -41,6 +41,10 @@ ProcessInfo Decode(const format::Process& message) {
   for (const format::Symbol& s : message.symbols()) {
     process.symbols.push_back({s.address(), s.function(), s.file(), s.line()});
   }
+  for (const format::Stream& s : message.streams()) {
+    const auto cuda_id = s.has_cuda_id() ? std::optional(s.cuda_id()) : std::nullopt;
+    process.streams.push_back({s.id(), cuda_id, s.is_default()});
+  }
   return process;
 }
 
@@ -71,6 +75,7 @@ WindowInfo Decode(const format::Window& message) {
   window.last_chunk = message.last_chunk();
   window.rows = message.rows();
   window.wall_minus_clock_ns = message.wall_minus_clock_ns();
+  window.kernel_filter = message.kernel_filter();
   return window;
 }
 

@@ -15,7 +15,7 @@
 namespace gpuprof::impl {
 
 inline constexpr std::uint32_t kFormatMajor = 1;
-inline constexpr std::uint32_t kFormatMinor = 0;
+inline constexpr std::uint32_t kFormatMinor = 1;
 // The marker field, tag included, and the tag of the packet that follows it.
 inline constexpr std::string_view kFrameStart = "\x09GPUPROF\n\x12";
 inline constexpr std::size_t kMaxPacketBytes = 16 << 20;
@@ -42,6 +42,7 @@ inline constexpr std::array<Kind, 3> kGpuKinds = {Kind::kKernel, Kind::kCopy, Ki
 
 // Values of Shape::type and Shape::flags.
 enum CallType : std::uint32_t { kRuntimeCall, kDriverCall };
+enum CallFlag : std::uint32_t { kNoWorkDue = 1 };
 enum WorkFlag : std::uint32_t { kUnsized = 1 };
 enum AllocationType : std::uint32_t { kAllocate = 1, kRelease };
 enum UmType : std::uint32_t {
@@ -84,7 +85,7 @@ struct Shape {
   std::uint32_t grid_x = 0, grid_y = 0, grid_z = 0, block_x = 0, block_y = 0, block_z = 0;
   std::uint32_t registers = 0, static_shared_bytes = 0, dynamic_shared_bytes = 0, local_bytes = 0;
   std::uint32_t source_memory = 0, target_memory = 0, source_device = 0, target_device = 0;
-  std::uint32_t result = 0;
+  std::uint32_t result = 0, copies = 0, resident_blocks = 0;
   std::uint64_t bytes = 0, graph_node = 0;
 
   // Of a copy or memset.
@@ -107,7 +108,8 @@ static_assert(std::has_unique_object_representations_v<Shape>, "shapes are compa
   FIELD(dynamic_shared_bytes, DynamicSharedBytes) FIELD(local_bytes, LocalBytes) \
   FIELD(source_memory, SourceMemory) FIELD(target_memory, TargetMemory) \
   FIELD(source_device, SourceDevice) FIELD(target_device, TargetDevice) FIELD(result, Result) \
-  FIELD(bytes, Bytes) FIELD(graph_node, GraphNode)
+  FIELD(bytes, Bytes) FIELD(graph_node, GraphNode) FIELD(copies, Copies) \
+  FIELD(resident_blocks, ResidentBlocks)
 // clang-format on
 
 struct ShapeHash {
@@ -209,6 +211,7 @@ struct WindowInfo {
   std::uint64_t last_chunk = 0;
   std::uint64_t rows = 0;
   std::int64_t wall_minus_clock_ns = 0;
+  std::string kernel_filter;
 
   // A gap that repeats an earlier one adds to its count.
   void Add(const Gap& gap);
@@ -233,6 +236,12 @@ struct ThreadInfo {
   std::string name;
 };
 
+struct StreamInfo {
+  std::uint32_t id = 0;
+  std::optional<std::uint64_t> cuda_id;
+  bool is_default = false;
+};
+
 struct SymbolInfo {
   std::uint64_t address = 0;
   std::string function;
@@ -250,6 +259,7 @@ struct ProcessInfo {
   std::vector<ModuleInfo> modules;
   std::vector<ThreadInfo> threads;
   std::vector<SymbolInfo> symbols;
+  std::vector<StreamInfo> streams;
 };
 
 }  // namespace gpuprof::impl
