@@ -39,17 +39,8 @@ endif()
 
 if(GPUPROF_BUILD_RECORDER)
   add_subdirectory(standin)
-  add_library(test_plugin MODULE record/plugin.cc)
-  target_link_libraries(test_plugin PRIVATE gpuprof::recorder)
-  set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-
-  # Through the sealed archive, as an application would.
-  file(GLOB sources CONFIGURE_DEPENDS record/*_test.cc)
-  add_executable(recorder_tests ${sources} support/system_faults.cc)
-  target_link_libraries(recorder_tests PRIVATE gpuprof_testing gpuprof::gpuprof standin)
-  set_source_files_properties(record/run_test.cc PROPERTIES COMPILE_OPTIONS -g1)
-  add_dependencies(recorder_tests test_plugin standin_program)
-  gpuprof_discover(recorder_tests recorder)
+  add_subdirectory(record)
+  add_subdirectory(generator)
 endif()
 
 if(GPUPROF_HAS_NVCC)

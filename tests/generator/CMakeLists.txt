@@ -1,0 +1,1 @@
+# Generated CUDA programs that know their own truth.
