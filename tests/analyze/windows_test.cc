@@ -1,0 +1,71 @@
+// Which records a window keeps.
+
+#include "tests/support/synthetic.h"
+#include "tests/support/testing.h"
+
+namespace gpuprof::testing {
+namespace {
+
+// A window from 1,000 to 9,000 ns, whose chunks also hold records from either side of it.
+Synthetic SharedWindow() {
+  Synthetic t;
+  t.window.begin_ns = Synthetic::kOrigin + 1000;
+  t.window.end_ns = Synthetic::kOrigin + 9000;
+  t.window.shared_begin = t.window.shared_end = true;
+  return t;
+}
+
+TEST_CASE("a window keeps the work that was launched in it, whenever that ran") {
+  Synthetic t = SharedWindow();
+  t.Kernel("before", 500, 2000, 2100);
+  t.Kernel("inside", 8000, 9500, 9600);
+  t.Kernel("after", 9100, 9700, 9800);
+  GPUPROF_CHECK(t.Build(), Kernels().Count() == 1 && Kernels("inside").Count() == 1);
+}
+
+TEST_CASE("without API calls, work at a shared edge is no bound in either direction") {
+  Synthetic t = SharedWindow();
+  t.window.sources &= ~impl::kCallSources;
+  t.window.shared_begin = GENERATE(false, true);
+  t.Kernel("k", 1500, 2000, 2100);
+  t.LoseCall();
+  if (!t.window.shared_begin) {
+    GPUPROF_CHECK(t.Build(), Kernels().Count() == 1);
+    t.Kernel("k", 8000, 9500, 9600);
+    t.LoseCall();
+  }
+  CHECK(Outcome(t.Build(), Kernels().Count() >= 1) == "inconclusive");
+  CHECK(Outcome(t.Build(), Kernels().Count() <= 1) == "inconclusive");
+  CHECK_HAS(CoverageOf(t.Build()).Of(Source::kKernels), "told apart by when it ran");
+}
+
+TEST_CASE("work that precedes every call is an earlier Session's, unless calls were lost") {
+  Synthetic t = SharedWindow();
+  t.Kernel("first", 1100, 2000, 2100);
+  t.LoseCall();
+  t.Kernel("second", 3000, 3100, 3200);
+  GPUPROF_CHECK(t.Build(), Kernels("first").Count() == 0);
+  t.window.Add({impl::Bit(Source::kApiCalls), CoverageState::kPartial, "Calls were lost."});
+  GPUPROF_CHECK(t.Build(), Kernels("first").Count() == 1);
+}
+
+TEST_CASE("allocations outside the window are left out") {
+  Synthetic t = SharedWindow();
+  t.Allocate(0x10000, 100, 500);
+  t.Allocate(0x20000, 200, 2000);
+  t.Allocate(0x30000, 400, 9500);
+  GPUPROF_CHECK(t.Build(), Allocations().Count() == 1 && Allocations().Bytes() == 200);
+}
+
+TEST_CASE("faults after Stop count for as long as the window's own work runs") {
+  Synthetic t = SharedWindow();
+  t.Kernel("k", 8000, 8500, 12000);
+  t.Um(impl::kUmGpuFault, 0x1000, 1, 500, 510);
+  t.Um(impl::kUmGpuFault, 0x1000, 2, 11000, 11010);
+  t.Um(impl::kUmGpuFault, 0x1000, 4, 13000, 13010);
+  const Table table = MustTabulate(t.Build(), "um_kern_sum");
+  CHECK(ColumnOf(table, "GPU Faults") == std::vector<std::string>{"2"});
+}
+
+}  // namespace
+}  // namespace gpuprof::testing
