@@ -1,0 +1,64 @@
+// Loss that only the recorder can know of.
+
+#include <gpuprof/c.h>
+
+#include "tests/support/recorder_testing.h"
+
+namespace gpuprof::testing {
+namespace {
+
+TEST_CASE("a Snapshot beside running work is partial") {
+  UseStandin();
+  Session session;
+  standin::Launch({"spin", 0, true});
+  const Trace snapshot = session.Snapshot();
+  CHECK_HAS(CoverageOf(snapshot).Of(Source::kCopies), "GPU work was still running");
+  CHECK(Outcome(snapshot, Copies().Count() == 0) == "inconclusive");
+  standin::FinishKernels();
+  GPUPROF_CHECK(session.Stop(), Kernels("spin").Count() == 1 && Copies().Count() == 0);
+}
+
+TEST_CASE("ranges that come faster than they can be written are counted", "[concurrency]") {
+  UseStandin();
+  const Scratch scratch;
+  Session session(Options().SetOutput("t").SetDeadline(60s));
+  StallDisk(true);
+  standin::Hang("cuptiActivityFlushAll");
+  const int flushes = standin::Calls("cuptiActivityFlushAll");
+  REQUIRE(Eventually([&] { return standin::Calls("cuptiActivityFlushAll") > flushes; }));
+  const std::string long_name(16000, 'x');
+  for (int i = 0; i < 6000; ++i) const Range range(long_name);
+  StallDisk(false);
+  standin::Release();
+
+  const Trace trace = session.Stop();
+  const SourceCoverage ranges = CoverageOf(trace).Of(Source::kRanges);
+  CHECK_HAS(ranges, "faster than they could be written");
+  CHECK(Outcome(trace, Ranges().Count() <= 5999) == "inconclusive");
+}
+
+TEST_CASE("ranges past the limit on open ones are counted") {
+  UseStandin();
+  const Trace trace = Profile([] {
+    for (int i = 0; i < 65536 + 7; ++i) gpuprof_push("open");
+  });
+  CHECK_HAS(CoverageOf(trace).Of(Source::kRanges), "more than 65,536 were open at once");
+  CHECK_HAS(CoverageOf(trace).Of(Source::kRanges), "7 records");
+  CHECK(Outcome(trace, Ranges().Count() <= 65536) == "inconclusive");
+}
+
+TEST_CASE("a trigger that opened no window is loss") {
+  UseStandin();
+  Session session(Options().SetCapture("range:step"));
+  for (int step = 0; step < 2; ++step) {
+    standin::Fail("cuptiActivityRegisterCallbacks", step == 1 ? 8 : 0);
+    const Range range("step");
+    Launch(1);
+  }
+  const Trace trace = session.Stop();
+  CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "CUPTI ran out of memory");
+  CHECK(Outcome(trace, Kernels().Count() <= 1) == "inconclusive");
+}
+
+}  // namespace
+}  // namespace gpuprof::testing
