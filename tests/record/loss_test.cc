@@ -21,8 +21,11 @@ TEST_CASE("a Snapshot beside running work is partial") {
 TEST_CASE("ranges that come faster than they can be written are counted", "[concurrency]") {
   UseStandin();
   const Scratch scratch;
-  Session session(Options().SetOutput("t").SetDeadline(60s));
+  Session session(Options().SetOutput("t").SetDeadline(1s));
+  // Both of the recorder's threads are held, so that nothing drains the log.
   StallDisk(true);
+  Launch(1);
+  REQUIRE_FALSE(session.Snapshot().status().ok());
   standin::Hang("cuptiActivityFlushAll");
   const int flushes = standin::Calls("cuptiActivityFlushAll");
   REQUIRE(Eventually([&] { return standin::Calls("cuptiActivityFlushAll") > flushes; }));
