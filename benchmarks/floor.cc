@@ -10,7 +10,7 @@
 #include <mutex>
 #include <vector>
 
-#include "lib/cupti/library.h"
+#include "lib/record/cupti/library.h"
 
 namespace gpuprof::bench {
 namespace {

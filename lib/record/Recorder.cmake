@@ -1,24 +1,26 @@
 # The recorder: its sealed member of libgpuprof.a, and libgpuprof.so. A part of ../CMakeLists.txt.
 
-file(GLOB sources CONFIGURE_DEPENDS cupti/*.cc record/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS record/*.cc)
+list(FILTER sources EXCLUDE REGEX "/record/inject/")
 gpuprof_objects(gpuprof_record ${sources} format/modules.cc format/range_table.cc)
 add_library(gpuprof_cuda_headers INTERFACE)
 target_include_directories(gpuprof_cuda_headers SYSTEM INTERFACE
   ${GPUPROF_CUPTI_INCLUDE_DIR} ${GPUPROF_NVTX_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(gpuprof_record PRIVATE gpuprof_cuda_headers)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
-set_source_files_properties(cupti/search.cc PROPERTIES COMPILE_DEFINITIONS GPUPROF_TOOLKIT_ROOT="${toolkit}")
+set_source_files_properties(record/cupti/search.cc PROPERTIES COMPILE_DEFINITIONS GPUPROF_TOOLKIT_ROOT="${toolkit}")
 gpuprof_seal(recorder.o OBJECTS gpuprof_common gpuprof_record ARCHIVES ${GPUPROF_ZSTD_ARCHIVE})
 list(APPEND members recorder.o)
 list(APPEND objects $<TARGET_OBJECTS:gpuprof_record>)
 
 # In a folder of its own, or -lgpuprof would pick it over the archive.
-gpuprof_objects(gpuprof_inject inject/injection.cc inject/nvtx.cc)
+file(GLOB sources CONFIGURE_DEPENDS record/inject/*.cc)
+gpuprof_objects(gpuprof_inject ${sources})
 target_link_libraries(gpuprof_inject PRIVATE gpuprof_cuda_headers)
 add_library(gpuprof_shared SHARED $<TARGET_OBJECTS:gpuprof_inject> ${objects})
 target_link_libraries(gpuprof_shared PUBLIC gpuprof_headers PRIVATE ${GPUPROF_ZSTD_ARCHIVE})
 target_link_options(gpuprof_shared PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map LINKER:-Bsymbolic-functions
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/record/inject/exports.map LINKER:-Bsymbolic-functions
   LINKER:-z,nodelete)
 if(NOT GPUPROF_SANITIZE)
   target_link_options(gpuprof_shared PRIVATE LINKER:--no-undefined)

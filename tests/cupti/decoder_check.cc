@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "lib/convert/json_lines.h"
-#include "lib/cupti/decoder.h"
 #include "lib/format/trace_builder.h"
+#include "lib/record/sources/activity/activity_decoder.h"
 
 namespace {
 

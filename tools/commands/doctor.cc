@@ -13,7 +13,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/cupti/probe.h"
+#include "lib/record/cupti/probe.h"
 #include "tools/common.h"
 
 namespace gpuprof::impl {

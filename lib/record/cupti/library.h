@@ -1,0 +1,65 @@
+// One loaded CUPTI library: its version, its functions and the meaning of its errors.
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_version.h>
+#include <gpuprof/status.h>
+
+#include <cstdint>
+#include <string>
+
+#include "lib/record/cupti/driver.h"
+
+namespace gpuprof::impl {
+
+// Values of cuptiGetVersion.
+inline constexpr std::uint32_t kCupti12_9 = 27;
+inline constexpr std::uint32_t kCupti13_0 = 130000;
+inline constexpr std::uint32_t kCupti13_2 = 130200;
+
+// CUpti_SubscriberParams, which headers before 13.0 lack.
+struct SubscriberParams {
+  std::size_t size;
+  const char* name;
+  char* holder;
+  std::size_t holder_size;
+};
+
+// clang-format off
+#define GPUPROF_CUPTI_FUNCTIONS(FUNCTION) \
+  FUNCTION(GetVersion) FUNCTION(GetResultString) FUNCTION(GetTimestamp) FUNCTION(GetCallbackName) \
+  FUNCTION(Subscribe) FUNCTION(Unsubscribe) FUNCTION(EnableCallback) FUNCTION(SetThreadIdType) \
+  FUNCTION(Finalize) FUNCTION(ActivityEnable) FUNCTION(ActivityDisable) \
+  FUNCTION(ActivityFlushAll) FUNCTION(ActivityRegisterCallbacks) FUNCTION(ActivitySetAttribute) \
+  FUNCTION(ActivityGetNextRecord) FUNCTION(ActivityGetNumDroppedRecords) \
+  FUNCTION(ActivityConfigureUnifiedMemoryCounter)
+// clang-format on
+
+// It is never unloaded: CUPTI cannot be told to forget our callbacks, and dlclose may crash it.
+struct CuptiLibrary {
+  // The library at `path`, or if that is empty the best that fits `driver`.
+  static Result<CuptiLibrary> Load(const Driver& driver, const std::string& path);
+  // Loads one file and looks up its functions, but calls none.
+  static Result<CuptiLibrary> Open(const std::string& path);
+
+  [[nodiscard]] std::string VersionText() const;
+  // Ok, or what went wrong in `call`, with the versions in use and a remedy that fits.
+  [[nodiscard]] Status Check(CUptiResult result, const char* call) const;
+
+  std::string path;
+  std::string driver_text;  // "driver for CUDA 13.0"
+  int major_version = 0;
+  std::uint32_t version = 0;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define GPUPROF_DECLARE(Name) decltype(&cupti##Name) Name = nullptr;
+  GPUPROF_CUPTI_FUNCTIONS(GPUPROF_DECLARE)
+#undef GPUPROF_DECLARE
+  // These may be null: the first two came with 12.5, the last with 13.0.
+  CUptiResult (*enable_runtime_api)(CUpti_CallbackId, std::uint8_t) = nullptr;
+  CUptiResult (*enable_driver_api)(CUpti_CallbackId, std::uint8_t) = nullptr;
+  CUptiResult (*subscribe_v2)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*,
+                              SubscriberParams*) = nullptr;
+};
+
+}  // namespace gpuprof::impl

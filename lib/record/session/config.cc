@@ -1,0 +1,118 @@
+#include "lib/record/session/config.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "lib/base/environment.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+namespace gpuprof::impl {
+namespace {
+
+std::string Lower(std::string text) {
+  text.erase(0, text.find_first_not_of(" \t"));
+  text.erase(text.find_last_not_of(" \t\r") + 1);
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+std::optional<bool> ParseSwitch(const std::string& text) {
+  const std::string word = Lower(text);
+  if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
+  if (word == "0" || word == "off" || word == "false" || word == "no") return false;
+  return std::nullopt;
+}
+
+std::optional<ApiTracing> ParseApiTracing(const std::string& text) {
+  if (Lower(text) == "all") return ApiTracing::kAll;
+  const std::optional<bool> on = Lower(text) == "default" ? true : ParseSwitch(text);
+  if (!on) return std::nullopt;
+  return *on ? ApiTracing::kDefault : ApiTracing::kOff;
+}
+
+std::optional<std::chrono::nanoseconds> ParseTime(const std::string& text) {
+  const std::optional<std::int64_t> ns = ParseNanoseconds(text);
+  return ns ? std::optional(std::chrono::nanoseconds(*ns)) : std::nullopt;
+}
+
+class Reader {
+ public:
+  explicit Reader(const Options& options) : values_(internal::Access::Data(options)) {}
+
+  [[nodiscard]] std::string Text(const char* name) const {
+    std::string value = Env(name);
+    const auto set = values_.find(name);
+    return value.empty() && set != values_.end() ? set->second : value;
+  }
+
+  template <class T, class Parse>
+  void Read(const char* name, T& out, Parse parse, const char* expected) {
+    const std::string text = Text(name);
+    if (text.empty()) return;
+    if (const auto value = parse(text)) {
+      out = *value;
+    } else {
+      Fail(std::string(name) + " cannot be " + Quoted(text) + ".",
+           std::string("Give ") + expected + ".");
+    }
+  }
+
+  void Fail(const std::string& cause, const std::string& remedy) {
+    if (status_.ok()) status_ = {StatusCode::kInvalidArgument, cause, remedy};
+  }
+  [[nodiscard]] const Status& status() const { return status_; }
+
+ private:
+  const std::map<std::string, std::string>& values_;
+  Status status_;
+};
+
+void ReadCapture(Reader& in, Config& config) {
+  constexpr char kTime[] = "a time such as 500ms or 10s";
+  const auto parse_trigger = [&](const std::string& text) -> std::optional<Config::Trigger> {
+    if (text == "cuda-profiler-api") return Config::Trigger::kProfilerApi;
+    if (!StartsWith(text, "range:") || text == "range:") return std::nullopt;
+    config.trigger_range = text.substr(text.find(':') + 1);
+    return Config::Trigger::kRange;
+  };
+  in.Read("GPUPROF_CAPTURE", config.trigger, parse_trigger, "cuda-profiler-api or range:NAME");
+  in.Read("GPUPROF_SKIP", config.skip, ParseCount, "a whole number");
+  in.Read("GPUPROF_COUNT", config.count, ParseCount, "a whole number");
+  in.Read("GPUPROF_DELAY", config.delay, ParseTime, kTime);
+  in.Read("GPUPROF_DURATION", config.duration, ParseTime, kTime);
+  in.Read("GPUPROF_KEEP_LAST", config.keep_last, ParseTime, kTime);
+  if (config.trigger == Config::Trigger::kNone && (config.skip != 0 || config.count)) {
+    in.Fail("GPUPROF_SKIP and GPUPROF_COUNT count triggers, and there are none.",
+            "Set GPUPROF_CAPTURE (--capture) too.");
+  }
+  if (config.trigger != Config::Trigger::kNone && config.keep_last) {
+    in.Fail("GPUPROF_KEEP_LAST and GPUPROF_CAPTURE each choose what to keep.", "Set only one.");
+  }
+}
+
+}  // namespace
+
+Result<Config> ReadConfig(const Options& options) {
+  Reader in(options);
+  bool enabled = true;
+  in.Read("GPUPROF", enabled, ParseSwitch, "0 or 1");
+  if (!enabled)
+    return Status(StatusCode::kDisabled, "GPUPROF=0 turns recording off.", "Unset it to record.");
+
+  Config config;
+  in.Read("GPUPROF_UM", config.settings.um, ParseSwitch, "0 or 1");
+  in.Read("GPUPROF_API", config.settings.api, ParseApiTracing, "off, default or all");
+  in.Read("GPUPROF_OVERWRITE", config.overwrite, ParseSwitch, "0 or 1");
+  in.Read("GPUPROF_MEMORY_CAP", config.memory_cap, ParseBytes, "a size such as 64MiB");
+  in.Read("GPUPROF_DEADLINE", config.deadline, ParseTime, "a time such as 500ms or 10s");
+  config.settings.kernel_glob = in.Text("GPUPROF_KERNEL");
+  config.settings.nvtx_markers = StartsWith(FileName(Env(kNvtxInjectionVariable)), "libcupti");
+  config.cupti_path = in.Text("GPUPROF_CUPTI");
+  config.output = in.Text("GPUPROF_OUTPUT");
+  ReadCapture(in, config);
+  if (!in.status().ok()) return in.status();
+  return config;
+}
+
+}  // namespace gpuprof::impl
