@@ -1,184 +1,194 @@
 """Times gpuprof beside bare CUPTI and every peer that is installed, on a real GPU.
 
-Each measurement is a process of its own, and the tracers take turns, in shuffled order.
+Each run is a fresh, pinned process, and the tracers take turns in shuffled order. Its result is
+appended to OUT/NAME.jsonl at once. table.py prints the figures and the targets from those files.
+
+tracers:
+  none     the control
+  floor    bare CUPTI with kernels, copies and memsets
+  bare     the floor, with allocations and an empty callback for each call that gpuprof records
+  gpuprof  with its default options
+  kineto, proton, xla, nsys
 """
 
 import argparse
+import dataclasses
 import glob
 import importlib.util
 import json
+import math
 import pathlib
 import random
+import re
 import shutil
 import signal
-import statistics
-import subprocess
 import sys
-import tempfile
+import time
 
-LOOPS = ("launch", "graph", "spin", "threads")
-NATIVE = ("floor", "gpuprof", "floor-gpu", "gpuprof-gpu")
-PEERS = {"kineto": "torch", "proton": "triton", "xla": "jax"}
-ORDERS = ("early", "late")
-Samples = dict[str, dict[str, list[float]]]
+import table
+import turns
+from measure import Job, is_peer
 
-
-class Bench:
-    def __init__(self, programs: pathlib.Path) -> None:
-        self.native = [str(programs / "bench_native")]
-        self.gpuprof = str(programs / "gpuprof")
-        script = pathlib.Path(__file__).resolve().with_name("peer.py")
-        self.peer = [sys.executable, str(script), str(programs / "libbench_work.so")]
-        self.peers = [name for name, module in PEERS.items() if importlib.util.find_spec(module)]
-        inside_ncu = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")
-        nsys = shutil.which("nsys") or next(iter(inside_ncu), None)
-        options = "profile -t cuda,nvtx -s none --cpuctxsw none --cuda-graph-trace node -o nsys"
-        self.nsys = [nsys, *options.split()] if nsys else []
-        self.samples: Samples = {}
-
-    def measure(self, name: str, command: list[str]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=200)
-        lines = [line for line in run.stdout.splitlines() if line.startswith('{"')]
-        if not lines:
-            # gpuprof fails on purpose if it has lost a record, and nothing may follow a GPU error.
-            message = f"{name} failed:\n{run.stderr[-1000:]}"
-            if name.split()[0] not in (*PEERS, "nsys"):
-                sys.exit(message)
-            print(message, file=sys.stderr)
-        for key, value in (json.loads(lines[-1]) if lines else {}).items():
-            self.samples.setdefault(name, {}).setdefault(key, []).append(value)
-
-    def interleave(self, rounds: int, jobs: dict[str, tuple[int, list[str]]]) -> None:
-        """Spreads each job's runs evenly over the rounds."""
-        for turn in range(rounds):
-            for name in random.Random(turn).sample(list(jobs), len(jobs)):
-                runs, command = jobs[name]
-                if (turn + 1) * runs // rounds > turn * runs // rounds:
-                    self.measure(name, command)
-
-    def loops(self, rounds: int, peer_rounds: int) -> None:
-        unprofiled = [*self.native, "loops", "none", "late"]
-        jobs = {"none": (rounds, unprofiled)}
-        for order in ORDERS:
-            for name in NATIVE:
-                runs = peer_rounds if name == "floor-gpu" else rounds
-                jobs[f"{name} {order}"] = (runs, [*self.native, "loops", name, order])
-        for name in self.peers:
-            jobs[f"{name} late"] = (peer_rounds, [*self.peer, name, "late"])
-        if self.nsys:
-            jobs["nsys early"] = (rounds, [*self.nsys, *unprofiled])
-        self.interleave(rounds, jobs)
-
-    def others(self, rounds: int) -> None:
-        jobs = {name: (rounds, [*self.native, name]) for name in ("ranges", "cycle", "detach")}
-        for name in ("floor", "gpuprof"):
-            for millions in (1, 10):
-                command = [*self.native, "memory", name, str(millions * 1000000)]
-                jobs[f"memory {name} {millions}M"] = (1, command)
-        if "kineto" in self.peers:
-            jobs["kineto cycle"] = (rounds, [*self.peer, "cycle"])
-        self.interleave(rounds, jobs)
-
-    def training(self, rounds: int) -> None:
-        if not importlib.util.find_spec("torchvision"):
-            return
-        plain = [*self.peer, "train", "plain"]
-        jobs = {
-            "none train": (rounds, plain),
-            "gpuprof train": (rounds, [self.gpuprof, "run", "-q", "--", *plain]),
-            "kineto train": (rounds, [*self.peer, "train", "kineto"]),
-        }
-        if self.nsys:
-            jobs["nsys train"] = (rounds, [*self.nsys, *plain])
-        self.interleave(rounds, jobs)
+PYTHON_PEERS = {"kineto": "torch", "proton": "triton", "xla": "jax"}
+NSYS_OPTIONS = "profile -t cuda,nvtx -s none --cpuctxsw none --cuda-graph-trace node -o nsys"
+GPU_FAULT = re.compile("illegal (memory|instr)|unspecified launch|misaligned addr|uncorrectable")
 
 
-def added(samples: Samples, name: str, loop: str) -> float:
-    return statistics.median(samples[name][loop]) - statistics.median(samples["none"][loop])
+@dataclasses.dataclass
+class Benchmark:
+    about: str
+    tracers: tuple[str, ...]
+    repeats: int
+    peer_repeats: int = 0
 
 
-def half_spread(values: list[float]) -> float:
-    """Half the interquartile range."""
-    quartiles = statistics.quantiles(values, method="inclusive") if len(values) > 1 else [0, 0, 0]
-    return (quartiles[2] - quartiles[0]) / 2
+BENCHMARKS = {
+    "step": Benchmark("a transformer step", ("none", "floor", "gpuprof", *table.PEERS), 4, 3),
+    "launch": Benchmark("empty kernels", ("bare", "gpuprof", *table.PEERS), 7, 2),
+    "sync": Benchmark("a solver that waits in each step", ("floor", "gpuprof", *table.PEERS), 4, 1),
+    "query": Benchmark("cudaGetDevice", ("gpuprof",), 3),
+    "detach": Benchmark("Detach on an idle GPU", ("bare", "gpuprof"), 3),
+    "cycle": Benchmark("Profile of one kernel, to a verdict", ("gpuprof", "kineto"), 3, 3),
+    "stop": Benchmark("Stop's time, memory and trace size", ("gpuprof",), 5),
+}
 
 
-def loop_tracers(samples: Samples) -> list[str]:
-    return sorted((n for n in samples if n.endswith(ORDERS)), key=lambda n: n.split()[::-1])
+def find_nsys() -> str | None:
+    inside_ncu = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")
+    return shutil.which("nsys") or next(iter(inside_ncu), None)
 
 
-def print_figures(samples: Samples) -> None:
-    if "none" in samples:
-        print(f"{'ns added per kernel':22}{'runs':>5}" + "".join(f"{loop:>15}" for loop in LOOPS))
-        for name in ["none", *loop_tracers(samples)]:
-            cells = ""
-            for loop in LOOPS:
-                values = samples[name][loop]
-                ns = statistics.median(values) if name == "none" else added(samples, name, loop)
-                cells += f"{ns:9.0f} ±{half_spread(values):4.0f}"
-            label = "unprofiled, in all" if name == "none" else name
-            print(f"{label:22}{len(samples[name]['launch']):5}{cells}")
-    for name, figures in sorted(samples.items()):
-        for key, values in figures.items():
-            if key not in LOOPS and (key != "stop" or name in ("gpuprof late", "kineto late")):
-                print(f"{name}, {key}: {statistics.median(values):,.1f} ±{half_spread(values):,.1f}")
+def is_installed(tracer: str) -> bool:
+    if tracer in PYTHON_PEERS:
+        return importlib.util.find_spec(PYTHON_PEERS[tracer]) is not None
+    return tracer != "nsys" or find_nsys() is not None
 
 
-def print_targets(samples: Samples) -> None:
-    def target(what: str, value: float, limit: float) -> None:
-        print(f"{'met ' if value <= limit else 'MISS'} {what}: {value:.3g} (at most {limit:g})")
+def orders_of(benchmark: str, tracer: str) -> tuple[str, ...]:
+    if tracer == "nsys":
+        return ("early",)
+    both = benchmark == "launch" and tracer not in ("none", *PYTHON_PEERS)
+    return ("early", "late") if both else ("late",)
 
-    def median(name: str, key: str) -> float:
-        return statistics.median(samples[name][key])
 
-    for order in ORDERS if "none" in samples else ():
-        peers = [name for name in (f"{p} {order}" for p in (*PEERS, "nsys")) if name in samples]
-        for what, tracer, loop, rivals, limit in (
-            ("launch / floor", "gpuprof", "launch", [f"floor {order}"], 1.05),
-            ("graph kernel / floor", "gpuprof", "graph", [f"floor {order}"], 1.1),
-            ("launch / best peer", "gpuprof", "launch", peers, 1),
-            ("4 threads / best peer", "gpuprof", "threads", peers, 0.7),
-            ("GPU work only / best peer", "gpuprof-gpu", "launch", peers, 0.8),
-        ):
-            if rivals:
-                best = min(added(samples, rival, loop) for rival in rivals)
-                target(f"{what}, {order}", added(samples, f"{tracer} {order}", loop) / best, limit)
-    if "kineto late" in samples:
-        target("stop / Kineto", median("gpuprof late", "stop") / median("kineto late", "stop"), 0.02)
-    if "ranges" in samples:
-        target("range when idle, ns", median("ranges", "idle"), 2)
-        target("range / CUPTI's", median("ranges", "recording") / median("ranges", "cupti"), 0.2)
-        for size in ("1M", "10M"):
-            own, floor = (median(f"memory {n} {size}", "peak_mib") for n in ("gpuprof", "floor"))
-            target(f"MiB over the floor at {size} kernels", own - floor, 64)
-    if "kineto cycle" in samples:
-        target("cycle / Kineto", median("cycle", "cycle") / median("kineto cycle", "cycle"), 0.1)
+def plan(name: str, options: argparse.Namespace) -> list[Job]:
+    """The runs, in rounds, so that a benchmark that is cut short has some of every tracer."""
+    benchmark = BENCHMARKS[name]
+    libraries = {"gpuprof": str(options.bin.parent / "lib/gpuprof/libgpuprof.so")}
+    libraries.update(options.library)
+    tracers = options.tracers or [*benchmark.tracers, *dict(options.library)]
+    if name == "cycle":  # It needs the C++ API, which libgpuprof.so has only in part.
+        tracers = [tracer for tracer in tracers if tracer in benchmark.tracers]
+    rounds: dict[int, list[Job]] = {}
+    for tracer in dict.fromkeys(tracers):
+        if not is_installed(tracer):
+            print(f"{name}: {tracer} is not installed")
+            continue
+        for order in orders_of(name, tracer):
+            library = libraries.get(tracer, "")
+            job = Job(name, tracer, order, str(options.bin), library, options.steps, options.kernels)
+            repeats = options.repeats or benchmark.repeats
+            if is_peer(job):
+                repeats = options.peer_repeats or min(repeats, benchmark.peer_repeats or repeats)
+            for turn in range(repeats):
+                rounds.setdefault(turn, []).append(job)
+    shuffler = random.Random(0)
+    return [job for jobs in rounds.values() for job in shuffler.sample(jobs, len(jobs))]
+
+
+def command_of(job: Job) -> list[str]:
+    script = pathlib.Path(__file__).resolve().with_name("measure.py")
+    outside = [str(find_nsys()), *NSYS_OPTIONS.split()] if job.tracer == "nsys" else []
+    # nsys may rewrite a word that has spaces or quotes, so the job goes as hexadecimal.
+    word = json.dumps(dataclasses.asdict(job)).encode().hex()
+    return [*outside, sys.executable, str(script), word]
+
+
+def save(job: Job, result: turns.Result, out: pathlib.Path) -> None:
+    with open(out / f"{job.benchmark}.jsonl", "a") as file:
+        print(json.dumps({"tracer": job.tracer, "order": job.order, **result}), file=file)
+    if "error" not in result:
+        return
+    told = f"{result['error'][-800:]}\n{result['log'][-800:]}"
+    print(f"{job.benchmark}: {job.tracer} failed: {told}", flush=True)
+    if GPU_FAULT.search(result["error"] + result["log"]):
+        sys.exit("The GPU reported an error, so nothing more is run.")
+
+
+def run_benchmark(name: str, options: argparse.Namespace) -> None:
+    began = time.monotonic()
+    pending = plan(name, options)
+    planned = len(pending)
+    size = math.ceil(planned / max(1, math.ceil(planned / options.together)))
+    done = 0
+    # The last group says whether another one fits. Leaving takes time too.
+    limit, preparing = began + options.seconds - turns.LEAVE_SECONDS, 0.0
+    while pending and time.monotonic() + preparing < limit:
+        group, pending = pending[:size], pending[size:]
+        spawned = time.monotonic()
+        with turns.prepared([command_of(job) for job in group]) as processes:
+            preparing = time.monotonic() - spawned
+            for job, process in zip(group, processes, strict=True):
+                if time.monotonic() > limit:
+                    break
+                result = process.take_turn()
+                save(job, result, options.out)
+                done += 1
+                if "error" in result:  # It would fail again, and perhaps slowly.
+                    pending = [other for other in pending if other != job or not is_peer(job)]
+    print(f"{name}: {done} of {planned} runs in {time.monotonic() - began:.0f} s", flush=True)
+
+
+def named_library(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not pathlib.Path(path).is_file():
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=PATH of a libgpuprof.so")
+    return name, str(pathlib.Path(path).resolve())
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="benchmarks:\n" + "\n".join(f"  {n:9}{b.about}" for n, b in BENCHMARKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="the benchmarks to run; all by default")
+    add("--bin", type=pathlib.Path, required=True, help="the folder of the built programs")
+    add("--out", type=pathlib.Path, default=pathlib.Path("results"), help="a folder for results")
+    add("--tracers", type=lambda text: text.split(","), help="such as floor,gpuprof")
+    add("--repeats", type=int, help="runs of each tracer")
+    add("--peer-repeats", type=int, help="runs of each peer")
+    add(
+        "--library",
+        type=named_library,
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help="another build of libgpuprof.so, as a tracer of that name",
+    )
+    add("--steps", type=int, default=64, help="for step: in each phase")
+    add("--kernels", type=int, default=1_000_000, help="for stop")
+    add("--together", type=int, default=12, help="how many processes prepare at once")
+    add("--seconds", type=float, default=90, help="cut each benchmark short after so long")
+    options = parser.parse_args()
+    options.bin = options.bin.resolve()
+    tracers = {"none", "floor", "bare", "gpuprof", *table.PEERS, *dict(options.library)}
+    for unknown in set(options.tracers or ()) - tracers:
+        parser.error(f"there is no tracer {unknown}")
+    for unknown in set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown}")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=pathlib.Path, required=True, help="where bench_native is")
-    parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--peer-rounds", type=int, default=5, help="for the slow measurements")
-    parser.add_argument("--only", nargs="+", choices=("loops", "others", "training"))
-    parser.add_argument("--json", type=pathlib.Path, help="write every sample here")
-    options = parser.parse_args()
-    bench = Bench(options.bin.resolve())
-    parts = options.only or ("loops", "others", "training")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped early."))  # so that --json is written
-    try:
-        if "loops" in parts:
-            bench.loops(options.rounds, min(options.rounds, options.peer_rounds))
-        if "others" in parts:
-            bench.others(options.peer_rounds)
-        if "training" in parts:
-            bench.training(options.peer_rounds)
-    finally:
-        if options.json:
-            options.json.write_text(json.dumps(bench.samples))
-    print_figures(bench.samples)
-    print_targets(bench.samples)
+    options = parse_options()
+    options.out.mkdir(parents=True, exist_ok=True)
+    # As an exception, so that the measuring processes are ended too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped early."))
+    for name in options.names or BENCHMARKS:
+        run_benchmark(name, options)
+    table.show(table.Results([options.out]))
 
 
 if __name__ == "__main__":

@@ -1,22 +1,37 @@
-"""Draws the samples that gpu.py wrote. Usage: plot.py SAMPLES.json OUT.svg"""
+"""Draws the results that gpu.py saved. Usage: plot.py RESULTS-FOLDER OUT.svg"""
 
-import json
 import pathlib
+import statistics
 import sys
 
 import matplotlib.pyplot as pyplot
-from gpu import added, half_spread, loop_tracers
+from table import LOOPS, PEERS, Results, half_spread
 
-TITLES = {"launch": "launch", "graph": "graph kernel", "threads": "launch, 4 threads"}
+TITLES = {
+    "step": "% added to a transformer step",
+    "sync": "% added to a solver's step",
+    "launch": "ns added to a launch",
+}
 
-samples = json.loads(pathlib.Path(sys.argv[1]).read_text())
-names = loop_tracers(samples)
+
+def color_of(tracer: str) -> str:
+    if tracer == "gpuprof":
+        return "#1f6fb5"
+    return "#d08a3c" if tracer in PEERS else "#bbbbbb"
+
+
+results = Results([pathlib.Path(sys.argv[1])])
 pyplot.rcParams["svg.fonttype"] = "none"
-figure, axes = pyplot.subplots(1, len(TITLES), sharey=True, figsize=(9, 3.6), layout="constrained")
-colors = ["#1f6fb5" if "gpuprof" in n else "#bbbbbb" if "floor" in n else "#d08a3c" for n in names]
-for panel, (loop, title) in zip(axes, TITLES.items()):
-    spreads = [half_spread(samples[name][loop]) for name in names]
-    panel.barh(names, [added(samples, name, loop) for name in names], xerr=spreads, color=colors)
-    panel.set_xlabel(f"ns added per {title}")
-axes[0].invert_yaxis()
+figure, axes = pyplot.subplots(1, len(TITLES), figsize=(10, 3), layout="constrained")
+for panel, (loop, title) in zip(axes, TITLES.items(), strict=True):
+    keys = [key for key in results.keys_of(LOOPS[loop]) if key.tracer != "none"]
+    costs = [results.costs(loop, key.tracer, key.order, "recording") for key in keys]
+    panel.barh(
+        [f"{key.tracer}, {key.order}" if loop == "launch" else key.tracer for key in keys],
+        [statistics.median(values) for values in costs],
+        xerr=[half_spread(values) for values in costs],
+        color=[color_of(key.tracer) for key in keys],
+    )
+    panel.set_xlabel(title)
+    panel.invert_yaxis()
 figure.savefig(sys.argv[2], metadata={"Date": None, "Creator": None})

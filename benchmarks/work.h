@@ -1,19 +1,22 @@
-// The loops that every profiler is timed on. They are a shared library, so that the peers that live
-// in Python trace the same native code.
+// The native loops that every tracer is timed on. They are a shared library, so that the peers that
+// live in Python trace the same code. A CUDA error ends the process.
 #pragma once
+
+#include <cstdint>
 
 extern "C" {
 
-// Makes the context, the stream and a graph of 100 kernels, and warms them up.
+// Makes the context, the stream and, if asked, a graph of 100 kernels, and warms them up.
 void work_init(int with_graph);
-// Each returns nanoseconds per kernel, from the first launch until the last has ended.
-double work_launch(int count);
-double work_graph(int replays);
-double work_spin(int count);          // of 20 us each
-double work_threads(int count_each);  // on four threads
+// How many kernels this process has run.
+std::int64_t work_kernels();
 // Launches one empty kernel, and does not wait.
 void work_one();
-// Runs the four loops, and returns how many kernels that took. `ns` gets the median of five rounds
-// of each.
-int work_all(double ns[4]);
+
+// Each does its thing `count` times, waits for the GPU, and returns the nanoseconds for one.
+double work_launch(int count);   // an empty kernel
+double work_threads(int count);  // the same, shared between four threads
+double work_graph(int count);    // the same, in replays of the graph
+double work_sync(int count);     // a solver's step: two kernels, a copy of the residual, and a wait
+double work_query(int count);    // cudaGetDevice
 }

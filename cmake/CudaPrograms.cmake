@@ -10,6 +10,8 @@ if(GPUPROF_BUILD_RECORDER AND CUDAToolkit_NVCC_EXECUTABLE AND NOT GPUPROF_SANITI
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)
   set(GPUPROF_HAS_NVCC TRUE)
+  # All that bundle.sh gathers.
+  add_custom_target(gpu_programs)
 endif()
 
 # With line tables, so that reports can name the source.
@@ -18,4 +20,5 @@ function(gpuprof_cuda_program name)
   add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES})
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g1>")
+  add_dependencies(gpu_programs ${name})
 endfunction()
