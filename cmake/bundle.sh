@@ -3,15 +3,30 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$1 out=$2
+most_bytes=25000000
+tree=$(mktemp -d)
+trap 'rm -rf "$tree"' EXIT
 
-mkdir -p "$out"/{bin,lib/gpuprof,lib/carried,benchmarks}
-cp "$build"/bin/{gpuprof,gpu_tests,bench_native,libbench_work.so,example_*} "$out/bin/"
-cp "$build/lib/gpuprof/libgpuprof.so" "$out/lib/gpuprof/"
-cp "$root"/benchmarks/{gpu,peer}.py "$out/benchmarks/"
-cp "$root/tests/gpu/against_torch.py" "$out/"
-cp "$root/tests/gpu/run_tests.sh" "$out/run"
-# The examples and tests keep their symbols and line tables, which some tests look up.
-strip "$out"/bin/{gpuprof,bench_native,libbench_work.so} "$out/lib/gpuprof/libgpuprof.so"
+mkdir -p "$out" "$tree"/{bin,lib/gpuprof,lib/carried,benchmarks,tests}
+# These keep their symbols and line tables, which some tests look up.
+cp "$build"/bin/{gpu_tests,example_{annotated,catch2,flight_recorder,gtest,page_faults,ping_pong,quickstart}} "$tree/bin/"
+for name in gpuprof device_launches generated_programs bench_cycle libbench_work.so libbench_floor.so; do
+  [ "$name" != generated_programs ] || [ -e "$build/bin/$name" ] || continue
+  strip -o "$tree/bin/$name" "$build/bin/$name"
+done
+cp -P "$build"/lib/gpuprof/libgpuprof.so* "$tree/lib/gpuprof/"
+cp "$root"/benchmarks/{gpu,measure,table,tracers,turns}.py "$tree/benchmarks/"
+cp "$root"/tests/gpu/*.py "$tree/tests/"
 # The host has its own C and C++ runtime, and compression libraries.
-ldd "$out"/bin/* | awk '$2 == "=>" && $1 ~ /^lib(dw|elf|sqlite3|absl|protobuf|utf8|gtest)/ { print $3 }' | sort -u |
-  xargs -r cp -L -t "$out/lib/carried/"
+ldd "$tree"/bin/* | awk '$2 == "=>" && $1 ~ /^lib(dw|elf|sqlite3|absl|protobuf|utf8|gtest)/ { print $3 }' | sort -u |
+  xargs -r cp -L -t "$tree/lib/carried/"
+
+# The dictionary spans several programs, so their copies of gpuprof and the CUDA runtime are stored once.
+tar -C "$tree" --sort=name -cf - . | xz --lzma2=preset=1,dict=32MiB >"$out/programs.tar.xz"
+cp "$root/tests/gpu/run_tests.sh" "$out/run"
+
+bytes=$(wc -c <"$out/programs.tar.xz")
+if [ "$bytes" -gt $most_bytes ]; then
+  echo "The bundle has $bytes bytes, and may have at most $most_bytes." >&2
+  exit 1
+fi

@@ -35,17 +35,23 @@ __global__ void meet(volatile int* mine, const volatile int* theirs, std::int64_
   if (*theirs != 0) *mine = 2;
 }
 
-__global__ void roomy() {}
-__global__ void narrow() {}
-__global__ void shared_heavy() {}
-__global__ void register_heavy(volatile float* data) {
-  if (data == nullptr) return;
-  float held[80];
-#pragma unroll
-  for (int i = 0; i < 80; ++i) held[i] = data[i];
-#pragma unroll
-  for (int i = 0; i < 80; ++i) data[i] = held[79 - i];
+extern "C" __global__ void memcpy_to_cache() {}
+extern "C" __global__ void memset2d() {}
+
+__global__ void touch_pages(char* data, std::size_t pages) {
+  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < pages;
+       i += gridDim.x * blockDim.x)
+    ++data[4096 * i];
 }
+
+#if CUDART_VERSION >= 13000
+__global__ void body(cudaGraphConditionalHandle handle, int* runs, int rounds, std::int64_t ns) {
+  for (const std::int64_t limit = Now() + ns; Now() < limit;) {
+  }
+  *runs += 1;
+  cudaGraphSetConditional(handle, *runs % rounds != 0 ? 1 : 0);
+}
+#endif
 
 namespace gpuprof::testing {
 
@@ -64,22 +70,18 @@ void Spin(std::int64_t ns, cudaStream_t stream) { spin<<<1, 1, 0, stream>>>(ns);
 void Meet(volatile int* mine, const volatile int* theirs, std::int64_t ns, cudaStream_t stream) {
   meet<<<1, 1, 0, stream>>>(mine, theirs, ns);
 }
+void KernelsWithCopyNames(cudaStream_t stream) {
+  memcpy_to_cache<<<1, 1, 0, stream>>>();
+  memset2d<<<1, 1, 0, stream>>>();
+}
+void TouchPages(char* data, std::size_t bytes) { touch_pages<<<128, 256>>>(data, bytes / 4096); }
 const void* TinyAddress() { return reinterpret_cast<const void*>(tiny); }
 
-std::vector<Launched> LaunchOccupancyCases() {
-  std::vector<Launched> cases;
-  const auto launch = [&](const char* name, auto kernel, int threads, std::size_t shared_bytes,
-                          auto... args) {
-    kernel<<<1, threads, shared_bytes>>>(args...);
-    cases.push_back({name, 0});
-    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&cases.back().blocks_per_sm, kernel, threads,
-                                                  shared_bytes);
-  };
-  launch("roomy", roomy, 256, 0);
-  launch("narrow", narrow, 32, 0);
-  launch("shared_heavy", shared_heavy, 64, 38000);
-  launch("register_heavy", register_heavy, 96, 0, static_cast<volatile float*>(nullptr));
-  return cases;
+#if CUDART_VERSION >= 13000
+void Body(cudaGraphConditionalHandle handle, int* runs, int rounds, std::int64_t ns,
+          cudaStream_t stream) {
+  body<<<1, 1, 0, stream>>>(handle, runs, rounds, ns);
 }
+#endif
 
 }  // namespace gpuprof::testing

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace gpuprof::testing {
 
@@ -20,13 +19,22 @@ void Spin(std::int64_t ns, cudaStream_t stream = nullptr);
 // Sets *mine, then waits for *theirs, for at most `ns`. Sets *mine to 2 if that came.
 void Meet(volatile int* mine, const volatile int* theirs, std::int64_t ns, cudaStream_t stream);
 
+// Launches memcpy_to_cache and memset2d, which are named as the driver's own kernels are.
+void KernelsWithCopyNames(cudaStream_t stream);
+// Adds one to a byte of each 4 KiB page.
+void TouchPages(char* data, std::size_t bytes);
+// Writes to an array of 1 MiB that is a __device__ variable.
+void TouchStatic();
+// Its assertion fails, which kills the context.
+void FailAssertion();
+
 const void* TinyAddress();
 
-struct Launched {
-  const char* name;
-  int blocks_per_sm;  // as the CUDA runtime works it out
-};
-// Kernels that registers, shared memory and block size limit, and one that nothing does.
-std::vector<Launched> LaunchOccupancyCases();
+#if CUDART_VERSION >= 13000
+// The body of a conditional node. It spins for `ns`, adds one to *runs, and asks to run again until
+// that is a multiple of `rounds`.
+void Body(cudaGraphConditionalHandle handle, int* runs, int rounds, std::int64_t ns,
+          cudaStream_t stream);
+#endif
 
 }  // namespace gpuprof::testing

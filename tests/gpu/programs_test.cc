@@ -48,7 +48,7 @@ TEST_CASE("under run, a linked program keeps its ranges, labels and migrations")
                 Migrations().Of("cpu-then-gpu").In("cpu-then-gpu").Bytes() == 16_MiB);
 }
 
-TEST_CASE("the flight recorder's snapshot holds the last half second, complete") {
+TEST_CASE("the flight recorder's snapshot holds the last half second, complete", "[alone]") {
   SKIP_WITHOUT_GPU_UNTOUCHED();
   const Scratch scratch;
   REQUIRE(Run({Built("bin/example_flight_recorder")}).code == 0);

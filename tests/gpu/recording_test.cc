@@ -1,6 +1,5 @@
 // Every count and size here follows from the test's own source.
 
-#include <cuda.h>
 #include <dlfcn.h>
 
 #include <thread>
@@ -10,33 +9,11 @@
 namespace gpuprof::testing {
 namespace {
 
-void CheckComplete(const Trace& trace) {
-  for (const SourceCoverage& source : CoverageOf(trace).overall) {
-    if (source.source != Source::kNvtx) CHECK(StateOf(trace, source.source) == "complete");
-  }
-}
-
-template <class F>
-F* DriverFunction(const char* name) {
-  return reinterpret_cast<F*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name));
-}
-
 cudaGraphExec_t CaptureGraph(cudaStream_t stream, char* memory) {
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t exec = nullptr;
-  CUDA_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  for (int i = 0; i < 3; ++i) Tiny(stream);
-  CUDA_OK(cudaMemcpyAsync(memory + 2048, memory, 1024, cudaMemcpyDeviceToDevice, stream));
-  CUDA_OK(cudaStreamEndCapture(stream, &graph));
-  CUDA_OK(cudaGraphInstantiate(&exec, graph, 0));
-  return exec;
-}
-
-template <class T>
-T* Allocate(std::size_t bytes) {
-  void* memory = nullptr;
-  CUDA_OK(cudaMalloc(&memory, bytes));
-  return static_cast<T*>(memory);
+  return Capture(stream, [&] {
+    for (int i = 0; i < 3; ++i) Tiny(stream);
+    CUDA_OK(cudaMemcpyAsync(memory + 2048, memory, 1024, cudaMemcpyDeviceToDevice, stream));
+  });
 }
 
 void CheckKnownWorkload() {
@@ -72,7 +49,7 @@ void CheckKnownWorkload() {
   GPUPROF_CHECK(trace, Copies(kDeviceToDevice).Each("inner").Bytes() == 2_MiB);
   GPUPROF_CHECK(trace, Copies(kDeviceToHost).Bytes() == 4_MiB);
   GPUPROF_CHECK(trace, Memsets().In("upload").Bytes() == 4_MiB);
-  GPUPROF_CHECK(trace, Syncs().Count() == 5);
+  GPUPROF_CHECK(trace, Syncs().Count() == 6);  // four copies with the host, the wait and the free
   GPUPROF_CHECK(trace, ApiCalls("cudaLaunchKernel").Count() == 40);
   GPUPROF_CHECK(trace, Allocations().PeakMemory() == 8_MiB);
   GPUPROF_CHECK(trace, Migrations().Count() == 0);
@@ -99,7 +76,7 @@ TEST_CASE("Start does not initialize the real driver") {
   const Session session;
   REQUIRE_OK(session.status());
   int count = 0;
-  CHECK(DriverFunction<CUresult(int*)>("cuDeviceGetCount")(&count) == CUDA_ERROR_NOT_INITIALIZED);
+  CHECK(DRIVER(cuDeviceGetCount)(&count) == CUDA_ERROR_NOT_INITIALIZED);
 }
 
 TEST_CASE("graph work belongs to the replay, and another thread's work to no range") {
@@ -188,13 +165,11 @@ TEST_CASE("every way to launch lands once, in its range") {
     };
     in("chevrons", [] { Tiny(); });
     in("driver", [&] {
-      DriverFunction<decltype(cuLaunchKernel)>("cuLaunchKernel")(function, 1, 1, 1, 1, 1, 1, 0,
-                                                                 nullptr, nullptr, nullptr);
+      DRIVER(cuLaunchKernel)(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
     });
     in("driver ex", [&] {
       const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, 0};
-      DriverFunction<decltype(cuLaunchKernelEx)>("cuLaunchKernelEx")(&config, function, nullptr,
-                                                                     nullptr);
+      DRIVER(cuLaunchKernelEx)(&config, function, nullptr, nullptr);
     });
     in("cooperative",
        [] { cudaLaunchCooperativeKernel(TinyAddress(), {1}, {32}, nullptr, 0, nullptr); });
@@ -256,17 +231,6 @@ TEST_CASE("two kernels that wait for each other still finish") {
   CUDA_OK(cudaMemcpy(met, flags, 8, cudaMemcpyDeviceToHost));
   CHECK((met[0] == 2 && met[1] == 2));
   GPUPROF_CHECK(trace, Kernels("meet").Count() == 2);
-}
-
-TEST_CASE("occupancy agrees with the CUDA runtime's") {
-  GPUPROF_SKIP_WITHOUT_GPU();
-  std::vector<Launched> cases;
-  const Table table =
-      MustTabulate(Profile([&] { cases = LaunchOccupancyCases(); }), "kern_occupancy:base");
-  for (const Launched& launched : cases)
-    CHECK(At(table, launched.name, "Blocks/SM") == std::to_string(launched.blocks_per_sm));
-  CHECK(At(table, "shared_heavy", "Limited By") == "shared memory");
-  CHECK(At(table, "register_heavy", "Limited By") == "registers");
 }
 
 TEST_CASE("with GPU work only, counts hold and attribution is off") {

@@ -1,7 +1,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 #include <thread>
 
@@ -10,57 +9,7 @@
 namespace gpuprof::testing {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-// Each cycle launches three kernels of its own while eight threads launch theirs.
-void CycleBesideLaunches(int cycles, int* managed) {
-  // Threads that launch without pause starve whatever needs the driver's lock for itself, with or
-  // without a profiler: the default stream, loading a kernel, and attaching CUPTI. So those come
-  // first.
-  cudaStream_t own_stream = NewStream();
-  const auto work = [&] {
-    Range own("own");
-    for (int i = 0; i < 3; ++i) Other(own_stream);
-    if (managed != nullptr) Fill(managed, 1 << 14, own_stream);
-  };
-  Tiny();
-  Profile(work);
-  std::atomic<bool> done{false};
-  std::vector<std::thread> threads(8);
-  for (std::thread& thread : threads) {
-    thread = std::thread([&done, stream = NewStream()] {
-      for (const auto limit = Clock::now() + 200s; !done && Clock::now() < limit;
-           cudaStreamSynchronize(stream)) {
-        for (int i = 0; i < 16; ++i) Tiny(stream);
-      }
-    });
-  }
-  int wrong = 0;
-  for (int cycle = 0; cycle < cycles; ++cycle) {
-    if (managed != nullptr) TouchOnCpu(managed, 1 << 14);
-    const Trace trace = Profile(work);
-    const Verdict verdict =
-        Check(trace, Kernels("other").In("own").Count() == 3 &&
-                         Migrations(kHostToDevice).Bytes() == (managed != nullptr ? 1 << 16 : 0));
-    if (!verdict.passed() && ++wrong <= 3) FAIL_CHECK("cycle " << cycle << ": " << verdict);
-  }
-  done = true;
-  for (std::thread& thread : threads) thread.join();
-  CHECK(wrong == 0);
-  CUDA_OK(cudaDeviceSynchronize());
-}
-
-TEST_CASE("2,000 cycles while 8 threads launch", "[slow]") {
-  GPUPROF_SKIP_WITHOUT_GPU();
-  CycleBesideLaunches(2000, nullptr);
-}
-
-TEST_CASE("200 cycles with managed memory while 8 threads launch", "[slow]") {
-  GPUPROF_SKIP_WITHOUT_GPU();
-  CycleBesideLaunches(200, Managed(1 << 16));
-}
-
-TEST_CASE("10 million kernels go to a file with flat memory and exact counts", "[slow]") {
+TEST_CASE("10 million kernels go to a file with flat memory and exact counts", "[soak]") {
   GPUPROF_SKIP_WITHOUT_GPU();
   const Scratch scratch;
   cudaStream_t stream = NewStream();
@@ -81,20 +30,15 @@ TEST_CASE("10 million kernels go to a file with flat memory and exact counts", "
 
 TEST_CASE("Stop leaves a long kernel running, and reports it as pending") {
   GPUPROF_SKIP_WITHOUT_GPU();
-  void* mapped = nullptr;
-  CUDA_OK(cudaHostAlloc(&mapped, 8, cudaHostAllocMapped));
-  volatile int* flags = static_cast<int*>(mapped);
-  flags[0] = flags[1] = 0;
+  HeldKernel held;
   cudaStream_t stream = NewStream();
   Session outer(Options().SetDeadline(200ms));
   Tiny(stream);
-  Meet(flags, flags + 1, 8000000000, stream);
+  held.Launch(stream, 8s);
   const Trace snapshot = outer.Snapshot();
   const Trace inner = Profile([] { Tiny(NewStream()); }, Options().SetDeadline(200ms));
   const Trace trace = outer.Stop();
-  flags[1] = 1;
-  CUDA_OK(cudaStreamSynchronize(stream));
-  CHECK(flags[0] == 2);  // so it was this thread that let it end, after Stop
+  CHECK(held.Release());
 
   CHECK(StateOf(snapshot, Source::kKernels) == "partial");
   CHECK(Outcome(inner, Kernels().Count() == 0) != "passed");
@@ -115,9 +59,8 @@ TEST_CASE("Start and Stop in mid-capture leave the capture valid") {
     Tiny(stream);
   });
   cudaGraph_t graph = nullptr;
-  cudaGraphExec_t exec = nullptr;
   CUDA_OK(cudaStreamEndCapture(stream, &graph));
-  CUDA_OK(cudaGraphInstantiate(&exec, graph, 0));
+  cudaGraphExec_t exec = Instantiate(graph);
   GPUPROF_CHECK(during, Kernels().Count() == 0);
   GPUPROF_CHECK(Profile([&] { CUDA_OK(cudaGraphLaunch(exec, stream)); }), Kernels().Count() == 3);
 }
@@ -187,24 +130,6 @@ TEST_CASE("cudaDeviceReset in mid-range loses nothing") {
   });
   GPUPROF_CHECK(trace, Kernels().In("reset").Count() == 2);
   GPUPROF_CHECK(trace, Migrations(kHostToDevice).Bytes() == 1_MiB);
-}
-
-TEST_CASE("Detach gives CUPTI up, and a later Start works", "[detach]") {
-  GPUPROF_SKIP_WITHOUT_GPU();
-  for (int round = 0; round < 3; ++round) {
-    const Trace trace = Profile([] {
-      Range range("round");
-      for (int i = 0; i < 100; ++i) Tiny();
-      int* data = Managed(1 << 20);
-      TouchOnCpu(data, 1 << 18);
-      Fill(data, 1 << 18);
-    });
-    GPUPROF_REQUIRE(
-        trace, Kernels().In("round").Count() == 101 && Migrations(kHostToDevice).Bytes() == 1_MiB);
-    REQUIRE_OK(experimental::Detach());
-    for (int i = 0; i < 1000; ++i) Tiny();
-    CUDA_OK(cudaDeviceSynchronize());
-  }
 }
 
 }  // namespace

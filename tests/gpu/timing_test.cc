@@ -15,13 +15,13 @@ struct Work {
   void* data = nullptr;
 };
 
-TEST_CASE("200 comparisons of the same work raise no alarm at 5%", "[slow]") {
+TEST_CASE("200 comparisons of the same work raise no alarm at 5%", "[soak][alone]") {
   GPUPROF_SKIP_WITHOUT_GPU();
   const Work work;
   for (int i = 0; i < 200; ++i) GPUPROF_CHECK(Compare(work.Of(1), work.Of(1)), TimeRatio() <= 1.05);
 }
 
-TEST_CASE("a slowdown of 10% is caught at least 95 times in 100", "[slow]") {
+TEST_CASE("a slowdown of 10% is caught at least 95 times in 100", "[soak][alone]") {
   GPUPROF_SKIP_WITHOUT_GPU();
   int caught = 0;
   for (int i = 0; i < 100; ++i)
@@ -39,7 +39,7 @@ TEST_CASE("a slowdown of 10% is caught at least 95 times in 100", "[slow]") {
   CHECK(caught_in_work >= 95);
 }
 
-TEST_CASE("200 count checks raise no alarm, and Repeat finds a known time") {
+TEST_CASE("200 count checks raise no alarm, and Repeat finds a known time", "[alone]") {
   GPUPROF_SKIP_WITHOUT_GPU();
   for (int i = 0; i < 200; ++i)
     GPUPROF_CHECK(Profile([] { Tiny(); }), Kernels().Count() == 1 && Copies().Count() == 0);

@@ -1,0 +1,150 @@
+"""Checks gpuprof on PyTorch, CuPy, JAX and NCCL, and leaves the traces in the current folder.
+
+Usage: frameworks.py CASE   Without one, it lists them.
+"""
+
+import concurrent.futures
+import csv
+import importlib.util
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+
+from workloads import BUNDLE
+
+GPUPROF = str(BUNDLE / "bin/gpuprof")
+WORKLOAD = [sys.executable, str(BUNDLE / "tests/workloads.py")]
+
+
+def output(*words):
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def record(name):
+    output(GPUPROF, "run", "-q", "--overwrite", "-o", f"{name}.gpuprof", "--", *WORKLOAD, name)
+    return f"{name}.gpuprof"
+
+
+def passes(trace, expectation):
+    words = [GPUPROF, "check", trace, "-e", expectation]
+    return subprocess.run(words, stdout=subprocess.DEVNULL).returncode == 0
+
+
+def check(trace, *expectations):
+    words = [word for expectation in expectations for word in ("-e", expectation)]
+    run = subprocess.run([GPUPROF, "check", trace, *words], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def without_spaces(counts):
+    """Demanglers differ in their spaces."""
+    return {name.replace(" ", ""): count for name, count in counts.items()}
+
+
+def kernels_in(trace, *flags):
+    table = output(GPUPROF, "stats", trace, "-r", "cuda_gpu_kern_sum", "-f", "csv", *flags)
+    rows = csv.DictReader(io.StringIO(table))
+    return without_spaces({row["Name"]: int(row["Instances"]) for row in rows})
+
+
+def kernels_under_torch(name):
+    return without_spaces(json.loads(output(*WORKLOAD, name, "under-torch").splitlines()[-1]))
+
+
+def check_same(found, expected):
+    assert expected and found == expected, set(found.items()) ^ set(expected.items())
+
+
+def compare_with_torch(name, *flags):
+    """Returns the trace, and how many kernels torch.profiler counted."""
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        counting = pool.submit(kernels_under_torch, name)
+        trace, expected = record(name), counting.result()
+    check_same(kernels_in(trace, *flags), expected)
+    print(f"{sum(expected.values())} kernels of {len(expected)} names, as torch.profiler has it")
+    return trace, sum(expected.values())
+
+
+def resnet():
+    trace, kernels = compare_with_torch("resnet")
+    steps = 'Ranges("step").Count() == 3 && Kernels().Each("step").Count() > 50'
+    check(trace, f"Kernels().Count() == {kernels}", steps)
+
+
+def cublas():
+    trace, kernels = compare_with_torch("cublas")
+    check(trace, f"Kernels().Count() == {kernels}")
+
+
+def backward_range():
+    trace, kernels = compare_with_torch("backward", "--range", "backward")
+    check(trace, f'Kernels().In("backward").Count() == {kernels}')
+
+
+def detach_cycles():
+    expected = kernels_under_torch("detach_cycles")
+    for cycle in range(30):
+        check_same(kernels_in(f"cycle-{cycle}.gpuprof"), expected)
+        check(f"cycle-{cycle}.gpuprof", f"Kernels().Count() == {sum(expected.values())}")
+    print(f"30 cycles of {sum(expected.values())} kernels, as torch.profiler then has it")
+
+
+def nccl_ranges():
+    check(
+        record("nccl"),
+        'Ranges("NCCL:ncclAllReduce").Each("reduce").Count() == 1',
+        'Ranges("compute").Count() == 5 && Kernels().Each("compute").Count() == 1',
+        'Kernels().In("compute").In("NCCL:*").Count() == 0',
+    )
+
+
+def jax_loop():
+    # XLA puts a loop into a graph only when asked, and its releases know different flags.
+    small_graphs = "--xla_gpu_graph_min_graph_size=1"
+    loops = "--xla_gpu_enable_command_buffer=FUSION,CONDITIONAL,WHILE"
+    probe = [sys.executable, "-c", "import jax; jax.numpy.zeros(1)"]
+    for flags in (f"{small_graphs} {loops}", small_graphs, ""):
+        os.environ["XLA_FLAGS"] = flags
+        on_cpu = {**os.environ, "JAX_PLATFORMS": "cpu"}
+        if subprocess.run(probe, env=on_cpu, capture_output=True).returncode == 0:
+            break
+    trace = record("jax_loop")
+    print(f"with XLA_FLAGS={flags}")
+    check(trace, 'ApiCalls("cuGraphLaunch").During("long").Count() >= 1')
+    names = [name for name in kernels_in(trace) if re.fullmatch(r"\w+", name)]
+    for short, long in ((5, 25), (4, 20)):
+        claim = 'Kernels("{0}").During("short").Count() == {1} && '
+        claim += 'Kernels("{0}").During("long").Count() == {2}'
+        found = [name for name in names if passes(trace, claim.format(name, short, long))]
+        assert found, f"none of {names} ran {short} times and then {long}"
+        print(f"{short} times and then {long}: {', '.join(found)}")
+
+
+# Each case, and the modules that it needs.
+CASES = {
+    resnet: ["torchvision"],
+    cublas: ["torch", "cupy"],
+    backward_range: ["torch"],
+    detach_cycles: ["torch"],
+    nccl_ranges: ["torch"],
+    jax_loop: ["jax"],
+}
+
+
+def main(name):
+    case = {case.__name__: case for case in CASES}[name]
+    missing = [module for module in CASES[case] if importlib.util.find_spec(module) is None]
+    if missing:
+        print(f"SKIPPED: {missing[0]} is not installed")
+    else:
+        case()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        main(sys.argv[1])
+    else:
+        print("\n".join(case.__name__ for case in CASES))
