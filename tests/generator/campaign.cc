@@ -1,0 +1,215 @@
+#include "tests/generator/campaign.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tests/generator/jobs.h"
+#include "tests/generator/tally.h"
+
+namespace gpuprof::generator {
+namespace {
+
+namespace fs = std::filesystem;
+using Seeds = std::vector<std::uint64_t>;
+
+Deadline After(unsigned seconds) {
+  return std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
+}
+
+// Child processes, each with a scratch folder of its own.
+class Pool {
+ public:
+  struct Job {
+    std::function<int(const std::string& folder)> run;  // in the child
+    std::function<void(const std::string& folder, int status)> ended;
+  };
+
+  void Add(Job job) { waiting_.push_back(std::move(job)); }
+  [[nodiscard]] bool gpu_faulted() const { return gpu_faulted_; }
+
+  // Begins no job after the deadline. A fault of the GPU, which others may share, ends them all.
+  void Run(unsigned at_once, Deadline deadline) {
+    while (!waiting_.empty() || !running_.empty()) {
+      if (gpu_faulted_ || std::chrono::steady_clock::now() >= deadline) waiting_.clear();
+      if (!waiting_.empty() && running_.size() < at_once) {
+        Begin();
+      } else if (!running_.empty()) {
+        Reap();
+      }
+    }
+  }
+
+ private:
+  void Begin() {
+    std::string folder = fs::temp_directory_path() / "generated-XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr)
+      throw std::system_error(errno, std::generic_category(), folder);
+    const pid_t child = fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+    if (child == 0) std::exit(waiting_.front().run(folder));
+    running_[child] = {std::move(waiting_.front()), folder};
+    waiting_.pop_front();
+  }
+
+  void Reap() {
+    int status = 0;
+    const auto child = running_.extract(wait(&status));
+    if (child.empty()) return;
+    const auto& [job, folder] = child.mapped();
+    if (WIFEXITED(status) && WEXITSTATUS(status) == kGpuFaulted) {
+      gpu_faulted_ = true;
+      for (const auto& [other, unused] : running_) kill(other, SIGTERM);
+    }
+    job.ended(folder, status);
+    fs::remove_all(folder);
+  }
+
+  std::deque<Job> waiting_;
+  std::map<pid_t, std::pair<Job, std::string>> running_;
+  bool gpu_faulted_ = false;
+};
+
+// The seeds of each process. A late program must be the first in its own.
+std::vector<Seeds> Batches(const Plan& plan) {
+  std::vector<Seeds> batches;
+  std::map<std::uint64_t, std::size_t> batch_of_group;
+  for (std::uint64_t i = 0; i < plan.count; ++i) {
+    const std::uint64_t seed = plan.first_seed + i;
+    const std::uint64_t group = GroupOf(seed);
+    if (batch_of_group.count(group) == 0 || FeaturesOf(seed, plan.mix)[kLate]) {
+      batch_of_group[group] = batches.size();
+      batches.emplace_back();
+    }
+    batches[batch_of_group[group]].push_back(seed);
+  }
+  return batches;
+}
+
+std::string HowItEnded(int status) {
+  if (WIFEXITED(status)) return absl::StrCat("the process exited with ", WEXITSTATUS(status));
+  if (WTERMSIG(status) == SIGALRM) return "the watchdog ended the process";
+  return absl::StrCat("the process died: ", strsignal(WTERMSIG(status)));
+}
+
+class Campaign {
+ public:
+  explicit Campaign(const Plan& plan) : plan_(plan), tally_(plan) {}
+
+  const Tally& RunAll() {
+    for (const Seeds& seeds : Batches(plan_)) Enqueue(seeds);
+    pool_.Run(plan_.jobs, deadline_);
+    return tally_;
+  }
+
+  // One program of each kind first, so that a common fault does not take the time of a rare one.
+  void ShrinkFailures() {
+    constexpr std::size_t kEachKind = 3;
+    const Deadline deadline = After(plan_.shrink_seconds);
+    for (std::size_t round = 0; round < kEachKind; ++round) {
+      for (const auto& [kind, seeds] : shrinkable_) {
+        if (round >= seeds.size()) continue;
+        pool_.Add({[this, kind = kind, seed = seeds[round], deadline](const std::string& folder) {
+                     return ShrinkProgram(plan_, seed, kind, folder, deadline);
+                   },
+                   [](const std::string&, int) {}});
+      }
+    }
+    pool_.Run(plan_.jobs, deadline);
+  }
+
+  [[nodiscard]] bool gpu_faulted() const { return pool_.gpu_faulted(); }
+
+ private:
+  void Enqueue(const Seeds& seeds) {
+    pool_.Add({[this, seeds](const std::string& folder) {
+                 return RunPrograms(plan_, seeds, folder, deadline_);
+               },
+               [this, seeds](const std::string& folder, int status) {
+                 Collect(seeds, ReadJournal(JournalIn(folder)), status);
+               }});
+  }
+
+  void Collect(const Seeds& seeds, std::vector<Outcome> outcomes, int status) {
+    if (status != 0 && !outcomes.empty()) {
+      const auto next = seeds.begin() + static_cast<std::ptrdiff_t>(outcomes.size());
+      ReportDeath(outcomes.back(), {seeds.begin(), next}, status);
+      if (next != seeds.end() && ++deaths_ <= kMaxRestarts) Enqueue({next, seeds.end()});
+    }
+    for (const Outcome& outcome : outcomes) {
+      tally_.Add(outcome);
+      if (!outcome.finished) continue;
+      for (const std::string& kind : outcome.faults) {
+        if (fs::exists(FolderOf(plan_.out + "/wrong", kind)))
+          shrinkable_[kind].push_back(outcome.seed);
+      }
+    }
+  }
+
+  void ReportDeath(Outcome& last, const Seeds& begun, int status) const {
+    if (last.finished || last.faults.empty()) last.faults.push_back(HowItEnded(status));
+    last.finished = false;
+    const Finding finding{last.faults.back(),
+                          absl::StrCat("The process ran seeds ", absl::StrJoin(begun, " "), ".\n"),
+                          {}};
+    const std::string place = plan_.out + "/wrong";
+    if (HasRoom(place, finding.kind))
+      KeepEvidence(place, absl::StrCat(last.seed), finding, TextOf(Generate(last.seed, plan_.mix)));
+  }
+
+  // After so many deaths, the seeds that a dead process leaves are not run.
+  static constexpr int kMaxRestarts = 24;
+
+  const Plan& plan_;
+  Deadline deadline_ = After(plan_.seconds);
+  Pool pool_;
+  Tally tally_;
+  std::map<std::string, Seeds> shrinkable_;
+  int deaths_ = 0;
+};
+
+// NVTX reaches a linked gpuprof through the shared library, which lies there in a build and in a
+// bundle.
+bool RouteNvtx() {
+  const fs::path library =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/gpuprof/libgpuprof.so";
+  return fs::exists(library) && setenv("NVTX_INJECTION64_PATH", library.c_str(), 1) == 0;
+}
+
+}  // namespace
+
+int RunCampaign(const Plan& plan, std::ostream& out) {
+  if (plan.only_print) {
+    for (std::uint64_t i = 0; i < plan.count; ++i)
+      out << TextOf(Generate(plan.first_seed + i, plan.mix));
+    return 0;
+  }
+  if (!RouteNvtx()) {
+    out << "There is no ../lib/gpuprof/libgpuprof.so beside this program, and NVTX needs it.\n";
+    return 2;
+  }
+  if (fs::exists(plan.out) && !fs::is_empty(plan.out)) {
+    out << plan.out << " is not empty. Remove it, or give another folder with --out.\n";
+    return 2;
+  }
+  out << std::flush;  // or each child would write it again
+  Campaign campaign(plan);
+  const Tally& tally = campaign.RunAll();
+  out << tally.Text() << std::flush;
+  campaign.ShrinkFailures();
+  if (campaign.gpu_faulted()) out << "The GPU faulted, so the run was ended.\n";
+  return tally.Passed() ? 0 : 1;
+}
+
+}  // namespace gpuprof::generator

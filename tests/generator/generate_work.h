@@ -1,0 +1,15 @@
+// Makes the GPU work of a program.
+#pragma once
+
+#include <vector>
+
+#include "tests/generator/program.h"
+#include "tests/generator/random.h"
+
+namespace gpuprof::generator {
+
+Stream RandomStream(Random& random, Features features);
+step::Submit RandomSubmit(Random& random, Features features);
+step::BuildGraph RandomGraph(Random& random, Features features);
+
+}  // namespace gpuprof::generator

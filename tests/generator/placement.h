@@ -1,0 +1,34 @@
+// Places a ledger's entries in one recording and in its ranges, by the rules of the manual. Where
+// threads raced, or the manual leaves it open, the answer is "maybe".
+#pragma once
+
+#include <vector>
+
+#include "tests/generator/ledger.h"
+
+namespace gpuprof::generator {
+
+// In this order, so that min is "and" and max is "or".
+enum class Fit { kNo, kMaybe, kYes };
+
+struct Placed {
+  Entry entry;
+  Fit recorded;
+  // For each of the ledger's ranges.
+  std::vector<Fit> in;
+  std::vector<Fit> during;
+};
+
+struct PlacedRange {
+  Fit recorded;
+  Fit whole;  // inside one window
+};
+
+struct Placement {
+  std::vector<Placed> entries;      // and then one for each range
+  std::vector<PlacedRange> ranges;  // as in the ledger
+};
+
+Placement Place(const Ledger& ledger, const Recording& recording);
+
+}  // namespace gpuprof::generator
