@@ -32,35 +32,46 @@ void NameShapes(Model& model) {
   }
 }
 
-// Ties are broken by content, so that the order of arrival leaves no mark.
-void Sort(const Model& model, Process& process) {
-  const auto by_start = [&](const Event& a, const Event& b) {
-    if (a.start != b.start) return a.start < b.start;
-    const Shape& x = model.ShapeOf(a);
-    const Shape& y = model.ShapeOf(b);
-    return std::tie(a.correlation, a.end, x.graph_node, x.device, x.stream, x.type, x.flags,
-                    model.NameOf(a)) < std::tie(b.correlation, b.end, y.graph_node, y.device,
-                                                y.stream, y.type, y.flags, model.NameOf(b));
-  };
-  for (const Kind kind : {Kind::kKernel, Kind::kCopy, Kind::kMemset, Kind::kSync, Kind::kCapture})
-    SortRuns(process.Of(kind), by_start);
+// Ties are broken by content, so that the order of arrival leaves no trace.
+bool StartsEarlier(const Model& model, const Event& a, const Event& b) {
+  if (a.start != b.start) return a.start < b.start;
+  const Shape& x = model.ShapeOf(a);
+  const Shape& y = model.ShapeOf(b);
+  return std::tie(a.correlation, a.end, x.graph_node, x.device, x.stream, x.type, x.flags,
+                  model.NameOf(a)) < std::tie(b.correlation, b.end, y.graph_node, y.device,
+                                              y.stream, y.type, y.flags, model.NameOf(b));
+}
+
+bool StartsEarlier(const Model& model, const MemoryEvent& a, const MemoryEvent& b) {
+  if (a.start == b.start && std::tie(a.address, a.value) != std::tie(b.address, b.value))
+    return std::tie(a.address, a.value) < std::tie(b.address, b.value);
+  return StartsEarlier(model, Event{a}, Event{b});
+}
+
+template <class E>
+void Sort(const Model& model, Order order, Array<E>& records) {
+  if (order == Order::kByStart)
+    return SortRuns(records, [&](const E& a, const E& b) { return StartsEarlier(model, a, b); });
   // Of the calls that share an id, the outermost comes first.
-  SortRuns(process.calls, [&](const Event& a, const Event& b) {
-    return a.correlation != b.correlation ? a.correlation < b.correlation : by_start(a, b);
+  SortRuns(records, [&](const E& a, const E& b) {
+    return a.correlation != b.correlation ? a.correlation < b.correlation
+                                          : StartsEarlier(model, a, b);
   });
-  for (const Kind kind : {Kind::kAllocation, Kind::kUm, Kind::kLabel}) {
-    SortRuns(process.Of<MemoryEvent>(kind), [&](const MemoryEvent& a, const MemoryEvent& b) {
-      if (a.start == b.start && std::tie(a.address, a.value) != std::tie(b.address, b.value))
-        return std::tie(a.address, a.value) < std::tie(b.address, b.value);
-      return by_start(a, b);
-    });
+}
+
+// All but the ranges, whose times the windows may yet change.
+void Sort(const Model& model, Process& process) {
+  for (const KindRow& row : kKindTable) {
+    if (row.fields == Fields::kNarrow) Sort(model, row.order, process.Of(row.kind));
+    if (row.fields == Fields::kWide) Sort(model, row.order, process.Of<MemoryEvent>(row.kind));
   }
+  // A call's stack frames share a time, and their value is their depth.
+  SortRuns(process.call_sites, [](const MemoryEvent& a, const MemoryEvent& b) {
+    return std::tie(a.correlation, a.start, a.value) < std::tie(b.correlation, b.start, b.value);
+  });
   process.labels.Unique([](const MemoryEvent& a, const MemoryEvent& b) {
     return std::tie(a.start, a.address, a.value, a.shape) ==
            std::tie(b.start, b.address, b.value, b.shape);
-  });
-  SortRuns(process.call_sites, [](const MemoryEvent& a, const MemoryEvent& b) {
-    return std::tie(a.correlation, a.start, a.value) < std::tie(b.correlation, b.start, b.value);
   });
 }
 
@@ -92,9 +103,9 @@ void PrepareWindows(Process& process) {
                      !process.ranges.empty() || !process.um.empty();
     WindowInfo& window = process.windows.emplace_back();
     window.keep_all = true;
-    window.sources = any ? kAllSources : 0;
+    window.sources = any ? kOriginalSources : 0;
     if (!any)
-      window.Add({kAllSources, CoverageState::kUnavailable,
+      window.Add({kOriginalSources, CoverageState::kUnavailable,
                   "The trace ends before any recording began.",
                   "The process may have been killed first."});
   }
@@ -178,7 +189,7 @@ void AssembleModel(Model& model) {
     SortRuns(process.ranges, [](const RangeEvent& a, const RangeEvent& b) {
       return std::tie(a.start, b.end, a.id) < std::tie(b.start, a.end, b.id);
     });
-    process.range_index.Build(model.shapes, process.ranges);
+    process.range_index.Build(model.shapes, process.ranges, Waiters(model, process));
     process.memory.Build(model, process);
     Reconcile(model, process);
     model.origin_ns = std::min(model.origin_ns, FirstTime(process));

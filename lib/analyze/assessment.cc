@@ -13,44 +13,17 @@ namespace gpuprof {
 namespace impl {
 namespace {
 
-struct SourceWords {
-  const char* key;
-  const char* name;
-  const char* basis;  // for calling it complete
-};
-
-constexpr char kNoneDropped[] = "No record was reported dropped.";
-constexpr char kReconciled[] =
-    "No record was reported dropped, and those that were traced agree with the API calls.";
-constexpr char kUmBasis[] =
-    "The counter was on, and no record was reported dropped. CUPTI offers no cross-check for it.";
-constexpr SourceWords kWords[kSourceCount] = {
-    {"kernels", "kernels", kReconciled},
-    {"copies", "copies", kReconciled},
-    {"memsets", "memsets", kReconciled},
-    {"api_calls", "API calls", kNoneDropped},
-    {"syncs", "syncs", kNoneDropped},
-    {"allocations", "allocations", kNoneDropped},
-    {"ranges", "ranges", kNoneDropped},
-    {"nvtx", "NVTX", kNoneDropped},
-    {"attribution", "attribution", "All GPU work has its call, and the clock was steady."},
-    {"um_host_to_device", "host-to-device migrations", kUmBasis},
-    {"um_device_to_host", "device-to-host migrations", kUmBasis},
-    {"um_cpu_faults", "CPU page faults", kUmBasis},
-    {"um_gpu_faults", "GPU page faults", kUmBasis},
-    {"um_thrashing", "thrashing", kUmBasis},
-    {"um_throttling", "throttling", kUmBasis},
-    {"um_remote_maps", "remote maps", kUmBasis},
-    {"um_device_to_device", "device-to-device migrations", kUmBasis},
-};
+bool HasData(CoverageState state) {
+  return state == CoverageState::kComplete || state == CoverageState::kPartial;
+}
 
 std::string NameSources(Sources sources) {
   if ((sources & kCuptiSources) == kCuptiSources) return "All sources";
   std::vector<std::string> names;
   const bool all_um = (sources & kUmSources) == kUmSources;
-  for (std::size_t i = 0; i < kSourceCount; ++i) {
-    if (((all_um ? sources & ~kUmSources : sources) >> i & 1) != 0)
-      names.emplace_back(kWords[i].name);
+  const Sources one_by_one = all_um ? sources & ~kUmSources : sources;
+  for (const SourceRow& row : kSourceTable) {
+    if ((one_by_one & Bit(row.source)) != 0) names.emplace_back(row.name);
   }
   if (all_um) names.emplace_back("Unified Memory");
   std::string text = absl::StrJoin(names, ", ");
@@ -68,11 +41,15 @@ void ForEachGap(const WindowInfo& window, F fn) {
   }
   for (Gap gap : window.gaps) {
     // What was never recorded cannot also be partial.
-    if (gap.state <= CoverageState::kPartial) gap.sources &= window.sources;
+    if (HasData(gap.state)) gap.sources &= window.sources;
     fn(gap);
   }
-  if (silent != 0)
-    fn(Gap{silent, CoverageState::kOff, "The program that wrote this trace did not record it."});
+  if (silent == 0) return;
+  for (const SourceRow& row : kSourceTable) {
+    if ((silent & Bit(row.source)) == 0) continue;
+    fn(Gap{Bit(row.source), CoverageState::kOff,
+           "The program that wrote this trace did not record it.", row.turn_on});
+  }
 }
 
 // Combines the states of several sources in several windows.
@@ -83,7 +60,7 @@ class Tally {
     ForEachGap(window, [&](const Gap& gap) {
       if ((gap.sources & sources) == 0) return;
       Add(gap.state);
-      if (gap.state > CoverageState::kPartial) absent |= gap.sources;
+      if (!HasData(gap.state)) absent |= gap.sources;
     });
     if ((sources & ~absent) != 0) data_ = true;
   }
@@ -174,7 +151,9 @@ class Gaps {
 
 CoverageState StateOf(const Model& model, Sources sources) {
   Tally tally;
-  for (const Gap& gap : model.gaps) tally.Add(gap.state);
+  for (const Gap& gap : model.gaps) {
+    if ((gap.sources & sources) != 0) tally.Add(gap.state);
+  }
   for (const Process& process : model.processes) {
     for (const WindowInfo& window : process.windows) tally.Add(window, sources);
   }
@@ -183,8 +162,7 @@ CoverageState StateOf(const Model& model, Sources sources) {
 
 SourceCoverage Describe(Source source, CoverageState state, const Gaps& gaps) {
   SourceCoverage coverage{source, state, gaps.lost(), "", ""};
-  if (state == CoverageState::kComplete)
-    coverage.reason = kWords[static_cast<std::size_t>(source)].basis;
+  if (state == CoverageState::kComplete) coverage.reason = RowOf(source).basis;
   for (const Merged& merged : gaps.merged()) {
     absl::StrAppend(&coverage.reason, coverage.reason.empty() ? "" : " ", gaps.Cause(merged));
     if (coverage.remedy.empty() && merged.gap.state != CoverageState::kComplete)
@@ -195,8 +173,8 @@ SourceCoverage Describe(Source source, CoverageState state, const Gaps& gaps) {
 
 }  // namespace
 
-const char* NameOf(Source source) { return kWords[static_cast<std::size_t>(source)].name; }
-const char* KeyOf(Source source) { return kWords[static_cast<std::size_t>(source)].key; }
+const char* NameOf(Source source) { return RowOf(source).name; }
+const char* KeyOf(Source source) { return RowOf(source).key; }
 const char* NameOf(CoverageState state) {
   return std::array{"complete", "partial", "unavailable", "off"}[static_cast<std::size_t>(state)];
 }
@@ -256,22 +234,20 @@ std::vector<std::string> MutedCalls(const Model& model) {
 
 Coverage CoverageOf(const Model& model) {
   Coverage coverage;
-  for (std::size_t i = 0; i < kSourceCount; ++i) {
-    Gaps gaps(Sources{1} << i);
+  for (const SourceRow& row : kSourceTable) {
+    Gaps gaps(Bit(row.source));
     gaps.Add(model);
-    coverage.overall.push_back(
-        Describe(static_cast<Source>(i), StateOf(model, Sources{1} << i), gaps));
+    coverage.overall.push_back(Describe(row.source, StateOf(model, Bit(row.source)), gaps));
   }
   for (const Process& process : model.processes) {
     for (const WindowInfo& window : process.windows) {
       coverage.windows.push_back({process.info.host, process.info.pid, process.info.rank, {}});
-      for (std::size_t i = 0; i < kSourceCount; ++i) {
-        Gaps gaps(Sources{1} << i);
+      for (const SourceRow& row : kSourceTable) {
+        Gaps gaps(Bit(row.source));
         ForEachGap(window, [&](const Gap& gap) { gaps.Add(gap); });
         Tally tally;
-        tally.Add(window, Sources{1} << i);
-        coverage.windows.back().sources.push_back(
-            Describe(static_cast<Source>(i), tally.state(), gaps));
+        tally.Add(window, Bit(row.source));
+        coverage.windows.back().sources.push_back(Describe(row.source, tally.state(), gaps));
       }
     }
   }

@@ -1,47 +1,122 @@
 #include "lib/analyze/attribution.h"
 
-namespace gpuprof::impl {
+#include <algorithm>
 
-Origin Attributor::OfCall(const Event& call) const {
-  if (call.start == 0) return {Origin::Basis::kUnknown, kNone, 0, kEndOfTime, &call};
-  const std::int64_t time = call.midpoint();
-  return {Origin::Basis::kThread, process_.range_index.At(model_.ShapeOf(call).thread, time), time,
-          time, &call};
+namespace gpuprof::impl {
+namespace {
+
+// More launches than this stand as one origin, which is in doubt unless they all share their
+// ranges.
+constexpr std::uint32_t kMaxLaunchesListed = 256;
+
+Origin OfTime(const Event& event) {
+  if (event.start == 0) return {};
+  return {Origin::Basis::kTime, kNone, event.start, event.start};
 }
 
-Origin Attributor::Of(Kind kind, const Event& event) {
-  if (kind == Kind::kCall) return OfCall(event);
-  if (kind == Kind::kRange) {
-    const std::size_t index = process_.ranges.IndexOf(static_cast<const RangeEvent&>(event));
-    return {Origin::Basis::kThread, process_.range_index.NodeOf(index), event.start, event.start};
+// `event` must be one of `records`.
+template <class E>
+std::size_t IndexIn(const Array<E>& records, const Event& event) {
+  return records.IndexOf(static_cast<const E&>(event));
+}
+
+}  // namespace
+
+Origin Attributor::OfThread(const Event& event) const {
+  if (event.start == 0) return {Origin::Basis::kUnknown, kNone, 0, kEndOfTime, &event};
+  const std::int64_t time = event.midpoint();
+  const RangeIndex::Open open = process_.range_index.OpenFor(model_.ShapeOf(event).thread, time);
+  return {Origin::Basis::kThread, open.node, time, time, &event, open.waiter_unsure};
+}
+
+Origin Attributor::OfRange(const Event& range) const {
+  const RangeIndex& index = process_.range_index;
+  const std::uint32_t node = index.NodeOf(IndexIn(process_.ranges, range));
+  return {Origin::Basis::kThread,
+          node,
+          range.start,
+          range.start,
+          nullptr,
+          index.WaiterUnsure(model_.ShapeOf(range).thread, range.start, node)};
+}
+
+Origin Attributor::OfAnyLaunch(const UnsureLaunches::Candidates& launches, const Event& work) {
+  const Origin unknown{Origin::Basis::kUnknown, kNone, 0,
+                       work.start == 0 ? kEndOfTime : work.start};
+  if (launches.unseen || launches.first == launches.end) return unknown;
+  if (launches.first == last_launches_.first && launches.end == last_launches_.end)
+    return last_origin_;
+  Origin shared;
+  for (std::uint32_t i = launches.first; i < launches.end; ++i) {
+    const Event* call = calls_.Find(process_.unsure_launches.ids[i]);
+    if (call == nullptr) return unknown;
+    const Origin origin = OfThread(*call);
+    if (i == launches.first) shared = origin;
+    shared.from = std::min(shared.from, origin.from);
+    shared.to = std::max(shared.to, origin.to);
+    shared.waiter_unsure |= origin.waiter_unsure;
+    if (origin.node != shared.node)
+      shared = {Origin::Basis::kUnknown, kNone, shared.from, shared.to};
   }
-  if (const Event* call = calls_.Find(event.correlation)) return OfCall(*call);
+  last_launches_ = launches;
+  last_origin_ = shared;
+  return shared;
+}
+
+Origin Attributor::OfWork(const Event& work) {
+  if (const Event* call = calls_.Find(work.correlation)) return OfThread(*call);
+  if (const auto* launches = process_.unsure_launches.Of(work)) return OfAnyLaunch(*launches, work);
   // Ids are given out in order, so the calls beside the missing one bracket it.
   Origin origin;
-  if (event.correlation != 0 && calls_.before() != nullptr) origin.from = calls_.before()->start;
-  if (event.correlation != 0 && calls_.after() != nullptr && calls_.after()->timed())
+  if (work.correlation != 0 && calls_.before() != nullptr) origin.from = calls_.before()->start;
+  if (work.correlation != 0 && calls_.after() != nullptr && calls_.after()->timed())
     origin.to = calls_.after()->end;
-  if (event.start != 0) origin.to = std::min(origin.to, event.start);
+  if (work.start != 0) origin.to = std::min(origin.to, work.start);
   origin.from = std::min(origin.from, origin.to);
   return origin;
 }
 
-absl::InlinedVector<Origin, 2> Attributor::AllOf(Kind kind, const Event& event) {
-  if (kind != Kind::kUm) return {Of(kind, event)};
-  absl::InlinedVector<Origin, 2> origins;
-  for (const std::uint32_t kernel :
-       process_.memory.KernelsOf(process_.um.IndexOf(static_cast<const MemoryEvent&>(event)))) {
-    origins.push_back(Of(Kind::kKernel, process_.kernels[kernel]));
+void Attributor::AddOriginsOfWork(const Event& work, Origins& origins) {
+  const auto* launches = process_.unsure_launches.Of(work);
+  const std::uint32_t count = launches == nullptr ? 0 : launches->end - launches->first;
+  if (count == 0 || count > kMaxLaunchesListed || launches->unseen)
+    return origins.push_back(OfWork(work));
+  for (std::uint32_t i = launches->first; i < launches->end; ++i) {
+    const Event* call = calls_.Find(process_.unsure_launches.ids[i]);
+    origins.push_back(call != nullptr ? OfThread(*call) : Origin{});
   }
-  if (origins.empty())
-    origins.push_back(event.start == 0
-                          ? Origin{}
-                          : Origin{Origin::Basis::kTime, kNone, event.start, event.start});
+}
+
+Origin Attributor::Of(Kind kind, const Event& event) {
+  switch (RowOf(kind).join) {
+    case Join::kByCall:
+      return OfWork(event);
+    case Join::kByThread:
+      return OfThread(event);
+    case Join::kItself:
+      return OfRange(event);
+    case Join::kByKernel:
+    case Join::kByTime:
+      break;
+  }
+  return OfTime(event);
+}
+
+absl::InlinedVector<Origin, 2> Attributor::AllOf(Kind kind, const Event& event) {
+  Origins origins;
+  if (RowOf(kind).join == Join::kByCall) AddOriginsOfWork(event, origins);
+  if (RowOf(kind).join == Join::kByKernel) {
+    for (const std::uint32_t kernel : process_.memory.KernelsOf(IndexIn(process_.um, event)))
+      AddOriginsOfWork(process_.kernels[kernel], origins);
+  }
+  if (origins.empty()) origins.push_back(Of(kind, event));
   return origins;
 }
 
 Attributor::Innermost Attributor::InnermostOf(Kind kind, const Event& event) {
-  const auto origins = AllOf(kind, event);
+  // One of several launches is no answer, so work takes only the ranges that they all share.
+  const Origins origins =
+      RowOf(kind).join == Join::kByKernel ? AllOf(kind, event) : Origins{Of(kind, event)};
   Innermost innermost{origins[0].node, false};
   if (origins[0].basis == Origin::Basis::kTime) {
     const std::vector<std::uint32_t> open = process_.range_index.AtAnyThread(event.start);

@@ -13,8 +13,8 @@ namespace gpuprof::impl {
 struct Origin {
   enum class Basis {
     kThread,   // its call or range is known, and so is `node`
-    kTime,     // it has no thread: a Unified Memory event outside any kernel
-    kUnknown,  // its call is missing
+    kTime,     // it has no thread: such as a Unified Memory event outside any kernel
+    kUnknown,  // its call is missing, or is one of several
   };
   Basis basis = Basis::kUnknown;
   std::uint32_t node = kNone;
@@ -22,6 +22,8 @@ struct Origin {
   std::int64_t from = 0;
   std::int64_t to = kEndOfTime;
   const Event* call = nullptr;
+  // Its thread works for another, whose ranges it may have besides those of `node`.
+  bool waiter_unsure = false;
 };
 
 // For one process, and fastest when asked in order.
@@ -30,9 +32,10 @@ class Attributor {
   Attributor(const Model& model, const Process& process)
       : model_(model), process_(process), calls_(process.calls) {}
 
-  // For any kind but Unified Memory events.
+  // For any kind that does not join by kernel.
   Origin Of(Kind kind, const Event& event);
-  // For any kind. A Unified Memory event has one for each kernel that it falls in.
+  // For any kind. A Unified Memory event has one for each kernel that it falls in, and work in a
+  // conditional body one for each launch that may have run it.
   absl::InlinedVector<Origin, 2> AllOf(Kind kind, const Event& event);
 
   struct Innermost {
@@ -43,11 +46,19 @@ class Attributor {
   Innermost InnermostOf(Kind kind, const Event& event);
 
  private:
-  [[nodiscard]] Origin OfCall(const Event& call) const;
+  using Origins = absl::InlinedVector<Origin, 2>;
+  [[nodiscard]] Origin OfThread(const Event& event) const;
+  [[nodiscard]] Origin OfRange(const Event& range) const;
+  Origin OfWork(const Event& work);
+  void AddOriginsOfWork(const Event& work, Origins& origins);
+  Origin OfAnyLaunch(const UnsureLaunches::Candidates& launches, const Event& work);
 
   const Model& model_;
   const Process& process_;
   CallFinder calls_;
+  // What OfAnyLaunch found last, since a body's records come in runs.
+  UnsureLaunches::Candidates last_launches_;
+  Origin last_origin_;
 };
 
 }  // namespace gpuprof::impl

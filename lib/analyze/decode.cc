@@ -50,7 +50,7 @@ void CheckChunks(const StreamState& stream, WindowInfo& window) {
     rows += chunk->second;
   }
   if (rows >= window.rows) return;
-  window.Add({kAllSources, CoverageState::kPartial,
+  window.Add({window.sources, CoverageState::kPartial,
               "Records that were written are missing from the file.",
               "Copy the file again from where it was recorded.", window.rows - rows});
 }
@@ -96,8 +96,7 @@ class ModelLoader final : public PacketHandler {
     }
     for (const RowColumns& rows : chunk.kinds) {
       // The wide kinds are charged for their indexes too.
-      const std::size_t row_bytes =
-          rows.kind < Kind::kAllocation ? sizeof(Event) + 4 : 2 * kEntryBytes;
+      const std::size_t row_bytes = IsWide(rows.kind) ? 2 * kEntryBytes : sizeof(Event) + 4;
       if (Status charged = Charge(rows.size * row_bytes); !charged.ok()) return charged;
       Append(rows, shapes, stream.process);
     }
@@ -134,15 +133,16 @@ class ModelLoader final : public PacketHandler {
 
   static void Append(const RowColumns& rows, const std::vector<std::uint32_t>& shapes,
                      Process& process) {
-    if (rows.kind < Kind::kAllocation) {
+    const Fields fields = RowOf(rows.kind).fields;
+    if (fields == Fields::kNarrow) {
       Event* out = process.Of(rows.kind).Extend(rows.size);
       rows.ForEach<false>(
           [&](std::uint32_t shape, const Row& row) { *out++ = EventFrom(row, shapes[shape]); });
-    } else if (rows.kind == Kind::kRange) {
+    } else if (fields == Fields::kRange) {
       RangeEvent* out = process.ranges.Extend(rows.size);
       rows.ForEach([&](std::uint32_t shape, const Row& row) {
-        *out = {EventFrom(row, shapes[shape]), row.id, row.address,
-                static_cast<std::int64_t>(row.value), false};
+        *out = {EventFrom(row, shapes[shape]),        row.id, row.address,
+                static_cast<std::int64_t>(row.value), false,  false};
         out++->correlation = 0;
       });
     } else {
@@ -177,7 +177,8 @@ class ModelLoader final : public PacketHandler {
   }
 
   Status Charge(std::uint64_t bytes) {
-    if ((used_ += bytes) <= limit_) return {};
+    used_ += bytes;
+    if (used_ <= limit_) return {};
     return {StatusCode::kResourceExhausted,
             "Reading this trace would take more than " + HumanBytes(static_cast<double>(limit_)) +
                 " of memory.",

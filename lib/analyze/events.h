@@ -40,7 +40,8 @@ struct RangeEvent : Event {
   std::uint64_t id;
   std::uint64_t parent_id;  // of a range on another thread
   std::int64_t number;
-  bool cut;  // it reaches past an edge of the recording, and is shortened to it
+  bool cut;          // it reaches past an edge of the recording, and is shortened to it
+  bool end_unknown;  // its pop is missing, and `end` is only the latest that it can have been
 };
 
 // A total that stops at the largest value instead of wrapping.

@@ -5,6 +5,40 @@
 
 namespace gpuprof::impl {
 
+const Array<Event>& Process::Narrow(Kind kind) const {
+  switch (kind) {
+    case Kind::kKernel:
+      return kernels;
+    case Kind::kCopy:
+      return copies;
+    case Kind::kMemset:
+      return memsets;
+    case Kind::kCall:
+      return calls;
+    case Kind::kSync:
+      return syncs;
+    case Kind::kCapture:
+      return captures;
+    default:
+      return other_narrow[IndexOf(kind)];
+  }
+}
+
+const Array<MemoryEvent>& Process::Wide(Kind kind) const {
+  switch (kind) {
+    case Kind::kAllocation:
+      return allocations;
+    case Kind::kUm:
+      return um;
+    case Kind::kLabel:
+      return labels;
+    case Kind::kCallSite:
+      return call_sites;
+    default:
+      return other_wide[IndexOf(kind)];
+  }
+}
+
 const DeviceInfo* Process::Device(std::uint32_t id) const {
   for (const DeviceInfo& device : info.devices) {
     if (device.id == id) return &device;
@@ -24,12 +58,19 @@ std::string Process::ThreadLabel(std::uint32_t thread) const {
   return absl::StrCat("thread ", thread);
 }
 
-std::uint8_t TraitsOfCall(std::string_view name) {
+std::uint16_t TraitsOfCall(std::string_view name) {
   name = PlainCallName(name);
+  // From CUDA 13, <<<...>>> calls __cudaLaunchKernel.
+  if (StartsWith(name, "__")) name.remove_prefix(2);
   if (!StartsWith(name, "cu")) return 0;
   name.remove_prefix(StartsWith(name, "cuda") ? 4 : 2);
-  if (name == "GraphLaunch" || (StartsWith(name, "Launch") && !Contains(name, "HostFunc")))
-    return kLaunches;
+  if (name == "GraphLaunch") return kLaunches | kLaunchesGraph;
+  if (StartsWith(name, "Launch") && !Contains(name, "HostFunc")) return kLaunches;
+  if (name == "DeviceSynchronize" || name == "CtxSynchronize" || name == "ThreadSynchronize")
+    return kBlocks | kDrainsContext;
+  if (name == "StreamWaitEvent") return kJoinsStreams;
+  if (StartsWith(name, "GraphInstantiate")) return kInstantiatesGraph;
+  if (StartsWith(name, "GraphConditionalHandleCreate")) return kMakesCondition;
   if (StartsWith(name, "Memcpy"))
     return Contains(name, "Async") ? kCopiesMemory : kCopiesMemory | kBlocks;
   if (StartsWith(name, "Memset")) return kSetsMemory;

@@ -9,42 +9,52 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "lib/analyze/events.h"
 #include "lib/analyze/memory_map.h"
 #include "lib/analyze/range_index.h"
+#include "lib/analyze/unsure_launches.h"
 #include "lib/base/names.h"
 #include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 
-// Calls are sorted by correlation id, and everything else by start.
+// Each kind's records are sorted as its row in the table says.
 struct Process {
   ProcessInfo info;
-  std::vector<WindowInfo> windows;  // by their first mark; never empty
+  std::vector<WindowInfo> windows;  // by their begin; never empty
   Array<Event> kernels, copies, memsets, calls, syncs, captures;
   Array<MemoryEvent> allocations, um, labels, call_sites;
   Array<RangeEvent> ranges;
+  // By kind, for those that have no member of their own above.
+  std::array<Array<Event>, kKindCount> other_narrow;
+  std::array<Array<MemoryEvent>, kKindCount> other_wide;
+
   RangeIndex range_index;
   MemoryMap memory;
+  UnsureLaunches unsure_launches;
 
+  // E is the type that the kind's Fields name.
   template <class E = Event>
   [[nodiscard]] const Array<E>& Of(Kind kind) const {
-    const auto index = static_cast<std::size_t>(kind);
     if constexpr (std::is_same_v<E, RangeEvent>) {
       return ranges;
     } else if constexpr (std::is_same_v<E, MemoryEvent>) {
-      return *std::array{&allocations, &um, &labels,
-                         &call_sites}[index - static_cast<std::size_t>(Kind::kAllocation)];
+      return Wide(kind);
     } else {
-      return *std::array{&kernels, &copies, &memsets, &calls, &syncs, &captures}[index];
+      return Narrow(kind);
     }
   }
   template <class E = Event>
   Array<E>& Of(Kind kind) {
     return const_cast<Array<E>&>(std::as_const(*this).template Of<E>(kind));
   }
+  [[nodiscard]] const Array<Event>& Narrow(Kind kind) const;
+  [[nodiscard]] const Array<MemoryEvent>& Wide(Kind kind) const;
 
   [[nodiscard]] const DeviceInfo* Device(std::uint32_t id) const;
   // "rank 3", or "process 1234".
@@ -53,8 +63,21 @@ struct Process {
   [[nodiscard]] std::string ThreadLabel(std::uint32_t thread) const;
 };
 
+// Calls fn(array) with a kind's records, whatever their type. P is Process, const or not.
+template <class P, class F>
+void WithRecords(P& process, Kind kind, F fn) {
+  switch (RowOf(kind).fields) {
+    case Fields::kNarrow:
+      return fn(process.template Of<Event>(kind));
+    case Fields::kWide:
+      return fn(process.template Of<MemoryEvent>(kind));
+    case Fields::kRange:
+      return fn(process.template Of<RangeEvent>(kind));
+  }
+}
+
 // What an API call does, as bits.
-enum CallTrait : std::uint8_t {
+enum CallTrait : std::uint16_t {
   kLaunches = 1,
   kCopiesMemory = 2,
   kSetsMemory = 4,
@@ -62,8 +85,13 @@ enum CallTrait : std::uint8_t {
   kPrefetches = 16,
   kBeginsCapture = 32,
   kEndsCapture = 64,
+  kLaunchesGraph = 128,
+  kDrainsContext = 256,  // waits for all the work of its context
+  kJoinsStreams = 512,   // makes a stream wait for an event
+  kInstantiatesGraph = 1024,
+  kMakesCondition = 2048,  // for a graph's conditional node
 };
-std::uint8_t TraitsOfCall(std::string_view name);
+std::uint16_t TraitsOfCall(std::string_view name);
 
 struct CodeLocation {
   std::string function;  // "module+0xoffset" if it could not be resolved
@@ -86,7 +114,7 @@ struct Model {
   Resolver resolver;  // may be empty
 
   // By shape.
-  std::vector<std::uint8_t> call_traits;
+  std::vector<std::uint16_t> call_traits;
   std::vector<std::uint32_t> kernel_name_index;
   std::vector<KernelName> kernel_names;
 
@@ -111,6 +139,7 @@ struct Model {
 struct DecodeHooks {
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
   Resolver resolver;
+  bool whole_job = false;  // a folder was named, so even a lone rank stands for its job
 };
 
 // Never null. The hooks count only if this is the trace's first use.

@@ -1,6 +1,8 @@
 #include "lib/analyze/range_index.h"
 
+#include <algorithm>
 #include <queue>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -17,7 +19,7 @@ class RangeIndex::Builder {
   }
 
   void Run() {
-    for (std::uint32_t i = 0; i < ranges_.size(); ++i) Open(i);
+    for (std::uint32_t i = 0; i < ranges_.size(); ++i) Begin(i);
     for (auto& [id, thread] : threads_) {
       CloseUntil(thread, kEndOfTime, kEndOfTime);
       index_.steps_[id] = std::move(thread.steps);
@@ -65,15 +67,26 @@ class RangeIndex::Builder {
     return AddNode(range, below);
   }
 
-  void Open(std::uint32_t i) {
+  // What a worker's outermost range lies in: the waiting thread's ranges, if they all outlast it.
+  std::uint32_t Adopter(const RangeEvent& range) {
+    const auto waiter = threads_.find(index_.waiters_.At(range.start));
+    if (waiter == threads_.end()) return kNone;
+    Thread& thread = waiter->second;
+    CloseUntil(thread, range.start - 1, kEndOfTime);
+    return thread.ends.empty() || -thread.ends.top().first < range.end ? kNone : thread.Top();
+  }
+
+  void Begin(std::uint32_t i) {
     const RangeEvent& range = ranges_[i];
     const Shape& shape = shapes_[range.shape];
     Thread& thread = threads_[shape.thread];
     CloseUntil(thread, range.start, range.end);
-    const std::uint32_t node = Stack(i, thread.Top());
+    const bool adopted = thread.stack.empty() && index_.waiters_.IsWorker(shape.thread);
+    const std::uint32_t node = Stack(i, adopted ? Adopter(range) : thread.Top());
     index_.node_of_range_.push_back(node);
     if (const auto token = carried_.find(range.id); token != carried_.end()) token->second = node;
-    if (!range.timed() || shape.type == kMark || (shape.flags & kRangeCrossThread) != 0) return;
+    const bool roams = (shape.flags & kRangeCrossThread) != 0 || range.end_unknown;
+    if (!range.timed() || shape.type == kMark || roams) return;
     thread.stack.push_back(node);
     thread.ends.emplace(-range.end, i);
     thread.steps.push_back({range.start, node});
@@ -106,7 +119,9 @@ class RangeIndex::Builder {
   std::map<std::uint32_t, Thread> threads_;
 };
 
-void RangeIndex::Build(const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges) {
+void RangeIndex::Build(const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges,
+                       Waiters waiters) {
+  waiters_ = std::move(waiters);
   nodes_.reserve(ranges.size());
   node_of_range_.reserve(ranges.size());
   Builder(*this, shapes, ranges).Run();
@@ -121,6 +136,29 @@ std::uint32_t RangeIndex::At(const std::vector<Step>& steps, std::int64_t time) 
 std::uint32_t RangeIndex::At(std::uint32_t thread, std::int64_t time) const {
   const auto found = steps_.find(thread);
   return found == steps_.end() ? kNone : At(found->second, time);
+}
+
+RangeIndex::Open RangeIndex::OfWaiter(std::int64_t time) const {
+  const std::uint32_t waiter = waiters_.At(time);
+  return waiter == kNone ? Open{kNone, true} : Open{At(waiter, time), false};
+}
+
+bool RangeIndex::Within(std::uint32_t node, std::uint32_t outer) const {
+  // A parent is an earlier node.
+  while (node != kNone && node > outer) node = nodes_[node].parent;
+  return outer == kNone || node == outer;
+}
+
+bool RangeIndex::WaiterUnsure(std::uint32_t thread, std::int64_t time, std::uint32_t node) const {
+  if (!waiters_.IsWorker(thread)) return false;
+  const Open waiter = OfWaiter(time);
+  return waiter.waiter_unsure || !Within(node, waiter.node);
+}
+
+RangeIndex::Open RangeIndex::OpenFor(std::uint32_t thread, std::int64_t time) const {
+  const std::uint32_t own = At(thread, time);
+  if (own == kNone && waiters_.IsWorker(thread)) return OfWaiter(time);
+  return {own, WaiterUnsure(thread, time, own)};
 }
 
 std::vector<std::uint32_t> RangeIndex::AtAnyThread(std::int64_t time) const {

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "lib/analyze/events.h"
+#include "lib/analyze/waiters.h"
 #include "lib/format/schema.h"
 
 namespace gpuprof::impl {
 
 // A set of open ranges is a node: its innermost range, and the node for the rest. With proper
-// nesting there is one node for each range. Overlaps and tokens add more.
+// nesting there is one node for each range. Overlaps and tokens add more. The ranges of a
+// thread that works for another lie inside those of the thread that waits for it.
 class RangeIndex {
  public:
   struct Node {
@@ -20,14 +22,24 @@ class RangeIndex {
     std::uint32_t depth;   // from 0
   };
 
+  // What a thread's work belongs to.
+  struct Open {
+    std::uint32_t node = kNone;
+    bool waiter_unsure = false;  // it works for another thread, whose ranges `node` may lack
+  };
+
   // `ranges` are sorted by start, the longer first.
-  void Build(const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges);
+  void Build(const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges, Waiters waiters);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   // The node as of the range's beginning.
   [[nodiscard]] std::uint32_t NodeOf(std::size_t range) const { return node_of_range_[range]; }
   // kNone if no range was open.
   [[nodiscard]] std::uint32_t At(std::uint32_t thread, std::int64_t time) const;
+  // Likewise, with the ranges of the thread that waits for this one.
+  [[nodiscard]] Open OpenFor(std::uint32_t thread, std::int64_t time) const;
+  [[nodiscard]] bool WaiterUnsure(std::uint32_t thread, std::int64_t time,
+                                  std::uint32_t node) const;
   // The node of each thread that had a range open.
   [[nodiscard]] std::vector<std::uint32_t> AtAnyThread(std::int64_t time) const;
   // False if it gave up on following overlaps.
@@ -40,7 +52,10 @@ class RangeIndex {
   };
   class Builder;
   static std::uint32_t At(const std::vector<Step>& steps, std::int64_t time);
+  [[nodiscard]] Open OfWaiter(std::int64_t time) const;
+  [[nodiscard]] bool Within(std::uint32_t node, std::uint32_t outer) const;
 
+  Waiters waiters_;
   std::vector<Node> nodes_;
   std::vector<std::uint32_t> node_of_range_;
   std::map<std::uint32_t, std::vector<Step>> steps_;  // by thread

@@ -24,10 +24,8 @@ RangeMatcher::RangeMatcher(const Model& model, const Process& process,
 }
 
 Match RangeMatcher::In(const Origin& origin) const {
-  if (origin.node != kNone) {
-    if (inside_[origin.node]) return Match::kYes;
-    return roaming_.Touches(origin.from, origin.to) ? Match::kMaybe : Match::kNo;
-  }
+  if (origin.node != kNone && inside_[origin.node]) return Match::kYes;
+  if (Settled(origin)) return roaming_.Touches(origin.from, origin.to) ? Match::kMaybe : Match::kNo;
   if (!open_.Touches(origin.from, origin.to)) return Match::kNo;
   return origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe;
 }

@@ -35,21 +35,26 @@ class RangeMatcher {
       if (found != instances_.end() && *found == nodes[node].range)
         fn(static_cast<std::size_t>(found - instances_.begin()), Match::kYes);
     }
-    if (origin.node != kNone && !roaming_.Touches(origin.from, origin.to)) return;
+    if (Settled(origin) && !roaming_.Touches(origin.from, origin.to)) return;
     const auto first = std::lower_bound(latest_end_.begin(), latest_end_.end(), origin.from);
     for (auto i = static_cast<std::size_t>(first - latest_end_.begin()); i < instances_.size();
          ++i) {
       const RangeEvent& range = process_.ranges[instances_[i]];
       if (range.start > origin.to) break;
-      if (range.end < origin.from || (origin.node != kNone && !Roams(range))) continue;
+      if (range.end < origin.from || (Settled(origin) && !Roams(range))) continue;
       fn(i, origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe);
     }
   }
 
  private:
-  // It ended on another thread than it began on, and so owns no thread's work for certain.
+  // It ended on another thread than it began on, or at an unknown time, and so owns no work for
+  // certain.
   [[nodiscard]] bool Roams(const RangeEvent& range) const {
-    return (model_.ShapeOf(range).flags & kRangeCrossThread) != 0;
+    return (model_.ShapeOf(range).flags & kRangeCrossThread) != 0 || range.end_unknown;
+  }
+  // Whether its thread's own ranges are all that it can be in, but for those that roam.
+  static bool Settled(const Origin& origin) {
+    return origin.node != kNone && !origin.waiter_unsure;
   }
 
   const Model& model_;

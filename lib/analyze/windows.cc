@@ -60,6 +60,12 @@ class Stretches {
   bool Hold(const Event& event) {
     return event.start == 0 || Near(event.midpoint()).Holds(event.midpoint());
   }
+  // A kernel may fault long after the Session that launched it was told to stop.
+  bool HoldWithWork(const Event& event) {
+    const Stretch& stretch = Near(event.start);
+    return event.start == 0 ||
+           (stretch.begin <= event.start && event.start <= std::max(stretch.end, stretch.work_end));
+  }
 
  private:
   std::vector<Stretch> all_;
@@ -161,16 +167,14 @@ void KeepWindows(const Model& model, Process& process) {
   }
   Stretches stretches(process.windows);
   KeepWork(process, stretches);
-  const auto held = [&](const Event& event) { return stretches.Hold(event); };
-  process.calls.KeepIf(held);
-  process.syncs.KeepIf(held);
-  process.allocations.KeepIf(held);
-  // A kernel may fault long after the Session that launched it was told to stop.
-  process.um.KeepIf([&](const Event& event) {
-    const Stretch& stretch = stretches.Near(event.start);
-    return event.start == 0 ||
-           (stretch.begin <= event.start && event.start <= std::max(stretch.end, stretch.work_end));
-  });
+  for (const KindRow& row : kKindTable) {
+    WithRecords(process, row.kind, [&](auto& records) {
+      if (row.trim == Trim::kByMidpoint)
+        records.KeepIf([&](const Event& event) { return stretches.Hold(event); });
+      if (row.trim == Trim::kUntilWorkEnds)
+        records.KeepIf([&](const Event& event) { return stretches.HoldWithWork(event); });
+    });
+  }
   KeepRanges(model, process, stretches);
 }
 

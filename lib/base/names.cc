@@ -143,6 +143,7 @@ std::string_view PlainCallName(std::string_view name) {
 }
 
 bool CallMatches(std::string_view glob, std::string_view name) {
+  if (StartsWith(name, "__cuda") && CallMatches(glob, name.substr(2))) return true;
   for (; !GlobMatch(glob, name); name = WithoutSuffix(name)) {
     if (WithoutSuffix(name) == name) return false;
   }

@@ -32,7 +32,7 @@ struct KernelName {
 // cudaMemcpyAsync_ptsz_v7000 and cuMemAlloc_v2 give cudaMemcpyAsync and cuMemAlloc.
 std::string_view PlainCallName(std::string_view name);
 
-// Matches with any or none of those suffixes.
+// Matches with any or none of those suffixes, and __cudaLaunchKernel without its underscores too.
 bool CallMatches(std::string_view glob, std::string_view name);
 
 }  // namespace gpuprof::impl

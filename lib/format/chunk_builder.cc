@@ -79,13 +79,13 @@ std::uint32_t ChunkBuilder::FindShape(const Shape& shape, std::uint32_t previous
   // A range that is still open comes again, so losing this row would lose nothing.
   const bool repeated = kind == Kind::kRange && (shape.flags & kRangeOpen) != 0;
   if (const auto source = SourceOf(kind, shape); source && !repeated)
-    ++pending_.records[static_cast<std::size_t>(*source)];
+    ++pending_.records[IndexOf(*source)];
 }
 
 void ChunkBuilder::Add(Kind kind, const Shape& shape, const Row& row) {
-  Columns& columns = columns_[static_cast<std::size_t>(kind)];
+  Columns& columns = columns_[IndexOf(kind)];
   if (columns.rows++ % kRowsAtOnce == 0) columns.MakeRoom();
-  if (kind >= Kind::kAllocation) AddWide(columns, kind, shape, row);
+  if (IsWide(kind)) AddWide(columns, kind, shape, row);
   // Programs loop, so a shape is most often the one that followed its predecessor before.
   const std::uint32_t previous = columns.previous_shape;
   const bool again = previous < followers_.size() && shapes_[followers_[previous]] == shape;
@@ -94,7 +94,9 @@ void ChunkBuilder::Add(Kind kind, const Shape& shape, const Row& row) {
   columns.gap.AddTime(ZigZag(Difference(row.start, std::exchange(columns.previous.end, row.end))));
   columns.duration.AddTime(ZigZag(Difference(row.end, row.start)));
   columns.id.Add(ZigZag(row.id - std::exchange(columns.previous.id, row.id)));
-  pending_.latest_ns = std::max(pending_.latest_ns, row.end);
+  pending_.earliest_ns = std::min(pending_.earliest_ns, row.start);
+  // Work that was still running has a start and no end.
+  pending_.latest_ns = std::max(pending_.latest_ns, std::max(row.start, row.end));
   if (++pending_.rows >= max_rows_ || tables_full_) Cut();
 }
 
@@ -104,13 +106,13 @@ void ChunkBuilder::Encode(EncodedChunk& chunk) const {
   for (const std::string& name : names_) wire.Bytes(format::Chunk::kNamesFieldNumber, name);
   for (const Shape& shape : shapes_)
     wire.Message(format::Chunk::kShapesFieldNumber, EncodeShape(shape));
-  for (std::size_t kind = 0; kind < kKindCount; ++kind) {
-    const Columns& columns = columns_[kind];
+  for (const KindRow& row : kKindTable) {
+    const Kind kind = row.kind;
+    const Columns& columns = columns_[IndexOf(kind)];
     if (columns.rows == 0) continue;
-    // AddWide has counted the kinds whose source depends on the shape.
-    const std::optional<Source> source = SourceOf(static_cast<Kind>(kind), {});
-    if (source && static_cast<Kind>(kind) < Kind::kAllocation)
-      chunk.records[static_cast<std::size_t>(*source)] = columns.rows;
+    // AddWide has counted the wide kinds, whose source may depend on the shape.
+    const std::optional<Source> source = SourceOf(kind, {});
+    if (source && !IsWide(kind)) chunk.records[IndexOf(*source)] += columns.rows;
     Wire rows;
     std::vector<std::size_t> ends;
     rows.Number(Rows::kKindFieldNumber, kind);
@@ -137,6 +139,7 @@ void ChunkBuilder::Encode(EncodedChunk& chunk) const {
 void ChunkBuilder::Cut() {
   if (pending_.rows == 0) return;
   EncodedChunk chunk = pending_;
+  chunk.earliest_ns = std::max<std::int64_t>(chunk.earliest_ns, 0);
   Encode(chunk);
   pending_ = {};
   ++generation_;

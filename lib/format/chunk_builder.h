@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -20,6 +21,8 @@ struct EncodedChunk {
   std::vector<std::size_t> column_ends;  // of the large columns, which compress best apart
   std::uint64_t rows = 0;
   std::array<std::uint64_t, kSourceCount> records{};
+  // Every row lies between these. A row whose start is unknown makes the first 0.
+  std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
   std::int64_t latest_ns = 0;
 };
 

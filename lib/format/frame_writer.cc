@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <new>
 
@@ -71,14 +72,27 @@ Wire Encode(const SymbolInfo& symbol) {
       .Number(M::kLineFieldNumber, symbol.line);
 }
 
-// Leaves out what would make the packet too large to read.
+// Leaves out what would make the packet too large to read, and returns whether all of it fitted.
 template <class T>
-void EncodeAll(int field, const std::vector<T>& items, Wire& wire) {
+bool EncodeAll(int field, const std::vector<T>& items, Wire& wire) {
+  bool all = true;
   for (const T& item : items) {
     const Wire message = Encode(item);
-    if (wire.bytes().size() + message.bytes().size() < kMaxPacketBytes / 2)
-      wire.Message(field, message);
+    const bool fits = wire.bytes().size() + message.bytes().size() < kMaxPacketBytes / 2;
+    if (fits) wire.Message(field, message);
+    all = all && fits;
   }
+  return all;
+}
+
+// The fields that every Packet begins with.
+Wire Head(PacketId id) {
+  using M = format::Packet;
+  return Wire()
+      .Number(M::kFormatMajorFieldNumber, kFormatMajor)
+      .Number(M::kFormatMinorFieldNumber, kFormatMinor)
+      .Fixed64(M::kStreamFieldNumber, id.stream)
+      .Number(M::kSequenceFieldNumber, id.sequence);
 }
 
 }  // namespace
@@ -101,7 +115,15 @@ FrameWriter::FrameWriter(int level) : context_(ZSTD_createCCtx()) {
 FrameWriter::~FrameWriter() { ZSTD_freeCCtx(context_); }
 
 Frame FrameWriter::Write(PacketId id, const EncodedChunk& chunk) {
-  return Compress(id, format::Packet::kChunkFieldNumber, chunk.bytes, chunk.column_ends);
+  using M = format::Packet;
+  Wire head = Head(id);
+  head.Number(M::kEarliestNsFieldNumber, chunk.earliest_ns)
+      .Number(M::kLatestNsFieldNumber, chunk.latest_ns)
+      .Length(M::kChunkFieldNumber, chunk.bytes.size());
+  // The head ends a block, so that a reader can have the bounds without decompressing the rows.
+  std::vector<std::size_t> block_ends = {0};
+  block_ends.insert(block_ends.end(), chunk.column_ends.begin(), chunk.column_ends.end());
+  return Compress(head.bytes(), chunk.bytes, block_ends);
 }
 
 Frame FrameWriter::Write(PacketId id, const WindowInfo& window) {
@@ -121,9 +143,16 @@ Frame FrameWriter::Write(PacketId id, const WindowInfo& window) {
       .Number(M::kRowsFieldNumber, window.rows)
       .Number(M::kWallMinusClockNsFieldNumber, window.wall_minus_clock_ns);
   if (!window.kernel_filter.empty()) wire.Bytes(M::kKernelFilterFieldNumber, window.kernel_filter);
-  EncodeAll(M::kGapsFieldNumber, window.gaps, wire);
+  if (!EncodeAll(M::kGapsFieldNumber, window.gaps, wire)) {
+    wire.Message(
+        M::kGapsFieldNumber,
+        Encode(Gap{window.sources, CoverageState::kPartial,
+                   "The recording had more gaps than a trace can list.",
+                   "Mend those that are listed, and record again.", 0, Gap::Effect::kUnsure}));
+  }
   for (const std::string& call : window.muted_calls) wire.Bytes(M::kMutedCallsFieldNumber, call);
-  return Compress(id, format::Packet::kWindowFieldNumber, wire.bytes());
+  return Compress(Head(id).Length(format::Packet::kWindowFieldNumber, wire.bytes().size()).bytes(),
+                  wire.bytes());
 }
 
 Frame FrameWriter::Write(PacketId id, const ProcessInfo& process) {
@@ -145,19 +174,13 @@ Frame FrameWriter::Write(PacketId id, const ProcessInfo& process) {
   EncodeAll(M::kThreadsFieldNumber, process.threads, wire);
   EncodeAll(M::kSymbolsFieldNumber, process.symbols, wire);
   EncodeAll(M::kStreamsFieldNumber, process.streams, wire);
-  return Compress(id, format::Packet::kProcessFieldNumber, wire.bytes());
+  return Compress(Head(id).Length(format::Packet::kProcessFieldNumber, wire.bytes().size()).bytes(),
+                  wire.bytes());
 }
 
-Frame FrameWriter::Compress(PacketId id, int field, std::string_view content,
+Frame FrameWriter::Compress(std::string_view head, std::string_view content,
                             const std::vector<std::size_t>& block_ends) {
-  using M = format::Packet;
-  Wire head;
-  head.Number(M::kFormatMajorFieldNumber, kFormatMajor)
-      .Number(M::kFormatMinorFieldNumber, kFormatMinor)
-      .Fixed64(M::kStreamFieldNumber, id.stream)
-      .Number(M::kSequenceFieldNumber, id.sequence)
-      .Length(field, content.size());
-  const std::size_t size = head.bytes().size() + content.size();
+  const std::size_t size = head.size() + content.size();
   buffer_.resize(std::max(buffer_.size(), ZSTD_compressBound(size) + 64 * block_ends.size()));
   ZSTD_outBuffer out{buffer_.data(), buffer_.size(), 0};
   const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
@@ -167,7 +190,7 @@ Frame FrameWriter::Compress(PacketId id, int field, std::string_view content,
   };
   ZSTD_CCtx_reset(context_, ZSTD_reset_session_only);
   ZSTD_CCtx_setPledgedSrcSize(context_, size);
-  feed(head.bytes(), ZSTD_e_continue);
+  feed(head, ZSTD_e_continue);
   // Each zstd block has its own code tables, so ending one with each column fits them to it.
   std::size_t done = 0;
   for (const std::size_t end : block_ends) {

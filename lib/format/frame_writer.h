@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/format/chunk_builder.h"
@@ -36,7 +37,7 @@ class FrameWriter {
   Frame Write(PacketId id, const ProcessInfo& process);
 
  private:
-  Frame Compress(PacketId id, int field, std::string_view content,
+  Frame Compress(std::string_view head, std::string_view content,
                  const std::vector<std::size_t>& block_ends = {});
 
   ZSTD_CCtx_s* context_;

@@ -1,13 +1,43 @@
 #include "lib/format/schema.h"
 
+#include <string_view>
+
 #include "gpuprof.pb.h"
 
 namespace gpuprof::impl {
 
-static_assert(kKindCount == format::Kind_ARRAYSIZE &&
-              static_cast<int>(Kind::kRange) == format::KIND_RANGE);
-static_assert(kSourceCount == format::Source_ARRAYSIZE);
-static_assert(static_cast<int>(UmSource(kUmGpuFault)) == format::SOURCE_UM_GPU_FAULTS);
+namespace {
+
+// Compilers spell an enumerator by its name here, and any other value as a cast: "(Kind)11".
+template <auto kValue>
+constexpr bool IsEnumerator() {
+  const std::string_view signature = __PRETTY_FUNCTION__;
+  return signature.find("kValue = (") == std::string_view::npos;
+}
+
+constexpr bool RowsAreInOrder() {
+  std::size_t sources = 0;
+  for (const SourceRow& row : kSourceTable) {
+    if (IndexOf(row.source) != sources++) return false;
+  }
+  std::size_t kinds = 0;
+  for (const KindRow& row : kKindTable) {
+    if (IndexOf(row.kind) != kinds++) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+static_assert(kSourceCount == format::Source_ARRAYSIZE,
+              "each Source in gpuprof.proto needs its row in sources.h, and each row its Source");
+static_assert(kKindCount == format::Kind_ARRAYSIZE,
+              "each Kind in gpuprof.proto needs its row in sources.h, and each row its Kind");
+static_assert(!IsEnumerator<static_cast<Source>(kSourceCount)>(), "a Source lacks its row");
+static_assert(!IsEnumerator<static_cast<Kind>(kKindCount)>(), "a Kind lacks its row");
+static_assert(RowsAreInOrder(), "rows go in the order of their enumerators");
+static_assert(kSourceCount <= 8 * sizeof(Sources));
+static_assert(kOriginalSources == 0x1FFFF, "format 1.0 has 17 sources, and will never have more");
 static_assert(static_cast<int>(CoverageState::kOff) == format::Gap_State_OFF);
 static_assert(static_cast<int>(Gap::Effect::kUnsure) == format::Gap_Effect_UNSURE);
 

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "gpuprof.pb.h"
 #include "lib/format/chunk_decoder.h"
+#include "lib/format/fields.h"
 #include "lib/format/wire.h"
 #include "tests/support/synthetic.h"
 #include "tests/support/testing.h"
@@ -58,6 +60,35 @@ TEST_CASE("protobuf's generated code reads what the recorder writes by hand") {
   CHECK(kernels.duration_ns(0) == 250);
   CHECK(shape.block_x() == 256);
   CHECK(packet.chunk().names(static_cast<int>(shape.name()) - 1) == "a\0\xFF"s);
+}
+
+TEST_CASE("a chunk's time bounds can be read from the head of its frame") {
+  Synthetic trace = FiftyKernels();
+  trace.Kernel("long", 5000, 5020, 9000);
+  trace.Range("around", -40, 6000);
+  trace.Kernel("short", 5100, 5120, 5130);
+  const bool all_timed = GENERATE(true, false);
+  if (!all_timed) trace.entries.back().row = {};
+  format::File file;
+  REQUIRE(file.ParseFromString(Bytes(trace, 100)));
+  REQUIRE(file.packet_size() == 4);
+  const auto bounds = [](const std::string& frame) {
+    std::string head(1 << 16, '\0');
+    ZSTD_inBuffer in{frame.data(), 64, 0};
+    ZSTD_outBuffer out{head.data(), head.size(), 0};
+    ZSTD_DCtx* context = ZSTD_createDCtx();
+    ZSTD_decompressStream(context, &out, &in);
+    ZSTD_freeDCtx(context);
+    std::map<int, std::int64_t> fields;
+    impl::ForEachField(head.substr(0, out.pos), [&](const impl::Field& field) {
+      fields[field.number] = static_cast<std::int64_t>(field.value);
+    });
+    return std::vector{fields[format::Packet::kEarliestNsFieldNumber],
+                       fields[format::Packet::kLatestNsFieldNumber]};
+  };
+  constexpr std::int64_t kOrigin = Synthetic::kOrigin;
+  CHECK(bounds(file.packet(2)) == std::vector{kOrigin, kOrigin + 4950});
+  CHECK(bounds(file.packet(3)) == std::vector{all_timed ? kOrigin - 40 : 0, kOrigin + 9000});
 }
 
 TEST_CASE("a file that is cut anywhere opens, and is partial") {
