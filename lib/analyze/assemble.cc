@@ -169,12 +169,14 @@ void CheckRanks(Model& model) {
         std::max({ranks, std::int64_t{process.info.ranks}, std::int64_t{*process.info.rank} + 1});
   }
   if (static_cast<std::int64_t>(present.size()) == ranks) return;
-  // One rank on its own was most likely chosen.
-  model.gaps.push_back({kAllSources,
-                        present.size() == 1 ? CoverageState::kComplete : CoverageState::kPartial,
+  // One rank's file that is named on its own was chosen, but a folder stands for the job.
+  const bool chosen = present.size() == 1 && !model.whole_job;
+  model.gaps.push_back({kAllSources, chosen ? CoverageState::kComplete : CoverageState::kPartial,
                         absl::StrCat("This holds ", present.size(), " of the job's ", ranks,
                                      " ranks. Missing: ", ListAbsent(present, ranks), "."),
-                        "To see the whole job, gather every rank's file in one folder."});
+                        chosen ? "To see the whole job, gather every rank's file in one folder."
+                               : "Gather every rank's file in one folder, or name one rank's file "
+                                 "to judge that rank alone."});
 }
 
 void AssembleModel(Model& model) {

@@ -31,15 +31,18 @@ std::string NameSources(Sources sources) {
   return text;
 }
 
+bool NoGap(const WindowInfo& /*window*/, const Gap& /*gap*/) { return false; }
+
 // Calls fn(gap) for each of a window's gaps, and for the sources that it does not mention at all.
 template <class F>
-void ForEachGap(const WindowInfo& window, F fn) {
+void ForEachGap(const WindowInfo& window, GapTest ignored, F fn) {
   Sources silent = kAllSources & ~window.sources;
   for (const Gap& gap : window.gaps) {
     if (gap.state == CoverageState::kOff || gap.state == CoverageState::kUnavailable)
       silent &= ~gap.sources;
   }
   for (Gap gap : window.gaps) {
+    if (ignored(window, gap)) continue;
     // What was never recorded cannot also be partial.
     if (HasData(gap.state)) gap.sources &= window.sources;
     fn(gap);
@@ -55,9 +58,9 @@ void ForEachGap(const WindowInfo& window, F fn) {
 // Combines the states of several sources in several windows.
 class Tally {
  public:
-  void Add(const WindowInfo& window, Sources sources) {
+  void Add(const WindowInfo& window, Sources sources, GapTest ignored = NoGap) {
     Sources absent = 0;
-    ForEachGap(window, [&](const Gap& gap) {
+    ForEachGap(window, ignored, [&](const Gap& gap) {
       if ((gap.sources & sources) == 0) return;
       Add(gap.state);
       if (!HasData(gap.state)) absent |= gap.sources;
@@ -107,12 +110,12 @@ class Gaps {
       lost_known_ = false;
     }
   }
-  void Add(const Model& model) {
+  void Add(const Model& model, GapTest ignored = NoGap) {
     for (const Gap& gap : model.gaps) Add(gap);
     for (const Process& process : model.processes) {
       const std::string label = model.processes.size() > 1 ? process.Label() : "";
       for (const WindowInfo& window : process.windows)
-        ForEachGap(window, [&](const Gap& gap) { Add(gap, label); });
+        ForEachGap(window, ignored, [&](const Gap& gap) { Add(gap, label); });
     }
     processes_ = model.processes.size();
   }
@@ -149,13 +152,13 @@ class Gaps {
   bool lost_known_ = true;
 };
 
-CoverageState StateOf(const Model& model, Sources sources) {
+CoverageState StateOf(const Model& model, Sources sources, GapTest ignored = NoGap) {
   Tally tally;
   for (const Gap& gap : model.gaps) {
     if ((gap.sources & sources) != 0) tally.Add(gap.state);
   }
   for (const Process& process : model.processes) {
-    for (const WindowInfo& window : process.windows) tally.Add(window, sources);
+    for (const WindowInfo& window : process.windows) tally.Add(window, sources, ignored);
   }
   return tally.state();
 }
@@ -179,12 +182,14 @@ const char* NameOf(CoverageState state) {
   return std::array{"complete", "partial", "unavailable", "off"}[static_cast<std::size_t>(state)];
 }
 
-Assessment Assess(const Model& model, Sources sources) {
+Assessment Assess(const Model& model, Sources sources) { return Assess(model, sources, NoGap); }
+
+Assessment Assess(const Model& model, Sources sources, GapTest ignored) {
   constexpr std::size_t kMaxNotes = 12;
   Assessment assessment;
-  assessment.state = StateOf(model, sources);
+  assessment.state = StateOf(model, sources, ignored);
   Gaps gaps(sources);
-  gaps.Add(model);
+  gaps.Add(model, ignored);
   for (const Merged& merged : gaps.merged()) {
     const Gap& gap = merged.gap;
     const std::string text =
@@ -244,7 +249,7 @@ Coverage CoverageOf(const Model& model) {
       coverage.windows.push_back({process.info.host, process.info.pid, process.info.rank, {}});
       for (const SourceRow& row : kSourceTable) {
         Gaps gaps(Bit(row.source));
-        ForEachGap(window, [&](const Gap& gap) { gaps.Add(gap); });
+        ForEachGap(window, NoGap, [&](const Gap& gap) { gaps.Add(gap); });
         Tally tally;
         tally.Add(window, Bit(row.source));
         coverage.windows.back().sources.push_back(Describe(row.source, tally.state(), gaps));

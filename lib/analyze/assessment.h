@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "lib/analyze/model.h"
 
 namespace gpuprof::impl {
@@ -26,6 +27,9 @@ struct Assessment {
 };
 
 Assessment Assess(const Model& model, Sources sources);
+// As if the windows lacked the gaps for which `ignored` is true.
+using GapTest = absl::FunctionRef<bool(const WindowInfo&, const Gap&)>;
+Assessment Assess(const Model& model, Sources sources, GapTest ignored);
 // Of one process's windows alone.
 CoverageState StateOf(const Process& process, Sources sources);
 Coverage CoverageOf(const Model& model);

@@ -103,6 +103,8 @@ class ModelLoader final : public PacketHandler {
     return Charge(kEntryBytes);
   }
 
+  void OnWholeJob() override { model_.whole_job = true; }
+
   void OnDamage(const Segment& segment, std::uint64_t bytes) override {
     model_.gaps.push_back({kAllSources, CoverageState::kPartial,
                            absl::StrCat(Quoted(segment.origin), " is cut or damaged: ",

@@ -8,6 +8,7 @@
 
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
+#include "lib/format/frame_writer.h"
 
 namespace gpuprof {
 namespace impl {
@@ -125,10 +126,12 @@ Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImpor
                   "Give at least one file or folder.");
   std::vector<Segment> segments;
   std::set<fs::path> seen;
+  bool any_folder = false;
   for (const std::string& path : paths) {
     std::error_code error;
-    const Result<std::vector<std::string>> files =
-        fs::is_directory(path, error) ? FilesIn(path) : std::vector{path};
+    const bool folder = fs::is_directory(path, error);
+    any_folder = any_folder || folder;
+    const Result<std::vector<std::string>> files = folder ? FilesIn(path) : std::vector{path};
     if (!files.ok()) return files.status();
     for (const std::string& file : *files) {
       const fs::path real = fs::canonical(file, error);
@@ -139,6 +142,8 @@ Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImpor
       segments.insert(segments.end(), opened->begin(), opened->end());
     }
   }
+  // As a frame, so that it outlasts Save and export.
+  if (any_folder) segments.push_back(Segment::InMemory(FrameWriter().WriteWholeJob()));
   Trace trace = Storage::MakeTrace(std::move(segments));
   if (Status decoded = ModelOf(trace, hooks)->status; !decoded.ok()) return decoded;
   return trace;

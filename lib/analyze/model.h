@@ -110,6 +110,7 @@ struct Model {
   std::vector<Shape> shapes;
   std::deque<Process> processes;  // by rank, host and process id
   std::vector<Gap> gaps;          // that concern no one window: damage and missing ranks
+  bool whole_job = false;         // it came from a folder, so even a lone rank stands for its job
   std::int64_t origin_ns = 0;
   Resolver resolver;  // may be empty
 
@@ -139,7 +140,6 @@ struct Model {
 struct DecodeHooks {
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
   Resolver resolver;
-  bool whole_job = false;  // a folder was named, so even a lone rank stands for its job
 };
 
 // Never null. The hooks count only if this is the trace's first use.

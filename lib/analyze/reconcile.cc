@@ -6,48 +6,11 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/call_finder.h"
+#include "lib/analyze/captures.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
-
-// Tells the launches that went into a CUDA graph, and so left no record.
-class Captures {
- public:
-  Captures(const Model& model, const Process& process) : model_(model), marks_(process.captures) {
-    int depth = 0;
-    for (const Event& call : process.calls) {
-      if (model.Does(call, kBeginsCapture) && model.ShapeOf(call).result == 0 && depth++ == 0)
-        spans_.emplace_back(call.correlation, kNone);
-      if (!model.Does(call, kEndsCapture)) continue;
-      if (depth == 0) spans_.assign(1, {0, kNone});  // it began before the recording did
-      depth = std::max(0, depth - 1);
-      if (depth == 0) spans_.back().second = call.correlation;
-    }
-  }
-
-  [[nodiscard]] bool Hold(const Event& call) const {
-    const auto span = std::partition_point(
-        spans_.begin(), spans_.end(), [&](const auto& s) { return s.second < call.correlation; });
-    if (span != spans_.end() && span->first <= call.correlation) return true;
-    constexpr std::int64_t kSkewNs = 1000;
-    constexpr int kMarksTried = 64;
-    const Event* mark = std::partition_point(marks_.begin(), marks_.end(), [&](const Event& m) {
-      return m.start < call.start - kSkewNs;
-    });
-    for (int tried = 0;
-         mark != marks_.end() && mark->start <= call.end + kSkewNs && tried < kMarksTried;
-         ++mark, ++tried) {
-      if (model_.ShapeOf(*mark).thread == model_.ShapeOf(call).thread) return true;
-    }
-    return false;
-  }
-
- private:
-  const Model& model_;
-  const Array<Event>& marks_;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> spans_;  // of correlation ids
-};
 
 struct Books {
   std::array<std::uint64_t, 3> calls_without_work{};  // by GPU kind

@@ -25,6 +25,7 @@ struct Envelope {
   std::uint64_t version = 0;
   PacketId id{};
   Field content;
+  bool whole_job = false;
   bool sound = false;
 };
 
@@ -37,6 +38,7 @@ Envelope OpenPacket(std::string_view bytes) {
     if (field.number == Packet::kFormatMajorFieldNumber) envelope.version = field.value;
     if (field.number == Packet::kStreamFieldNumber) envelope.id.stream = field.value;
     if (field.number == Packet::kSequenceFieldNumber) envelope.id.sequence = field.value;
+    if (field.number == Packet::kWholeJobFieldNumber) envelope.whole_job = field.value != 0;
     if (field.number < Packet::kProcessFieldNumber || field.number > Packet::kChunkFieldNumber)
       return;
     envelope.content = field;
@@ -102,7 +104,7 @@ class Reader {
   }
 
   Result<bool> ReadPacket(const Segment& segment, std::string_view bytes) {
-    const auto [version, id, content, sound] = OpenPacket(bytes);
+    const auto [version, id, content, whole_job, sound] = OpenPacket(bytes);
     if (version > kFormatMajor) {
       return Status(StatusCode::kVersionMismatch,
                     absl::StrCat(Quoted(segment.origin), " is in trace format ", version, ", and ",
@@ -110,6 +112,7 @@ class Reader {
                     "Upgrade gpuprof.");
     }
     if (!sound) return false;
+    if (whole_job) handler_.OnWholeJob();
     Status handled;
     if (content.number == format::Packet::kProcessFieldNumber) {
       format::Process process;

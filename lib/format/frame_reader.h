@@ -22,6 +22,7 @@ class PacketHandler {
   virtual Status OnProcess(PacketId id, ProcessInfo process, std::size_t bytes) = 0;
   virtual Status OnWindow(PacketId id, WindowInfo window, std::size_t bytes) = 0;
   virtual Status OnChunk(PacketId id, const DecodedChunk& chunk) = 0;
+  virtual void OnWholeJob() {}
   virtual void OnDamage(const Segment& segment, std::uint64_t bytes) = 0;
 };
 

@@ -178,6 +178,10 @@ Frame FrameWriter::Write(PacketId id, const ProcessInfo& process) {
                   wire.bytes());
 }
 
+Frame FrameWriter::WriteWholeJob() {
+  return Compress(Head({}).Number(format::Packet::kWholeJobFieldNumber, true).bytes(), "");
+}
+
 Frame FrameWriter::Compress(std::string_view head, std::string_view content,
                             const std::vector<std::size_t>& block_ends) {
   const std::size_t size = head.size() + content.size();

@@ -35,6 +35,8 @@ class FrameWriter {
   Frame Write(PacketId id, const EncodedChunk& chunk);
   Frame Write(PacketId id, const WindowInfo& window);
   Frame Write(PacketId id, const ProcessInfo& process);
+  // Says that the frames around it stand for a whole job.
+  Frame WriteWholeJob();
 
  private:
   Frame Compress(std::string_view head, std::string_view content,
