@@ -141,7 +141,8 @@ Frame FrameWriter::Write(PacketId id, const WindowInfo& window) {
       .Number(M::kFirstChunkFieldNumber, window.first_chunk)
       .Number(M::kLastChunkFieldNumber, window.last_chunk)
       .Number(M::kRowsFieldNumber, window.rows)
-      .Number(M::kWallMinusClockNsFieldNumber, window.wall_minus_clock_ns);
+      .Number(M::kWallMinusClockNsFieldNumber, window.wall_minus_clock_ns)
+      .Number(M::kRetainedFromNsFieldNumber, window.retained_from_ns);
   if (!window.kernel_filter.empty()) wire.Bytes(M::kKernelFilterFieldNumber, window.kernel_filter);
   if (!EncodeAll(M::kGapsFieldNumber, window.gaps, wire)) {
     wire.Message(

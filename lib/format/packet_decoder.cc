@@ -76,6 +76,7 @@ WindowInfo Decode(const format::Window& message) {
   window.rows = message.rows();
   window.wall_minus_clock_ns = message.wall_minus_clock_ns();
   window.kernel_filter = message.kernel_filter();
+  window.retained_from_ns = message.retained_from_ns();
   return window;
 }
 

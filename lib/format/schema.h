@@ -55,6 +55,7 @@ struct WindowInfo {
   std::uint64_t rows = 0;
   std::int64_t wall_minus_clock_ns = 0;
   std::string kernel_filter;
+  std::int64_t retained_from_ns = 0;
 
   // A gap that repeats an earlier one adds to its count.
   void Add(const Gap& gap);
