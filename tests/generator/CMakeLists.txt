@@ -17,3 +17,8 @@ if(GPUPROF_HAS_NVCC AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   gpuprof_cuda_program(generated_programs ${sources} cuda/kernels.cu LIBRARIES gpuprof_generator CUDA::cuda_driver)
   add_dependencies(generated_programs generated_device_launches)
 endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+add_executable(generator_tests ${sources})
+target_link_libraries(generator_tests PRIVATE gpuprof_testing gpuprof_generator)
+gpuprof_discover(generator_tests recorder)

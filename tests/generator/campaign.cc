@@ -118,12 +118,10 @@ class Campaign {
     constexpr std::size_t kEachKind = 3;
     const Deadline deadline = After(plan_.shrink_seconds);
     for (std::size_t round = 0; round < kEachKind; ++round) {
-      for (const auto& [kind, seeds] : shrinkable_) {
-        if (round >= seeds.size()) continue;
-        pool_.Add({[this, kind = kind, seed = seeds[round], deadline](const std::string& folder) {
-                     return ShrinkProgram(plan_, seed, kind, folder, deadline);
-                   },
-                   [](const std::string&, int) {}});
+      for (const auto* findings : {&wrong_, &undecided_}) {
+        for (const auto& [kind, seeds] : *findings) {
+          if (round < seeds.size()) EnqueueShrinking(seeds[round], kind, deadline);
+        }
       }
     }
     pool_.Run(plan_.jobs, deadline);
@@ -141,6 +139,13 @@ class Campaign {
                }});
   }
 
+  void EnqueueShrinking(std::uint64_t seed, const std::string& kind, Deadline deadline) {
+    pool_.Add({[this, seed, kind, deadline](const std::string& folder) {
+                 return ShrinkProgram(plan_, seed, kind, folder, deadline);
+               },
+               [](const std::string&, int) {}});
+  }
+
   void Collect(const Seeds& seeds, std::vector<Outcome> outcomes, int status) {
     if (status != 0 && !outcomes.empty()) {
       const auto next = seeds.begin() + static_cast<std::ptrdiff_t>(outcomes.size());
@@ -151,8 +156,12 @@ class Campaign {
       tally_.Add(outcome);
       if (!outcome.finished) continue;
       for (const std::string& kind : outcome.faults) {
-        if (fs::exists(FolderOf(plan_.out + "/wrong", kind)))
-          shrinkable_[kind].push_back(outcome.seed);
+        if (fs::exists(FolderOf(plan_.WrongFolder(), kind))) wrong_[kind].push_back(outcome.seed);
+      }
+      for (const auto& [cause, count] : outcome.undecided) {
+        const std::string sample =
+            absl::StrCat(FolderOf(plan_.UndecidedFolder(), cause), "/", outcome.seed, ".txt");
+        if (fs::exists(sample)) undecided_[cause].push_back(outcome.seed);
       }
     }
   }
@@ -163,7 +172,7 @@ class Campaign {
     const Finding finding{last.faults.back(),
                           absl::StrCat("The process ran seeds ", absl::StrJoin(begun, " "), ".\n"),
                           {}};
-    const std::string place = plan_.out + "/wrong";
+    const std::string place = plan_.WrongFolder();
     if (HasRoom(place, finding.kind))
       KeepEvidence(place, absl::StrCat(last.seed), finding, TextOf(Generate(last.seed, plan_.mix)));
   }
@@ -175,7 +184,8 @@ class Campaign {
   Deadline deadline_ = After(plan_.seconds);
   Pool pool_;
   Tally tally_;
-  std::map<std::string, Seeds> shrinkable_;
+  std::map<std::string, Seeds> wrong_;
+  std::map<std::string, Seeds> undecided_;
   int deaths_ = 0;
 };
 
@@ -207,7 +217,7 @@ int RunCampaign(const Plan& plan, std::ostream& out) {
   Campaign campaign(plan);
   const Tally& tally = campaign.RunAll();
   out << tally.Text() << std::flush;
-  campaign.ShrinkFailures();
+  if (!tally.Passed()) campaign.ShrinkFailures();
   if (campaign.gpu_faulted()) out << "The GPU faulted, so the run was ended.\n";
   return tally.Passed() ? 0 : 1;
 }

@@ -65,6 +65,7 @@ class Writer {
               {24, true, &Writer::Range},
               {6, true, &Writer::Session},
               {2, true, &Writer::Stall},
+              {3, thread_ != 0, &Writer::EndThread},
               {4, features_[kEvents], &Writer::Event},
               {16, features_[kGraphs], &Writer::Graph},
               {12, features_[kAllocations], &Writer::Allocation},
@@ -141,6 +142,11 @@ class Writer {
   void Wait() {
     if (random_.Percent(30)) return Add(step::WaitForDevice{});
     Add(step::WaitForStream{RandomStream(random_, features_)});
+  }
+
+  void EndThread() {
+    Add(step::EndThread{});
+    depth_[thread_] = 0;
   }
 
   void Event() {

@@ -66,6 +66,7 @@ class Interpreter : WorkSteps, MemorySteps, RangeSteps, SessionSteps {
       const auto runs_alone = [](const Step& step) { return !step.racing; };
       const auto last = first->racing ? std::find_if(first, steps.end(), runs_alone) : first + 1;
       RunTogether({first, last});
+      if (std::holds_alternative<step::EndThread>(first->action)) workers_.erase(first->thread);
       first = last;
     }
     SessionSteps::EndAll();
@@ -81,6 +82,7 @@ class Interpreter : WorkSteps, MemorySteps, RangeSteps, SessionSteps {
   using RangeSteps::Do;
   using SessionSteps::Do;
   using WorkSteps::Do;
+  void Do(const step::EndThread&) { RangeSteps::EndAll(); }
 
   Worker& WorkerOf(int thread) {
     const auto [found, is_new] = workers_.try_emplace(thread);

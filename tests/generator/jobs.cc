@@ -35,23 +35,25 @@ void RunProgram(const Plan& plan, const Program& program, Backend& backend,
         KeepEvidence(place, absl::StrCat(program.seed), finding, Background(program, ledger));
     }
   };
-  keep(plan.out + "/wrong", judgement.wrong);
-  if ((program.features & LimitedFeatures()).none())
-    keep(plan.out + "/undecided", judgement.doubts);
+  keep(plan.WrongFolder(), judgement.wrong);
+  if ((program.features & LimitedFeatures()).none()) keep(plan.UndecidedFolder(), judgement.doubts);
   journal.Finish(judgement, (middle_ns - begin_ns) / 1000, (NowNs() - middle_ns) / 1000);
 }
 
-// Whether the program has this fault. If so, it is the shortest yet, and is kept.
+// Whether the program has a finding of this kind. If so, it is the shortest yet, and is kept.
 bool Reproduces(const Plan& plan, const Program& program, Backend& backend, const std::string& kind,
                 const std::string& folder) {
   const Ledger ledger = Interpret(program, backend, folder);
-  const std::vector<Finding> wrong = Judge(ledger, program.seed, folder).wrong;
-  const auto same = std::find_if(wrong.begin(), wrong.end(),
-                                 [&](const Finding& finding) { return finding.kind == kind; });
-  if (same == wrong.end()) return false;
-  KeepEvidence(plan.out + "/wrong", absl::StrCat(program.seed, "-shrunk"), *same,
-               Background(program, ledger));
-  return true;
+  const Judgement judgement = Judge(ledger, program.seed, folder);
+  const auto keep_same = [&](const std::string& place, const std::vector<Finding>& findings) {
+    const auto same = std::find_if(findings.begin(), findings.end(),
+                                   [&](const Finding& finding) { return finding.kind == kind; });
+    if (same == findings.end()) return false;
+    KeepEvidence(place, absl::StrCat(program.seed, "-shrunk"), *same, Background(program, ledger));
+    return true;
+  };
+  return keep_same(plan.WrongFolder(), judgement.wrong) ||
+         keep_same(plan.UndecidedFolder(), judgement.doubts);
 }
 
 bool ReproducesAfresh(const Plan& plan, const Program& program, const std::string& kind,

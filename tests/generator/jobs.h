@@ -19,7 +19,7 @@ int RunPrograms(const Plan& plan, const std::vector<std::uint64_t>& seeds,
                 const std::string& folder, Deadline deadline);
 std::string JournalIn(const std::string& folder);
 
-// Keeps the shortest program that it finds with the same kind of wrong verdict.
+// Keeps the shortest program that it finds with the same kind of wrong or undecided verdict.
 int ShrinkProgram(const Plan& plan, std::uint64_t seed, const std::string& kind,
                   const std::string& folder, Deadline deadline);
 

@@ -3,6 +3,7 @@
 #include <gpuprof/expect.h>
 #include <gpuprof/summary.h>
 
+#include <algorithm>
 #include <cctype>
 #include <set>
 #include <sstream>
@@ -42,12 +43,24 @@ Result<Trace> ExportAndImport(const Trace& trace, const std::string& folder) {
   return impl::LoadFiles({path}, [](const std::string& p) { return impl::ImportNsys(p, 1); }, {});
 }
 
-// The opening words of the verdict's first note, without its numbers and quoted names.
+// A note goes on for as long as its lines are indented below it.
+std::string FirstNote(const std::string& text) {
+  const std::string label = "  note: ";
+  const std::string indent(label.size(), ' ');
+  std::istringstream lines(text.substr(std::min(text.find(label), text.size())));
+  std::string note;
+  for (std::string line; std::getline(lines, line);) {
+    if (!note.empty() && line.rfind(indent, 0) != 0) break;
+    note += line.substr(label.size()) + " ";
+  }
+  return note.empty() ? "No cause is given." : note;
+}
+
+// The opening words of the verdict's reason, without its numbers and quoted names.
 std::string CauseOf(const Verdict& verdict) {
   constexpr std::size_t kLength = 110;
-  const std::string text = verdict.status().ok() ? Printed(verdict) : verdict.status().cause();
-  const std::size_t note = text.find("note:");
-  std::istringstream words(note == std::string::npos ? text : text.substr(note + 5));
+  std::istringstream words(verdict.status().ok() ? FirstNote(Printed(verdict))
+                                                 : verdict.status().cause());
   std::string cause;
   for (std::string word; cause.size() < kLength && words >> word;) {
     const bool varies = std::isdigit(static_cast<unsigned char>(word[0])) != 0 || word[0] == '"';

@@ -28,6 +28,9 @@ struct Plan {
   double least_decided = 99;  // in percent
   std::string out = "generated-programs";
   bool only_print = false;
+
+  [[nodiscard]] std::string WrongFolder() const { return out + "/wrong"; }
+  [[nodiscard]] std::string UndecidedFolder() const { return out + "/undecided"; }
 };
 
 // Changes `plan` as the arguments say. Prints the usage if it cannot.

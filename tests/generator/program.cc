@@ -37,6 +37,7 @@ std::string Say(const step::FollowEvent& s) {
 }
 std::string Say(const step::RenewStream&) { return "renew the stream"; }
 std::string Say(const step::Sleep& s) { return StrCat("sleep ", s.us, " us"); }
+std::string Say(const step::EndThread&) { return "end the thread"; }
 
 std::string Say(const step::BuildGraph& s) {
   return StrCat(s.captured ? "capture" : "build", s.parallel ? " parallel" : "", " graph ", s.graph,

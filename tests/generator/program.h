@@ -49,6 +49,8 @@ struct RenewStream {};
 struct Sleep {
   int us;
 };
+// Ends its ranges first. The next step with its number gets a new thread.
+struct EndThread {};
 
 struct BuildGraph {
   int graph;
@@ -140,11 +142,11 @@ struct Detach {};
 using Action =
     std::variant<step::Submit, step::WaitForStream, step::WaitForDevice, step::WaitForEvent,
                  step::RecordEvent, step::FollowEvent, step::RenewStream, step::Sleep,
-                 step::BuildGraph, step::LaunchGraph, step::UpdateGraph, step::ToggleNode,
-                 step::DestroyGraph, step::RunModule, step::LaunchFromDevice, step::Allocate,
-                 step::Free, step::Migrate, step::BeginRange, step::EndRange, step::EndForeignRange,
-                 step::StartSession, step::StopSession, step::Snapshot, step::ToggleTrigger,
-                 step::Detach>;
+                 step::EndThread, step::BuildGraph, step::LaunchGraph, step::UpdateGraph,
+                 step::ToggleNode, step::DestroyGraph, step::RunModule, step::LaunchFromDevice,
+                 step::Allocate, step::Free, step::Migrate, step::BeginRange, step::EndRange,
+                 step::EndForeignRange, step::StartSession, step::StopSession, step::Snapshot,
+                 step::ToggleTrigger, step::Detach>;
 
 struct Step {
   Action action;

@@ -67,7 +67,7 @@ std::string Tally::Text() const {
                   " checks were on ranges that reach past their recording.\n");
   if (faults_.empty()) return text + "No verdict was wrong.\n";
 
-  absl::StrAppend(&text, "Faults, with evidence in ", plan_.out, "/wrong:\n");
+  absl::StrAppend(&text, "Faults, with evidence in ", plan_.WrongFolder(), ":\n");
   for (auto [kind, seeds] : faults_) {
     const std::size_t programs = seeds.size();
     Features common = Features().set();

@@ -84,7 +84,9 @@ std::optional<Interval> MedianTime(const Hits& hits) {
   std::vector<double> lows;
   std::vector<double> highs;
   for (const Entry* entry : hits.all) {
-    if (entry->count.low != entry->count.high) return std::nullopt;
+    const bool is_vague =
+        entry->count.low != entry->count.high || entry->time_ns.high == kUnbounded;
+    if (is_vague) return std::nullopt;
     lows.insert(lows.end(), static_cast<std::size_t>(entry->count.low), entry->time_ns.low);
     highs.insert(highs.end(), static_cast<std::size_t>(entry->count.low), entry->time_ns.high);
   }
