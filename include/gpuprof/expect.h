@@ -55,6 +55,8 @@ class Records {
     narrowed.data_.criteria.device = device;
     return narrowed;
   }
+  // 0 is the default stream. A number that cuda_gpu_trace shows is that stream, and any other is
+  // an id from cudaStreamGetId.
   [[nodiscard]] Records OnStream(std::int64_t stream) const {
     Records narrowed = *this;
     narrowed.data_.criteria.stream = stream;
@@ -111,7 +113,7 @@ inline constexpr Direction kPeerToPeer = Direction::kPeerToPeer;
 inline Records Kernels(std::string glob = "*") {
   return internal::Access::Make<Records>(internal::Subject::kKernels, std::move(glob));
 }
-// Explicit copies. Unified Memory moves are Migrations.
+// Explicit copies, each of a batch included. Unified Memory moves are Migrations.
 inline Records Copies(std::optional<Direction> direction = std::nullopt) {
   return internal::Access::Make<Records>(internal::Subject::kCopies, std::nullopt, direction);
 }
@@ -120,9 +122,11 @@ inline Records Memsets() { return internal::Access::Make<Records>(internal::Subj
 inline Records ApiCalls(std::string glob = "*") {
   return internal::Access::Make<Records>(internal::Subject::kApiCalls, std::move(glob));
 }
-// The synchronize calls and the blocking copies.
+// The calls that make the host wait for the GPU: synchronize calls, blocking copies to or from the
+// host, async copies of pageable memory, blocking memsets of pinned or managed memory, and frees.
+// Polling is not counted; the Verdict notes it.
 inline Records Syncs() { return internal::Access::Make<Records>(internal::Subject::kSyncs); }
-// Device, managed and pinned allocations made through CUDA.
+// Device, managed and pinned allocations made through CUDA. Variables are not among them.
 inline Records Allocations() {
   return internal::Access::Make<Records>(internal::Subject::kAllocations);
 }

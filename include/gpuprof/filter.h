@@ -53,7 +53,8 @@ class Filter {
     data_.device = device;
     return *this;
   }
-  // The stream's id is the one that cuda_gpu_trace shows.
+  // 0 is the default stream. A number that cuda_gpu_trace shows is that stream, and any other is
+  // an id from cudaStreamGetId.
   Filter& OnStream(std::int64_t stream) {
     data_.stream = stream;
     return *this;

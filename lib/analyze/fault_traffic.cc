@@ -1,6 +1,8 @@
 #include "lib/analyze/fault_traffic.h"
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 
@@ -26,11 +28,12 @@ class Tracker {
                  kMaxBlocksPerEvent);
     for (std::uint64_t index = first; index < first + blocks; ++index) {
       Block& block = blocks_[index];
-      const bool came_back =
-          std::exchange(block.on_device, shape.type == kUmToDevice) && shape.type == kUmToHost;
+      const bool came_back = block.on_device && shape.type == kUmToHost;
+      block.on_device = shape.type == kUmToDevice;
       if (came_back && by_fault)
         traffic_.round_trips = std::max(traffic_.round_trips, ++block.round_trips);
     }
+    if (shape.type == kUmToHost && by_fault && shape.flags != kByDriver) wanted_back_ = true;
     if (shape.type == kUmToDevice) AddTo(bytes_away_, bytes);
     if (shape.type == kUmToHost) bytes_away_ -= std::min(bytes_away_, bytes);
     if (!by_fault) return;
@@ -48,7 +51,9 @@ class Tracker {
   }
   // Faults before any page left are first touches, such as the loop that fills the memory.
   void CpuFault(std::uint64_t instruction) {
-    if (!blocks_.empty()) ++instructions_[instruction];
+    if (blocks_.empty()) return;
+    ++instructions_[instruction];
+    wanted_back_ = true;
   }
 
   // Whether pages that were seen to go to the GPU may still be there.
@@ -58,6 +63,8 @@ class Tracker {
 
   FaultTraffic Finish(std::uint32_t region) {
     traffic_.region = region;
+    // Memory that the driver only ever dragged along is a bystander of its neighbour's ping-pong.
+    if (!wanted_back_) traffic_.round_trips = 0;
     traffic_.stalled_ns = stalled_.busy();
     const auto by_weight = [](const auto& a, const auto& b) {
       return a.second.first < b.second.first;
@@ -75,6 +82,7 @@ class Tracker {
  private:
   FaultTraffic traffic_;
   std::int64_t bytes_away_ = 0;
+  bool wanted_back_ = false;
   BusyTime stalled_;
   absl::flat_hash_map<std::uint64_t, Block> blocks_;
   std::map<std::string_view, std::pair<std::int64_t, const Event*>> kernels_;

@@ -5,17 +5,25 @@
 #include <optional>
 #include <string>
 
-#include "lib/format/schema.h"
+#include "lib/analyze/model.h"
 
 namespace gpuprof::impl {
 
 struct Occupancy {
-  std::int64_t blocks_per_sm = 0;
+  double blocks_per_sm = 0;  // clusters may fill the SMs unevenly
   double fraction = 0;
-  std::string limit;  // "registers", "shared memory", "block size", several of those, or "none"
+  std::string limit;  // such as "registers", "shared memory and block size", or "none"
+  // It was computed from the launch's shape, and is not CUDA's answer.
+  bool upper_bound = false;
 };
 
-// Assumes the largest shared-memory carve-out. Nothing if the device or its limits are unknown.
-std::optional<Occupancy> OccupancyOf(const Shape& kernel, const DeviceInfo* device);
+inline constexpr char kComputedOccupancyNote[] =
+    "The trace does not hold CUDA's own occupancy, so it is computed, as an upper bound that "
+    "ignores barriers, shared-memory carve-outs and clusters.";
+
+// Nothing if it is unknown.
+std::optional<Occupancy> OccupancyOf(const Shape& kernel, const Process& process);
+// For a kernel that has none: why, as a sentence.
+const char* WhyOccupancyIsUnknown(const Shape& kernel, const Process& process);
 
 }  // namespace gpuprof::impl

@@ -38,23 +38,48 @@ std::int64_t Samples::Nth(std::size_t n) {
   return n < small_.size() ? select(small_, n) : select(large_, n - small_.size());
 }
 
+void Samples::AddShares(std::int64_t total, std::int64_t count) {
+  if (count == 1) return Add(total);
+  const std::int64_t rounded_up = total % count;
+  runs_.emplace_back(total / count, count - rounded_up);
+  if (rounded_up > 0) runs_.emplace_back(total / count + 1, rounded_up);
+  repeats_ += static_cast<std::size_t>(count);
+}
+
+double Samples::MedianWithRuns(std::size_t n) {
+  auto runs = runs_;
+  for (const std::uint32_t value : small_) runs.emplace_back(value, 1);
+  for (const std::int64_t value : large_) runs.emplace_back(value, 1);
+  std::sort(runs.begin(), runs.end());
+  const auto nth = [&](std::size_t index) {
+    auto run = runs.begin();
+    for (; index >= run->second; ++run) index -= run->second;
+    return static_cast<double>(run->first);
+  };
+  return (nth((n - 1) / 2) + nth(n / 2)) / 2;
+}
+
 std::optional<Statistics> Samples::Summarize() {
-  const std::size_t n = small_.size() + large_.size();
+  const std::size_t n = small_.size() + large_.size() + repeats_;
   if (n == 0) return std::nullopt;
   Statistics stats{0, INT64_MAX};
   Wide sum = 0;
   Wide squares = 0;
-  const auto add = [&](std::int64_t value) {
-    sum += static_cast<std::uint64_t>(value);
-    squares += Wide{static_cast<std::uint64_t>(value)} * static_cast<std::uint64_t>(value);
+  const auto add = [&](std::int64_t value, std::size_t times = 1) {
+    const Wide all = Wide{static_cast<std::uint64_t>(value)} * times;
+    sum += all;
+    squares += all * static_cast<std::uint64_t>(value);
     stats.min = std::min(stats.min, value);
     stats.max = std::max(stats.max, value);
   };
   std::for_each(small_.begin(), small_.end(), add);
   std::for_each(large_.begin(), large_.end(), add);
+  for (const auto& [value, times] : runs_) add(value, times);
   stats.total = static_cast<std::int64_t>(std::min<Wide>(sum, INT64_MAX));
   stats.mean = static_cast<double>(sum) / static_cast<double>(n);
-  if (const std::optional<double> median = MedianByTally(small_, n, stats.min)) {
+  if (!runs_.empty()) {
+    stats.median = MedianWithRuns(n);
+  } else if (const std::optional<double> median = MedianByTally(small_, n, stats.min)) {
     stats.median = *median;
   } else {
     const auto upper = static_cast<double>(Nth(n / 2));

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "lib/analyze/events.h"
@@ -31,19 +32,24 @@ class Samples {
     if (event.timed()) return Add(event.duration());
     AddUnknown();
   }
-  void AddUnknown() { ++valueless_; }
+  void AddUnknown(std::int64_t count = 1) { valueless_ += count; }
+  // `count` values of which only the total is known, as equal shares of it.
+  void AddShares(std::int64_t total, std::int64_t count);
 
   [[nodiscard]] std::int64_t count() const {
-    return static_cast<std::int64_t>(small_.size() + large_.size()) + valueless_;
+    return static_cast<std::int64_t>(small_.size() + large_.size() + repeats_) + valueless_;
   }
   // Nothing if there are no values. Reorders them.
   std::optional<Statistics> Summarize();
 
  private:
   std::int64_t Nth(std::size_t n);
+  double MedianWithRuns(std::size_t n);
 
   Array<std::uint32_t> small_;
   std::vector<std::int64_t> large_;
+  std::vector<std::pair<std::int64_t, std::size_t>> runs_;  // a value, and how often it comes
+  std::size_t repeats_ = 0;                                 // how many values the runs hold
   std::int64_t valueless_ = 0;
 };
 

@@ -1,8 +1,11 @@
 #include "lib/analyze/selection.h"
 
+#include <algorithm>
 #include <set>
 
-#include "lib/analyze/assessment.h"
+#include "lib/analyze/absence.h"
+#include "lib/analyze/kernel_filter.h"
+#include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -10,13 +13,25 @@ namespace {
 Match From(bool condition) { return condition ? Match::kYes : Match::kNo; }
 
 // A name's absence is a mistake only if the trace would have shown it.
-Status UnlessExcused(const Model& model, const Status& absent) {
-  const Assessment ranges = Assess(model, RangeSourcesOf(model));
-  if (!ranges.known()) return {};
-  if (ranges.lower_bound)
-    return {StatusCode::kFailedPrecondition,
-            absent.cause() + " But the trace is partial: " + ranges.notes.front(), absent.remedy()};
-  return absent;
+Status UnlessExcused(const Model& model, Sources sources, const Status& absent) {
+  const Assessment coverage = Assess(model, sources);
+  if (!coverage.known()) return {};
+  if (!coverage.lower_bound) return absent;
+  return {StatusCode::kFailedPrecondition,
+          absent.cause() + " But the trace is partial: " + coverage.notes.front(), absent.remedy()};
+}
+
+// Labels are no source of their own, so their loss is filed under others. Returns those.
+Sources SourcesOfLostLabels(const Model& model) {
+  Sources sources = 0;
+  for (const Process& process : model.processes) {
+    for (const WindowInfo& window : process.windows) {
+      for (const Gap& gap : window.gaps) {
+        if (StartsWith(gap.cause, "Memory labels were left out")) sources |= gap.sources;
+      }
+    }
+  }
+  return sources;
 }
 
 }  // namespace
@@ -37,6 +52,7 @@ Result<Selection> Selection::Make(std::shared_ptr<const Model> model,
     for (const KernelName& name : selection.model_->kernel_names)
       selection.kernels_.push_back(name.Matches(*criteria.kernel));
   }
+  if (criteria.stream) selection.streams_.emplace(*selection.model_, *criteria.stream);
   if (!criteria.in.empty()) selection.needs_ |= Bit(Source::kAttribution);
   for (Status status :
        {selection.MatchRanges(criteria.in, selection.in_),
@@ -51,9 +67,11 @@ Status Selection::MatchRanges(const std::vector<std::string>& globs,
   for (const std::string& glob : globs) {
     needs_ |= RangeSourcesOf(*model_);
     Result<std::vector<bool>> shapes = MatchRangeShapes(*model_, glob);
-    if (Status absent = shapes.ok() ? Status() : UnlessExcused(*model_, shapes.status());
-        !absent.ok())
-      return absent;
+    if (!shapes.ok()) {
+      if (Status absent = UnlessExcused(*model_, RangeSourcesOf(*model_), shapes.status());
+          !absent.ok())
+        return absent;
+    }
     out.push_back(*std::move(shapes));
     out.back().resize(model_->shapes.size());
   }
@@ -62,7 +80,8 @@ Status Selection::MatchRanges(const std::vector<std::string>& globs,
 
 Status Selection::MatchLabels() {
   if (!criteria_.memory) return {};
-  needs_ |= Bit(Source::kAllocations);
+  const Sources lost_labels = SourcesOfLostLabels(*model_);
+  needs_ |= Bit(Source::kAllocations) | lost_labels;
   labels_.resize(model_->names.size());
   std::set<std::uint32_t> seen;
   for (const Process& process : model_->processes) {
@@ -76,16 +95,40 @@ Status Selection::MatchLabels() {
     if (!labels_[name]) names.push_back(model_->names[name]);
   }
   std::sort(names.begin(), names.end());
-  return names.size() < seen.size()
-             ? Status()
-             : UnlessExcused(*model_, NeverOccurred("memory label", *criteria_.memory, names));
+  if (names.size() < seen.size()) return {};
+  return UnlessExcused(*model_, RangeSourcesOf(*model_) | lost_labels,
+                       NeverOccurred("memory label", *criteria_.memory, names));
+}
+
+Assessment Selection::Coverage(Sources sources) const {
+  // A Unified Memory event may fall in kernels that were left out, as well as in a selected one.
+  if (!criteria_.kernel || (sources & kUmSources) != 0) return Assess(*model_, sources);
+  return Assess(*model_, sources, [&](const WindowInfo& window, const Gap& gap) {
+    return IsHarmlessFilterGap(window, gap, *criteria_.kernel);
+  });
+}
+
+std::vector<std::string> Selection::NarrowingNotes() const {
+  std::vector<std::string> notes;
+  const auto add = [&](std::string note) {
+    if (!note.empty()) notes.push_back(std::move(note));
+  };
+  if (criteria_.device) add(AbsentDeviceNote(*model_, *criteria_.device));
+  if (streams_) add(streams_->note());
+  for (std::size_t i = 0; i < in_.size(); ++i) add(CaptureNote(*model_, criteria_.in[i], in_[i]));
+  for (std::size_t i = 0; i < during_.size(); ++i)
+    add(CaptureNote(*model_, criteria_.during[i], during_[i]));
+  return notes;
 }
 
 std::string Selection::UnmatchedKernelNote() const {
-  if (kernels_.empty() || std::count(kernels_.begin(), kernels_.end(), true) > 0) return "";
-  std::set<std::string> seen;
-  for (const KernelName& name : model_->kernel_names) seen.insert(name.base);
-  return NeverOccurred("kernel", *criteria_.kernel, {seen.begin(), seen.end()}).ToString();
+  if (!criteria_.kernel) return "";
+  const auto seen = NamesIfUnmatched(*model_, Kind::kKernel, *criteria_.kernel);
+  return seen && !seen->empty() ? NeverOccurred("kernel", *criteria_.kernel, *seen).ToString() : "";
+}
+
+Match Selection::OnStream(const Process& process, const Event& work) const {
+  return streams_ ? streams_->In(process).at(model_->ShapeOf(work).stream) : Match::kYes;
 }
 
 Match Selection::InTime(const Event& event) const {
@@ -112,21 +155,25 @@ Selection::Tester::Tester(const Selection& selection, const Process& process)
   }
 }
 
-bool Selection::Tester::Keeps(Kind kind, const Event& event) {
-  const Match match = Test(kind, event);
-  if (match == Match::kMaybe) ++selection_.undecided_;
-  return match == Match::kYes;
-}
-
-Match Selection::Tester::JudgeWork(Kind kind, const Event& work) const {
+Match Selection::Tester::JudgeOwn(Kind kind, const Event& event) const {
+  if (!IsGpuWork(kind)) return Match::kYes;
   const Model& model = selection_.model();
   const internal::Criteria& criteria = selection_.criteria_;
-  const Shape& shape = model.ShapeOf(work);
   if (kind == Kind::kKernel && criteria.kernel &&
-      !selection_.kernels_[model.kernel_name_index[work.shape]])
+      !selection_.kernels_[model.kernel_name_index[event.shape]])
     return Match::kNo;
-  return From(criteria.device.value_or(shape.device) == shape.device &&
-              criteria.stream.value_or(shape.stream) == shape.stream);
+  if (criteria.device && *criteria.device != model.ShapeOf(event).device) return Match::kNo;
+  return selection_.OnStream(process_, event);
+}
+
+Match Selection::Tester::JudgeOwn(Kind kind, const MemoryEvent& event) const {
+  if (kind == Kind::kUm) return JudgeUm(event);
+  if (kind != Kind::kAllocation) return Match::kYes;
+  const internal::Criteria& criteria = selection_.criteria_;
+  if (criteria.device && *criteria.device != selection_.model().ShapeOf(event).device)
+    return Match::kNo;
+  const std::uint32_t region = process_.memory.RegionOf(process_.allocations.IndexOf(event));
+  return From(!criteria.memory || holders_[region]);
 }
 
 Match Selection::Tester::JudgeUm(const MemoryEvent& event) const {
@@ -141,10 +188,12 @@ Match Selection::Tester::JudgeUm(const MemoryEvent& event) const {
                       [&](const MemoryMap::Share& share) { return From(Takes(share.region)); });
     // A migration's bytes can be divided; a fault cannot.
     if (match == Match::kMaybe && IsMigration(shape.type)) match = Match::kYes;
+    if (process_.memory.HasMoreShares(index)) match = Match::kMaybe;
   }
   if (!criteria.kernel && !criteria.stream) return match;
+  if (process_.memory.HasMoreKernels(index)) return std::min(match, Match::kMaybe);
   return std::min(match, Consensus(process_.memory.KernelsOf(index), [&](std::uint32_t kernel) {
-                    return JudgeWork(Kind::kKernel, process_.kernels[kernel]);
+                    return JudgeOwn(Kind::kKernel, process_.kernels[kernel]);
                   }));
 }
 
@@ -165,21 +214,18 @@ Match Selection::Tester::JudgeRanges(Kind kind, const Event& event) {
   return match;
 }
 
-Match Selection::Tester::Judge(Kind kind, const Event& event) {
-  const Model& model = selection_.model();
-  const internal::Criteria& criteria = selection_.criteria_;
-  Match match = selection_.InTime(event);
-  if (kind <= Kind::kMemset) match = std::min(match, JudgeWork(kind, event));
-  if (kind == Kind::kUm) match = std::min(match, JudgeUm(static_cast<const MemoryEvent&>(event)));
-  if (kind == Kind::kAllocation) {
-    const std::uint32_t device = model.ShapeOf(event).device;
-    const std::uint32_t region = process_.memory.RegionOf(
-        process_.allocations.IndexOf(static_cast<const MemoryEvent&>(event)));
-    match = std::min(match, From(criteria.device.value_or(device) == device &&
-                                 (!criteria.memory || holders_[region])));
-  }
+Match Selection::Tester::JudgeWhenAndWhence(Kind kind, const Event& event, Match so_far) {
+  const Match match = std::min(so_far, selection_.InTime(event));
   if (match == Match::kNo || (in_.empty() && during_.empty())) return match;
   return std::min(match, JudgeRanges(kind, event));
+}
+
+Match Selection::Tester::JudgeWhenAndWhence(Kind kind, const MemoryEvent& event, Match so_far) {
+  const bool by_range = !in_.empty() || !during_.empty();
+  if (by_range && kind == Kind::kUm && process_.memory.HasMoreKernels(process_.um.IndexOf(event)))
+    return std::min({so_far, selection_.InTime(event), Match::kMaybe});
+  const Event& plain = event;
+  return JudgeWhenAndWhence(kind, plain, so_far);
 }
 
 }  // namespace gpuprof::impl

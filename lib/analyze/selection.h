@@ -3,10 +3,17 @@
 
 #include <gpuprof/filter.h>
 
+#include <array>
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "lib/analyze/assessment.h"
 #include "lib/analyze/range_matcher.h"
+#include "lib/analyze/stream_choice.h"
 
 namespace gpuprof::impl {
 
@@ -24,10 +31,16 @@ class Selection {
   [[nodiscard]] const internal::Criteria& criteria() const { return criteria_; }
   // The sources that the criteria rest on, beside those of the records.
   [[nodiscard]] Sources needs() const { return needs_; }
+  // Coverage of these sources, less the gaps that cannot concern what is selected.
+  [[nodiscard]] Assessment Coverage(Sources sources) const;
+  // For each range, device or stream that selects less than it seems to: why.
+  [[nodiscard]] std::vector<std::string> NarrowingNotes() const;
   // Says so if the kernel glob matches no kernel at all; otherwise empty.
   [[nodiscard]] std::string UnmatchedKernelNote() const;
   // Whether the time filter alone keeps it.
   [[nodiscard]] Match InTime(const Event& event) const;
+  // Whether the choice of stream alone keeps it.
+  [[nodiscard]] Match OnStream(const Process& process, const Event& work) const;
   // How many records ForEach has left out since the last call because it could not tell.
   std::uint64_t TakeUndecided() const { return std::exchange(undecided_, 0); }
 
@@ -35,19 +48,32 @@ class Selection {
   class Tester {
    public:
     Tester(const Selection& selection, const Process& process);
-    Match Test(Kind kind, const Event& event) {
-      return selection_.filtered_ ? Judge(kind, event) : Match::kYes;
+    // E is the kind's type of event.
+    template <class E>
+    Match Test(Kind kind, const E& event) {
+      if (!selection_.filtered_) return Match::kYes;
+      return JudgeWhenAndWhence(kind, event, JudgeOwn(kind, event));
     }
-    bool Keeps(Kind kind, const Event& event);
+    // As Test, where only a sure record counts. The others are tallied for TakeUndecided.
+    template <class E>
+    bool Keeps(Kind kind, const E& event) {
+      const Match match = Test(kind, event);
+      if (match == Match::kMaybe) ++selection_.undecided_;
+      return match == Match::kYes;
+    }
     // Whether `.Of` takes this region's share of an event.
     [[nodiscard]] bool Takes(std::uint32_t region) const {
       return regions_.empty() || regions_[region];
     }
 
    private:
-    Match Judge(Kind kind, const Event& event);
-    [[nodiscard]] Match JudgeWork(Kind kind, const Event& work) const;
+    // By the record's own kernel, device, stream and memory.
+    [[nodiscard]] Match JudgeOwn(Kind kind, const Event& event) const;
+    [[nodiscard]] Match JudgeOwn(Kind kind, const MemoryEvent& event) const;
     [[nodiscard]] Match JudgeUm(const MemoryEvent& event) const;
+    // Lowers `so_far` by the time filter and the ranges.
+    Match JudgeWhenAndWhence(Kind kind, const Event& event, Match so_far);
+    Match JudgeWhenAndWhence(Kind kind, const MemoryEvent& event, Match so_far);
     Match JudgeRanges(Kind kind, const Event& event);
 
     const Selection& selection_;
@@ -91,9 +117,11 @@ class Selection {
     const std::array<const Event*, 3> ends = {process.kernels.end(), process.copies.end(),
                                               process.memsets.end()};
     while (next != ends) {
-      std::size_t first = next[0] != ends[0] ? 0 : next[1] != ends[1] ? 1 : 2;
-      for (std::size_t i = first + 1; i < 3; ++i)
-        first = next[i] != ends[i] && next[i]->start < next[first]->start ? i : first;
+      std::size_t first = 0;
+      while (next[first] == ends[first]) ++first;
+      for (std::size_t i = first + 1; i < next.size(); ++i) {
+        if (next[i] != ends[i] && next[i]->start < next[first]->start) first = i;
+      }
       const Event& event = *next[first]++;
       if (criteria_.device && *criteria_.device != model_->ShapeOf(event).device) continue;
       fn(kGpuKinds[first], event, !filtered_ || tester.Keeps(kGpuKinds[first], event));
@@ -111,6 +139,7 @@ class Selection {
   std::vector<bool> kernels_;                   // by kernel name
   std::vector<bool> labels_;                    // by name
   std::vector<std::vector<bool>> in_, during_;  // by shape
+  std::optional<StreamChoice> streams_;
   mutable std::uint64_t undecided_ = 0;
 };
 
@@ -124,7 +153,8 @@ Match Consensus(const Items& items, F judge) {
     all = all && match == Match::kYes;
     any = any || match != Match::kNo;
   }
-  return !any ? Match::kNo : all ? Match::kYes : Match::kMaybe;
+  if (!any) return Match::kNo;
+  return all ? Match::kYes : Match::kMaybe;
 }
 
 }  // namespace gpuprof::impl

@@ -1,8 +1,11 @@
 #include "lib/expect/bounds.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
+#include "absl/strings/str_cat.h"
 #include "lib/analyze/occupancy.h"
 #include "lib/analyze/peak.h"
 #include "lib/analyze/samples.h"
@@ -11,7 +14,7 @@
 namespace gpuprof::impl {
 namespace {
 
-// Each of these measures the sure hits, or all of them.
+// Measures what is sure, or all that may be.
 class Measurer {
  public:
   Measurer(const Model& model, const Query& query, const HitSet& set, bool all)
@@ -21,11 +24,7 @@ class Measurer {
   [[nodiscard]] std::optional<double> Measure() const {
     switch (query_.quantity) {
       case Quantity::kCount:
-        return Sum([&](const Hit& hit) {
-          return query_.subject == Subject::kGpuPageFaults
-                     ? static_cast<const MemoryEvent*>(hit.event)->amount()
-                     : 1;
-        });
+        return Sum([](const Hit& hit) { return hit.count; });
       case Quantity::kBytes:
         return Sum([](const Hit& hit) { return hit.bytes; });
       case Quantity::kTotalTime:
@@ -51,7 +50,7 @@ class Measurer {
   template <class F>
   void ForEach(F fn) const {
     for (const Hit& hit : set_.hits) {
-      if (all_ || hit.sure) fn(hit);
+      if (all_ || hit.sure()) fn(hit);
     }
   }
   template <class F>
@@ -87,22 +86,23 @@ class Measurer {
     std::map<const Process*, PeakMemory> peaks;
     std::int64_t most = 0;
     ForEach([&](const Hit& hit) {
-      const MemoryMap& memory = hit.process->memory;
+      const Lifetime& allocation = hit.process->memory.regions()[hit.region()];
+      const bool early = !all_ && allocation.maybe_freed_ns != 0;
       PeakMemory& peak = peaks[hit.process];
-      peak.Add(hit.event->start, memory.regions()[memory.RegionOf(hit.process->allocations.IndexOf(
-                                     *static_cast<const MemoryEvent*>(hit.event)))]);
+      peak.Add(hit.event->start, allocation.bytes,
+               early ? allocation.maybe_freed_ns : allocation.freed_ns);
       most = std::max(most, peak.peak());
     });
     return static_cast<double>(most);
   }
+  // Of the kernels that have one.
   [[nodiscard]] std::optional<double> LeastOccupancy() const {
-    const std::optional<double> negated = Most([&](const Hit& hit) {
-      const Shape& shape = model_.ShapeOf(*hit.event);
-      const std::optional<Occupancy> occupancy =
-          OccupancyOf(shape, hit.process->Device(shape.device));
-      return occupancy ? -occupancy->fraction : kInfinity;
+    std::optional<double> least;
+    ForEach([&](const Hit& hit) {
+      if (const auto occupancy = OccupancyOf(model_.ShapeOf(*hit.event), *hit.process))
+        least = std::min(least.value_or(kInfinity), occupancy->fraction);
     });
-    return negated && *negated != kInfinity ? std::optional(-*negated) : std::nullopt;
+    return least;
   }
 
   const Model& model_;
@@ -111,50 +111,88 @@ class Measurer {
   bool all_;
 };
 
+// Follows "3 matching records".
+const char* WordsFor(Doubt doubt) {
+  switch (doubt) {
+    case Doubt::kStream:
+      return " may or may not have run on that stream.";
+    case Doubt::kDirection:
+      return " may or may not go that way.";
+    case Doubt::kWait:
+      return " may or may not have made the host wait: a copy, memset or free with no record of "
+             "what it did, an upload of pageable memory that the driver staged this time, or the "
+             "end of a context.";
+    case Doubt::kMemory:
+      return " may or may not be memory that the program asked for.";
+    default:
+      return " may or may not belong: a thread with no range launched it meanwhile, its call is "
+             "missing, or it falls in several kernels or allocations. Give worker threads a Range "
+             "with a Token, or use During.";
+  }
+}
+
+// What keeps a set's hits from giving an exact value.
+struct Flaws {
+  std::map<Doubt, std::uint64_t> doubtful;
+  std::uint64_t untimed = 0;
+  bool unsized = false;
+  const char* no_occupancy = nullptr;  // why some kernel has none
+
+  Flaws(const Model& model, const Query& query, const HitSet& set) {
+    const bool of_time = SpecOf(query.quantity).dimension == Dimension::kTime;
+    const bool of_work_bytes =
+        query.quantity == Quantity::kBytes && IsGpuWork(SpecOf(query.subject).kind);
+    for (const Hit& hit : set.hits) {
+      const Shape& shape = model.ShapeOf(*hit.event);
+      if (!hit.sure()) ++doubtful[hit.doubt];
+      if (of_time && (!hit.event->timed() || hit.cut)) ++untimed;
+      if (of_work_bytes && !shape.size()) unsized = true;
+      if (query.quantity == Quantity::kOccupancy && !OccupancyOf(shape, *hit.process))
+        no_occupancy = WhyOccupancyIsUnknown(shape, *hit.process);
+    }
+  }
+
+  [[nodiscard]] std::string Text(const HitSet& set) const {
+    std::string text = set.unseen;
+    const auto add = [&](const std::string& sentence) {
+      absl::StrAppend(&text, text.empty() ? "" : " ", sentence);
+    };
+    for (const auto& [doubt, count] : doubtful)
+      add(Counted(count, "matching record") + WordsFor(doubt));
+    if (untimed > 0)
+      add(Counted(untimed, "matching record") + " had not ended, or lacks a usable time.");
+    if (no_occupancy != nullptr) add(no_occupancy);
+    return text;
+  }
+};
+
 }  // namespace
 
 Bounds MeasureHits(const Model& model, const Query& query, const HitSet& set,
                    const Assessment& coverage) {
-  const bool of_time = SpecOf(query.quantity).dimension == Dimension::kTime;
+  const Quantity quantity = query.quantity;
+  const bool of_time = SpecOf(quantity).dimension == Dimension::kTime;
   if (coverage.unsure || (of_time && coverage.bad_times)) return {0, kInfinity, false};
-  std::uint64_t doubtful = 0;
-  std::uint64_t untimed = 0;
-  bool unsized = false;
-  for (const Hit& hit : set.hits) {
-    const bool cut =
-        query.subject == Subject::kRanges && static_cast<const RangeEvent*>(hit.event)->cut;
-    doubtful += hit.sure ? 0 : 1;
-    unsized = unsized ||
-              (query.quantity == Quantity::kBytes && SpecOf(query.subject).kind <= Kind::kMemset &&
-               !model.ShapeOf(*hit.event).size());
-    untimed += of_time && (!hit.event->timed() || cut) ? 1 : 0;
-  }
-  std::string doubt;
-  if (doubtful > 0) {
-    doubt = Counted(doubtful, "matching record") +
-            " may or may not belong: a thread with no range launched it meanwhile, its call is "
-            "missing, or it falls in several kernels or allocations. Give worker threads a Range "
-            "with a Token, or use During.";
-  }
-  if (untimed > 0)
-    doubt += (doubt.empty() ? "" : " ") + Counted(untimed, "matching record") +
-             " had not ended, or lacks a usable time.";
+  const Flaws flaws(model, query, set);
+  const std::string doubt = flaws.Text(set);
+  // With a free missing, a peak may be too high as well as too low.
+  if (quantity == Quantity::kPeakMemory && coverage.lower_bound)
+    return {0, kInfinity, false, doubt};
 
   const std::optional<double> sure = Measurer(model, query, set, false).Measure();
+  const bool may_be_more = !flaws.doubtful.empty() || quantity == Quantity::kPeakMemory;
   const std::optional<double> all =
-      doubtful == 0 ? sure : Measurer(model, query, set, true).Measure();
-  const bool open_ended = coverage.lower_bound || untimed > 0 || unsized;
+      may_be_more ? Measurer(model, query, set, true).Measure() : sure;
   if (!sure || !all) {
-    if (doubt.empty())
-      doubt = set.hits.empty() ? "No record matches, so there is no such value."
-                               : "The trace lacks the device's limits.";
-    return {0, kInfinity, false, doubt};
+    return {0, kInfinity, false,
+            doubt.empty() ? "No record matches, so there is no such value." : doubt};
   }
-  if (query.quantity == Quantity::kMedianTime && (open_ended || doubtful > 0))
+  const bool open_ended = coverage.lower_bound || !set.unseen.empty() || flaws.untimed > 0 ||
+                          flaws.unsized || flaws.no_occupancy != nullptr;
+  if (quantity == Quantity::kMedianTime && (open_ended || may_be_more))
     return {0, kInfinity, false, doubt};
-  if (query.quantity == Quantity::kOccupancy) return {open_ended ? 0 : *all, *sure, true, doubt};
-  // With a free missing, a peak may be too high as well as too low.
-  if (query.quantity == Quantity::kPeakMemory && open_ended) return {0, kInfinity, false, doubt};
+  // More kernels can only lower the least occupancy, and can only raise the other measures.
+  if (quantity == Quantity::kOccupancy) return {open_ended ? 0 : *all, *sure, true, doubt};
   if (open_ended) return {*sure, kInfinity, true, doubt};
   return {*sure, *all, true, doubt};
 }
@@ -162,7 +200,8 @@ Bounds MeasureHits(const Model& model, const Query& query, const HitSet& set,
 Truth Compare(const Bounds& bounds, Relation relation, double bound) {
   if (!bounds.defined || std::isnan(bound)) return Truth::kUnknown;
   const auto decide = [](bool always, bool never) {
-    return always ? Truth::kTrue : never ? Truth::kFalse : Truth::kUnknown;
+    if (always) return Truth::kTrue;
+    return never ? Truth::kFalse : Truth::kUnknown;
   };
   const bool only = bounds.low == bound && bounds.high == bound;
   const bool outside = bound < bounds.low || bound > bounds.high;

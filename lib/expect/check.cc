@@ -64,6 +64,13 @@ std::string WhatElseRan(const std::shared_ptr<const Model>& model, Query query) 
                                       "() there are:\n", table);
 }
 
+// A range that reaches past the recording may have launched more.
+Bounds WidenedForCutInstance(const Bounds& bounds, Quantity quantity) {
+  const bool may_fall = quantity == Quantity::kOccupancy || quantity == Quantity::kMedianTime;
+  return {may_fall ? 0 : bounds.low, kInfinity, true,
+          "This instance reaches past an edge of the recording."};
+}
+
 Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& claim,
                        Truth unremarkable) {
   const Query& query = claim.query;
@@ -83,20 +90,14 @@ Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& c
   std::size_t broken = 0;
   for (const HitSet& set : matching->sets) {
     Bounds bounds = MeasureHits(*model, query, set, matching->coverage);
-    // A range that reaches past the recording may have launched more.
-    if (set.instance != nullptr && set.instance->cut && bounds.defined) {
-      bounds = {SpecOf(query.quantity).dimension == Dimension::kFraction ||
-                        query.quantity == Quantity::kMedianTime
-                    ? 0
-                    : bounds.low,
-                kInfinity, true, "This instance reaches past an edge of the recording."};
-    }
+    if (set.instance != nullptr && set.instance->cut && bounds.defined)
+      bounds = WidenedForCutInstance(bounds, query.quantity);
     const Truth truth = Compare(bounds, claim.relation, claim.bound);
     if (truth == Truth::kFalse) ++broken;
-    if (worst != nullptr &&
-        (truth > outcome.truth ||
-         (truth == outcome.truth && Badness(bounds, claim) <= Badness(worst_bounds, claim))))
-      continue;
+    const bool worse =
+        worst == nullptr || truth < outcome.truth ||
+        (truth == outcome.truth && Badness(bounds, claim) > Badness(worst_bounds, claim));
+    if (!worse) continue;
     worst = &set;
     worst_bounds = std::move(bounds);
     outcome.truth = truth;
@@ -106,13 +107,8 @@ Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& c
     outcome.measured = BoundsText(worst_bounds, SpecOf(query.quantity).dimension) +
                        (query.each ? InstanceText(*model, *matching, *worst, broken) : "");
   }
-  // A bound on nothing holds, which is right for a kernel that must not run and wrong for a typo.
-  if (outcome.truth == unremarkable) {
-    const std::string note =
-        worst != nullptr && worst->hits.empty() ? UnmatchedNameNote(*model, query) : "";
-    if (!note.empty()) outcome.caution = NoteLine(note);
-    return outcome;
-  }
+  for (const std::string& remark : matching->remarks) outcome.caution += NoteLine(remark);
+  if (outcome.truth == unremarkable) return outcome;
   if (!worst_bounds.doubt.empty()) outcome.detail = NoteLine(worst_bounds.doubt);
   for (const std::string& note : matching->coverage.notes) outcome.detail += NoteLine(note);
   if (worst != nullptr)

@@ -17,13 +17,9 @@ std::string Detail(const Model& model, const Query& query, const Hit& hit, const
   const Process& process = *hit.process;
   const Shape& shape = model.ShapeOf(*hit.event);
   const Kind kind = SpecOf(query.subject).kind;
-  if (kind == Kind::kAllocation) {
-    return RegionName(model, process,
-                      process.memory.RegionOf(process.allocations.IndexOf(
-                          *static_cast<const MemoryEvent*>(hit.event))));
-  }
+  if (kind == Kind::kAllocation) return RegionName(model, process, hit.region());
   if (kind == Kind::kUm) {
-    const auto& event = *static_cast<const MemoryEvent*>(hit.event);
+    const MemoryEvent& event = *hit.memory_event;
     const auto kernels = process.memory.KernelsOf(process.um.IndexOf(event));
     std::string text = absl::StrCat(
         RegionName(model, process, process.memory.SharesOf(process.um.IndexOf(event))[0].region),
@@ -36,7 +32,7 @@ std::string Detail(const Model& model, const Query& query, const Hit& hit, const
   }
   if (query.quantity == Quantity::kRegisters) return absl::StrCat(shape.registers, " registers");
   if (query.quantity == Quantity::kOccupancy) {
-    const std::optional<Occupancy> occupancy = OccupancyOf(shape, process.Device(shape.device));
+    const std::optional<Occupancy> occupancy = OccupancyOf(shape, process);
     return occupancy
                ? absl::StrCat("occupancy ", occupancy->fraction, ", limit: ", occupancy->limit)
                : "";
@@ -44,6 +40,11 @@ std::string Detail(const Model& model, const Query& query, const Hit& hit, const
   if (kind == Kind::kCall || kind == Kind::kRange) return process.ThreadLabel(shape.thread);
   return origin.call != nullptr ? std::string(PlainCallName(model.NameOf(*origin.call)))
                                 : "call unknown";
+}
+
+std::string RangeText(const Model& model, const Process& process, std::uint32_t node) {
+  if (node == kNone) return "";
+  return model.RangeName(process.ranges[process.range_index.nodes()[node].range]);
 }
 
 }  // namespace
@@ -54,19 +55,14 @@ std::string EvidenceTable(const Model& model, const Query& query, const HitSet& 
   std::optional<Attributor> attributor;
   const Process* process = nullptr;
   for (const Hit& hit : set.hits) {
-    if (std::exchange(process, hit.process) != hit.process) attributor.emplace(model, *process);
+    if (process != hit.process) attributor.emplace(model, *hit.process);
+    process = hit.process;
     const std::uint32_t node = attributor->InnermostOf(subject.kind, *hit.event).node;
-    const std::string range =
-        !hit.sure ? "(unsure)"
-        : node == kNone
-            ? ""
-            : model.RangeName(process->ranges[process->range_index.nodes()[node].range]);
+    const std::string range = hit.sure() ? RangeText(model, *process, node) : "(unsure)";
     auto& [count, bytes, ns] =
         groups[{EventName(model, subject.kind, *hit.event),
                 Detail(model, query, hit, attributor->AllOf(subject.kind, *hit.event)[0]), range}];
-    AddTo(count, query.subject == Subject::kGpuPageFaults
-                     ? static_cast<const MemoryEvent*>(hit.event)->amount()
-                     : 1);
+    AddTo(count, hit.count);
     AddTo(bytes, hit.bytes);
     AddTo(ns, hit.event->duration());
   }

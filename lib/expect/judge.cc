@@ -8,7 +8,13 @@ namespace gpuprof::impl {
 namespace {
 
 Truth Not(Truth truth) {
-  return truth == Truth::kTrue ? Truth::kFalse : truth == Truth::kFalse ? Truth::kTrue : truth;
+  if (truth == Truth::kUnknown) return truth;
+  return truth == Truth::kTrue ? Truth::kFalse : Truth::kTrue;
+}
+
+const char* WordFor(Truth truth) {
+  if (truth == Truth::kUnknown) return "INCONCLUSIVE";
+  return truth == Truth::kTrue ? "PASSED" : "FAILED";
 }
 
 struct Walk {
@@ -35,7 +41,7 @@ struct Walk {
     const std::string line = absl::StrCat(
         "  measured: ", single ? "" : TextOf(claim.query) + " is ", outcome.measured, "\n");
     measured += line + outcome.caution;
-    detail += line + outcome.detail;
+    detail += line + outcome.caution + outcome.detail;
     return outcome.truth;
   }
 };
@@ -53,10 +59,7 @@ Verdict Judge(const Claim& claim, absl::FunctionRef<Outcome(const Claim&, Truth)
           truth = Truth::kUnknown;
           walk.detail = Wrap(walk.mistake.ToString(), 100, "  ", "  ");
         }
-        const char* word = !walk.mistake.ok()       ? "ERROR"
-                           : truth == Truth::kTrue  ? "PASSED"
-                           : truth == Truth::kFalse ? "FAILED"
-                                                    : "INCONCLUSIVE";
+        const char* word = walk.mistake.ok() ? WordFor(truth) : "ERROR";
         return internal::Access::Make<Verdict>(
             truth,
             absl::StrCat(word, ": ", TextOf(claim), "\n",

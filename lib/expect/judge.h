@@ -15,7 +15,7 @@ struct Outcome {
   std::string measured;  // "3", or "at least 3"
   std::string detail{};  // whole lines, shown unless the expectation passes
   Status mistake{};
-  std::string caution{};  // whole lines, shown if it passes
+  std::string caution{};  // whole lines, shown whatever the verdict
 };
 
 // `compare` judges one comparison. It is told when its detail will not be needed: if it comes out

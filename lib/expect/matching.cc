@@ -1,11 +1,15 @@
 #include "lib/expect/matching.h"
 
+#include <algorithm>
 #include <map>
-#include <set>
+#include <tuple>
+#include <type_traits>
 
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/batches.h"
 #include "lib/analyze/shape_names.h"
-#include "lib/base/text.h"
+#include "lib/analyze/waits.h"
+#include "lib/expect/caveats.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -22,11 +26,8 @@ bool ShapeMatches(const Model& model, const Query& query, std::size_t index) {
       return directed(Kind::kCopy) || !shape.size();
     case Subject::kApiCalls:
       return CallMatches(glob, name);
-    case Subject::kSyncs:
-      return (model.call_traits[index] & kBlocks) != 0;
     case Subject::kAllocations:
-      return shape.type == kAllocate &&
-             MemoryKindOf(shape.target_memory) < MemoryKind::kDeviceStatic;
+      return shape.type == kAllocate;
     case Subject::kMigrations:
       return IsMigration(shape.type) && directed(Kind::kUm);
     case Subject::kCpuPageFaults:
@@ -44,9 +45,9 @@ Sources SourcesOf(const Model& model, const Query& query) {
   if (query.subject == Subject::kRanges) return RangeSourcesOf(model);
   if (query.subject != Subject::kMigrations || !query.direction)
     return SpecOf(query.subject).sources;
-  return Bit(UmSource(*query.direction == Direction::kHostToDevice   ? kUmToDevice
-                      : *query.direction == Direction::kDeviceToHost ? kUmToHost
-                                                                     : kUmBetweenDevices));
+  if (query.direction == Direction::kHostToDevice) return Bit(Source::kUmHostToDevice);
+  if (query.direction == Direction::kDeviceToHost) return Bit(Source::kUmDeviceToHost);
+  return Bit(Source::kUmDeviceToDevice);
 }
 
 void NoteMutedCalls(const Model& model, const Query& query, Assessment& coverage) {
@@ -63,35 +64,98 @@ void NoteMutedCalls(const Model& model, const Query& query, Assessment& coverage
   }
 }
 
-// Calls fn(hit) for one process's records that are, or may be, selected.
-template <class E, class F>
-void ScanAs(const Selection& selection, const Process& process, Kind kind,
-            const std::vector<bool>& shapes, F fn) {
-  Selection::Tester tester(selection, process);
-  for (const E& event : process.Of<E>(kind)) {
-    const Match match = shapes[event.shape] ? tester.Test(kind, event) : Match::kNo;
-    if (match == Match::kNo) continue;
-    std::int64_t bytes = selection.model().BytesOf(event);
-    if constexpr (std::is_same_v<E, MemoryEvent>) {
-      bytes = kind == Kind::kUm ? 0 : event.amount();
-      for (const MemoryMap::Share& share : kind == Kind::kUm
-                                               ? process.memory.SharesOf(process.um.IndexOf(event))
-                                               : absl::Span<const MemoryMap::Share>()) {
-        if (tester.Takes(share.region)) bytes += share.bytes;
-      }
-    }
-    fn(Hit{&process, &event, bytes, match == Match::kYes});
+// Finds one process's records that are, or may be, selected.
+class Scanner {
+ public:
+  // `shapes` says which shapes are the subject's.
+  Scanner(const Selection& selection, const Process& process, const Query& query,
+          const std::vector<bool>& shapes)
+      : selection_(selection),
+        model_(selection.model()),
+        process_(process),
+        query_(query),
+        kind_(SpecOf(query.subject).kind),
+        shapes_(shapes),
+        tester_(selection, process) {
+    if (query.subject == Subject::kSyncs) waits_ = FindWaits(model_, process);
   }
-}
 
-template <class F>
-void Scan(const Selection& selection, const Process& process, Kind kind,
-          const std::vector<bool>& shapes, F fn) {
-  if (kind == Kind::kRange) return ScanAs<RangeEvent>(selection, process, kind, shapes, fn);
-  if (kind >= Kind::kAllocation) return ScanAs<MemoryEvent>(selection, process, kind, shapes, fn);
-  ScanAs<Event>(selection, process, kind, shapes, fn);
-}
+  // Calls fn(hit) for each.
+  template <class F>
+  void ForEach(F fn) {
+    if (kind_ == Kind::kRange) return ForEachIn(process_.ranges, fn);
+    if (kind_ == Kind::kAllocation) return ForEachIn(process_.allocations, fn);
+    if (kind_ == Kind::kUm) return ForEachIn(process_.um, fn);
+    ForEachIn(process_.Of(kind_), fn);
+  }
 
+ private:
+  template <class E, class F>
+  void ForEachIn(const Array<E>& events, F fn) {
+    for (const E& event : events) {
+      if (!shapes_[event.shape]) continue;
+      Hit hit{&process_, &event, nullptr, 1, 0, Doubt::kNone, false};
+      if (!Describe(event, hit)) continue;
+      const Match match = tester_.Test(kind_, event);
+      if (match == Match::kNo) continue;
+      if (match == Match::kMaybe) {
+        const bool by_stream =
+            IsGpuWork(kind_) && selection_.OnStream(process_, event) == Match::kMaybe;
+        hit.doubt = by_stream ? Doubt::kStream : Doubt::kOrigin;
+      }
+      fn(hit);
+    }
+  }
+
+  // Each fills in the hit, and returns whether the record is, or may be, of the subject.
+  bool Describe(const Event& event, Hit& hit) const {
+    if (query_.subject == Subject::kSyncs) {
+      const Match waits = waits_[process_.calls.IndexOf(event)];
+      if (waits == Match::kMaybe) hit.doubt = Doubt::kWait;
+      return waits != Match::kNo;
+    }
+    hit.bytes = model_.BytesOf(event);
+    if (kind_ != Kind::kCopy) return true;
+    hit.count = CopiesIn(model_.ShapeOf(event));
+    if (query_.direction && !model_.ShapeOf(event).size()) hit.doubt = Doubt::kDirection;
+    return true;
+  }
+
+  static bool Describe(const RangeEvent& range, Hit& hit) {
+    hit.cut = range.cut;
+    return true;
+  }
+
+  bool Describe(const MemoryEvent& event, Hit& hit) const {
+    hit.memory_event = &event;
+    if (kind_ == Kind::kAllocation) {
+      using Role = Lifetime::Role;
+      const Role role = process_.memory.regions()[hit.region()].role;
+      hit.bytes = event.amount();
+      if (role == Role::kLevel) hit.count = 0;
+      if (role == Role::kGraphPiece || role == Role::kView) hit.doubt = Doubt::kMemory;
+      return role != Role::kVariable;
+    }
+    if (query_.subject == Subject::kGpuPageFaults) hit.count = event.amount();
+    const std::size_t index = process_.um.IndexOf(event);
+    const bool undivided = process_.memory.HasMoreShares(index);
+    for (const MemoryMap::Share& share : process_.memory.SharesOf(index)) {
+      if (undivided || tester_.Takes(share.region)) hit.bytes += share.bytes;
+    }
+    return true;
+  }
+
+  const Selection& selection_;
+  const Model& model_;
+  const Process& process_;
+  const Query& query_;
+  Kind kind_;
+  const std::vector<bool>& shapes_;
+  Selection::Tester tester_;
+  std::vector<Match> waits_;  // by call
+};
+
+// Adds a set for each instance of Each's range.
 void ScanInstances(const Selection& selection, const Process& process, const Query& query,
                    const std::vector<bool>& shapes, const std::vector<bool>& range_shapes,
                    std::vector<HitSet>& sets) {
@@ -104,6 +168,7 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
     return tester.Test(Kind::kRange, process.ranges[index]) == Match::kYes;
   };
   const bool nested = std::any_of(matcher.instances().begin(), matcher.instances().end(), inside);
+  const std::size_t first_set = sets.size();
   std::vector<std::size_t> set_of;
   for (const std::uint32_t index : matcher.instances()) {
     const bool wanted = !nested || inside(index);
@@ -111,7 +176,12 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
     if (wanted) sets.push_back({&process, &process.ranges[index], {}});
   }
   Attributor attributor(selection.model(), process);
-  Scan(selection, process, kind, shapes, [&](const Hit& hit) {
+  bool unplaced = false;
+  Scanner(selection, process, query, shapes).ForEach([&](const Hit& hit) {
+    if (kind == Kind::kUm && process.memory.HasMoreKernels(process.um.IndexOf(*hit.memory_event))) {
+      unplaced = true;
+      return;
+    }
     const auto origins = attributor.AllOf(kind, *hit.event);
     std::map<std::size_t, std::size_t> votes;  // by instance, how many origins are sure of it
     for (const Origin& origin : origins) {
@@ -121,38 +191,29 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
     }
     for (const auto& [instance, sure] : votes) {
       if (set_of[instance] == SIZE_MAX) continue;
-      sets[set_of[instance]].hits.push_back(
-          {hit.process, hit.event, hit.bytes, hit.sure && sure == origins.size()});
+      Hit& added = sets[set_of[instance]].hits.emplace_back(hit);
+      if (sure < origins.size()) added.doubt = Doubt::kOrigin;
     }
   });
+  for (std::size_t i = first_set; unplaced && i < sets.size(); ++i)
+    sets[i].unseen = "An event fell in too many kernels at once to tell its range.";
+}
+
+// The coverage of all that the query rests on. It is not known() if any part has no data at all.
+Assessment CoverageFor(const Selection& selection, const Query& query, Sources needs) {
+  const Model& model = selection.model();
+  const Sources own = SourcesOf(model, query);
+  for (const Sources group : {own, needs & kRangeSources, needs & Bit(Source::kAttribution),
+                              needs & Bit(Source::kAllocations)}) {
+    if (group == 0) continue;
+    if (Assessment part = Assess(model, group); !part.known()) return part;
+  }
+  Assessment coverage = selection.Coverage(own | needs);
+  if (query.subject == Subject::kApiCalls) NoteMutedCalls(model, query, coverage);
+  return coverage;
 }
 
 }  // namespace
-
-std::string UnmatchedNameNote(const Model& model, const Query& query) {
-  if (query.name.value_or("*") == "*") return "";
-  const Kind kind = SpecOf(query.subject).kind;
-  std::vector<bool> tried(model.shapes.size());
-  std::set<std::string> seen;
-  const auto matches = [&](const Event& event) {
-    if (tried[event.shape]) return false;
-    tried[event.shape] = true;
-    seen.insert(kind == Kind::kKernel  ? model.KernelOf(event).base
-                : kind == Kind::kRange ? model.RangeName(event)
-                                       : std::string(PlainCallName(model.NameOf(event))));
-    return kind == Kind::kKernel ? model.KernelOf(event).Matches(*query.name)
-                                 : ShapeMatches(model, query, event.shape);
-  };
-  const auto any = [&](const auto& events) {
-    return std::any_of(events.begin(), events.end(), matches);
-  };
-  for (const Process& process : model.processes) {
-    if (kind == Kind::kRange ? any(process.ranges) : any(process.Of(kind))) return "";
-  }
-  const std::string nearest = Suggest(*query.name, {seen.begin(), seen.end()});
-  return absl::StrCat("Nothing in the trace matches ", Quoted(*query.name), ".",
-                      nearest.empty() ? "" : " ", nearest);
-}
 
 Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Query& query) {
   if (Status valid = Validate(query); !valid.ok()) return valid;
@@ -160,28 +221,19 @@ Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Qu
   if (query.subject == Subject::kKernels && query.name != "*") criteria.kernel = query.name;
   const Result<Selection> selection = Selection::Make(model, criteria);
   if (!selection.ok()) return selection.status();
-  Sources needs = selection->needs();
-  if (query.each) {
-    const Result<Selection> each =
-        Selection::Make(model, {{}, {}, {*query.each}, {}, {}, {}, {}, {}});
-    if (!each.ok()) return each.status();
-    needs |= each->needs();
-  }
-  // Unified Memory events find their ranges through kernels.
-  const SubjectSpec& subject = SpecOf(query.subject);
-  if (subject.kind == Kind::kUm && (needs & kRangeSources) != 0) needs |= Bit(Source::kKernels);
-  if (subject.kind == Kind::kRange) needs &= ~Bit(Source::kAttribution);
+  // All that is in any instance of Each's range.
+  if (query.each) criteria.in.push_back(*query.each);
+  const Result<Selection> whole = query.each ? Selection::Make(model, criteria) : selection;
+  if (!whole.ok()) return whole.status();
 
-  Matching matching;
-  const Sources own = SourcesOf(*model, query);
-  matching.coverage = Assess(*model, own | needs);
-  for (const Sources group : {own, needs & kRangeSources, needs & Bit(Source::kAttribution),
-                              needs & Bit(Source::kAllocations)}) {
-    if (const Assessment part = Assess(*model, group); group != 0 && !part.known())
-      return Matching{{}, part};
-  }
+  const Kind kind = SpecOf(query.subject).kind;
+  Sources needs = whole->needs();
+  // Unified Memory events find their ranges through kernels.
+  if (kind == Kind::kUm && (needs & kRangeSources) != 0) needs |= Bit(Source::kKernels);
+  if (kind == Kind::kRange) needs &= ~Bit(Source::kAttribution);
+  Matching matching{{}, CoverageFor(*selection, query, needs)};
+  if (!matching.coverage.known()) return matching;
   matching.instances_missing = query.each && Assess(*model, needs & kRangeSources).lower_bound;
-  if (query.subject == Subject::kApiCalls) NoteMutedCalls(*model, query, matching.coverage);
 
   std::vector<bool> shapes(model->shapes.size());
   for (std::size_t i = 0; i < shapes.size(); ++i) shapes[i] = ShapeMatches(*model, query, i);
@@ -192,21 +244,20 @@ Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Qu
     if (query.each) {
       ScanInstances(*selection, process, query, shapes, range_shapes, matching.sets);
     } else {
-      Scan(*selection, process, subject.kind, shapes,
-           [&](const Hit& hit) { matching.sets[0].hits.push_back(hit); });
+      Scanner(*selection, process, query, shapes).ForEach([&](const Hit& hit) {
+        matching.sets[0].hits.push_back(hit);
+      });
     }
   }
-  for (HitSet& set : matching.sets) {
-    for (Hit& hit : set.hits)
-      hit.sure &= subject.kind != Kind::kCopy || !query.direction ||
-                  model->ShapeOf(*hit.event).size().has_value();
+  // Calls are held in order of their ids.
+  if (kind == Kind::kCall) {
+    for (HitSet& set : matching.sets) {
+      std::stable_sort(set.hits.begin(), set.hits.end(), [](const Hit& a, const Hit& b) {
+        return std::tie(a.process, a.event->start) < std::tie(b.process, b.event->start);
+      });
+    }
   }
-  if (subject.kind != Kind::kCall) return matching;
-  for (HitSet& set : matching.sets) {
-    std::stable_sort(set.hits.begin(), set.hits.end(), [](const Hit& a, const Hit& b) {
-      return std::tie(a.process, a.event->start) < std::tie(b.process, b.event->start);
-    });
-  }
+  AddCaveats(*whole, query, matching);
   return matching;
 }
 

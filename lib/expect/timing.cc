@@ -18,11 +18,13 @@ constexpr double kConfidence = 0.99;
 // small.
 std::size_t OrderOfInterval(std::size_t count) {
   const auto n = static_cast<double>(count);
-  double tail = 0;
   double log_term = -n * std::log(2.0);
+  double tail = std::exp(log_term);
   std::size_t k = 0;
-  for (; (tail += std::exp(log_term)) <= (1 - kConfidence) / 2; ++k)
+  for (; tail <= (1 - kConfidence) / 2; ++k) {
     log_term += std::log((n - static_cast<double>(k)) / static_cast<double>(k + 1));
+    tail += std::exp(log_term);
+  }
   return k;
 }
 

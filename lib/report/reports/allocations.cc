@@ -1,11 +1,15 @@
 // Peak memory, and the allocations that were never freed.
 
+#include <map>
+
 #include "lib/analyze/peak.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
 
 namespace gpuprof::impl {
 namespace {
+
+using Role = Lifetime::Role;
 
 // Calls fn(event, region) for each selected allocation.
 template <class F>
@@ -14,6 +18,33 @@ void ForEachAllocation(const ReportBuilder& report, const Process& process, F fn
     if (report.model.ShapeOf(event).type == kAllocate)
       fn(event, process.memory.RegionOf(process.allocations.IndexOf(event)));
   });
+}
+
+// Variables and the driver's reserve for graphs are not the program's to free.
+bool IsUnfreed(const Lifetime& allocation) {
+  return allocation.freed_ns == 0 && allocation.role != Role::kVariable &&
+         allocation.role != Role::kGraphPiece;
+}
+
+// The allocations of one kind of memory on one device.
+struct Pool {
+  PeakMemory peak;
+  std::int64_t count = 0;
+  std::int64_t unfreed = 0;
+
+  void Add(std::int64_t time_ns, const Lifetime& allocation) {
+    peak.Add(time_ns, allocation.bytes, allocation.freed_ns);
+    if (allocation.role != Role::kLevel) ++count;
+    if (IsUnfreed(allocation)) AddTo(unfreed, allocation.bytes);
+  }
+};
+
+// A __managed__ variable's record may call it ordinary managed memory.
+std::uint32_t MemoryOf(const Shape& shape, const Lifetime& allocation) {
+  const bool managed_variable = allocation.role == Role::kVariable &&
+                                MemoryKindOf(shape.target_memory) == MemoryKind::kManaged;
+  return managed_variable ? static_cast<std::uint32_t>(MemoryKind::kManagedStatic)
+                          : shape.target_memory;
 }
 
 }  // namespace
@@ -27,21 +58,20 @@ void MemPeak(ReportBuilder& report) {
       .Add("Allocations", Unit::kCount)
       .Add("Unfreed", Unit::kBytes);
   for (const Process& process : report.model.processes) {
-    std::map<std::pair<std::uint32_t, std::uint32_t>, PeakMemory> pools;  // by kind and device
+    std::map<std::pair<std::uint32_t, std::uint32_t>, Pool> pools;  // by kind and device
     ForEachAllocation(report, process, [&](const MemoryEvent& event, std::uint32_t region) {
       const Shape& shape = report.model.ShapeOf(event);
       const bool on_host = MemoryKindOf(shape.target_memory) == MemoryKind::kPinned;
-      pools[{shape.target_memory, on_host ? kNone : shape.device}].Add(
-          event.start, process.memory.regions()[region]);
+      const Lifetime& allocation = process.memory.regions()[region];
+      pools[{MemoryOf(shape, allocation), on_host ? kNone : shape.device}].Add(event.start,
+                                                                               allocation);
     });
     for (const auto& [key, pool] : pools) {
       report.Row({{MemoryKindLabel(key.first)},
                   report.ProcessCell(process),
-                  {If(key.second != kNone, key.second), pool.peak(),
-                   pool.peak_ns() - report.model.origin_ns, pool.count(), pool.unfreed()}});
-      report.Note(
-          "Memory from before Start is not counted, and a framework's pool counts as allocated "
-          "while the framework holds it.");
+                  {If(key.second != kNone, key.second), pool.peak.peak(),
+                   pool.peak.peak_ns() - report.model.origin_ns, pool.count, pool.unfreed}});
+      report.Note(kAllocationsNote);
     }
   }
   report.Sort({{"Peak", true}});
@@ -57,7 +87,7 @@ void MemUnfreed(ReportBuilder& report) {
       .AddKey("Allocation");
   for (const Process& process : report.model.processes) {
     ForEachAllocation(report, process, [&](const MemoryEvent& event, std::uint32_t region) {
-      if (process.memory.regions()[region].freed_ns != 0) return;
+      if (!IsUnfreed(process.memory.regions()[region])) return;
       const Shape& shape = report.model.ShapeOf(event);
       report.Row({{event.amount()},
                   report.ProcessCell(process),

@@ -1,6 +1,7 @@
 // nsys's summaries of kernels and memory operations.
 
 #include "absl/strings/str_format.h"
+#include "lib/analyze/batches.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
 #include "lib/report/kernel_labels.h"
@@ -25,29 +26,53 @@ void GroupKernels(const ReportBuilder& report, Groups& groups, F before) {
   }
 }
 
-// Calls fn(samples, event, bytes) for each copy, memset and migration. An unknown size is -1.
+// Groups the copies, memsets and migrations. measure(event, size) gives a record's value, if known.
 template <class F>
-void GroupMemoryOps(const ReportBuilder& report, Groups& groups, const Cells& before, F fn) {
+void GroupMemoryOps(ReportBuilder& report, Groups& groups, const Cells& before, F measure) {
   const Model& model = report.model;
-  const auto add = [&](Kind kind, const Event& event, std::int64_t bytes) {
+  const auto add = [&](Kind kind, const Event& event, std::optional<std::int64_t> size) {
     const auto key = [&] {
       Cells cells = before;
       cells.emplace_back(OperationName(kind, model.ShapeOf(event)));
       return cells;
     };
-    fn(groups.Of(kind, event, key), event, bytes);
+    Samples& samples = groups.Of(kind, event, key);
+    const std::int64_t count = kind == Kind::kCopy ? CopiesIn(model.ShapeOf(event)) : 1;
+    const std::optional<std::int64_t> value = measure(event, size);
+    value ? samples.AddShares(*value, count) : samples.AddUnknown(count);
   };
-  for (const Kind kind : {Kind::kCopy, Kind::kMemset}) {
-    report.selection.ForEach(kind, [&](const Process&, const Event& event) {
-      add(kind, event, model.ShapeOf(event).size() ? model.BytesOf(event) : -1);
+  const auto size_of = [&](const Event& work) {
+    return model.ShapeOf(work).size() ? std::optional(model.BytesOf(work)) : std::nullopt;
+  };
+  bool shared = false;
+  bool uncounted = false;
+  for (const Process& process : model.processes) {
+    UncountedBatches batches(model, process);
+    report.selection.ForEach(process, Kind::kCopy, [&](const Event& copy) {
+      add(Kind::kCopy, copy, size_of(copy));
+      shared = shared || CopiesIn(model.ShapeOf(copy)) > 1;
+      uncounted = uncounted || batches.Has(copy);
+    });
+    report.selection.ForEach(process, Kind::kMemset, [&](const Event& memset) {
+      add(Kind::kMemset, memset, size_of(memset));
+    });
+    report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
+      if (IsMigration(model.ShapeOf(event).type)) add(Kind::kUm, event, event.amount());
     });
   }
-  report.selection.ForEach<MemoryEvent>(Kind::kUm, [&](const Process&, const MemoryEvent& event) {
-    if (IsMigration(model.ShapeOf(event).type)) add(Kind::kUm, event, event.amount());
-  });
+  if (uncounted) report.Note(kUncountedBatchNote);
+  if (shared) {
+    report.Note(
+        "CUPTI gives only the total time and size of a batch of copies. Totals, counts and "
+        "averages are exact; the other statistics take a batch's copies as equal.");
+  }
 }
 
-void AddDuration(Samples& samples, const Event& event, std::int64_t) { samples.AddDuration(event); }
+std::optional<std::int64_t> DurationOf(const Event& event, std::optional<std::int64_t>) {
+  return event.timed() ? std::optional(event.duration()) : std::nullopt;
+}
+
+std::optional<std::int64_t> SizeOf(const Event&, std::optional<std::int64_t> size) { return size; }
 
 }  // namespace
 
@@ -68,15 +93,13 @@ void CudaGpuKernGbSum(ReportBuilder& report) {
 
 void CudaGpuMemTimeSum(ReportBuilder& report) {
   Groups groups(report.model);
-  GroupMemoryOps(report, groups, {}, AddDuration);
+  GroupMemoryOps(report, groups, {}, DurationOf);
   groups.WriteTimes(report, "Count", {"Operation"});
 }
 
 void CudaGpuMemSizeSum(ReportBuilder& report) {
   Groups groups(report.model);
-  GroupMemoryOps(report, groups, {}, [](Samples& samples, const Event&, std::int64_t bytes) {
-    bytes < 0 ? samples.AddUnknown() : samples.Add(bytes);
-  });
+  GroupMemoryOps(report, groups, {}, SizeOf);
   report.AddMegabytes("Total")
       .Add("Count", Unit::kCount)
       .AddStatistics("", Unit::kBytes)
@@ -92,7 +115,7 @@ void CudaGpuMemSizeSum(ReportBuilder& report) {
 void CudaGpuSum(ReportBuilder& report) {
   Groups groups(report.model);
   GroupKernels(report, groups, [](const Shape&) { return Cells{"CUDA_KERNEL"}; });
-  GroupMemoryOps(report, groups, {"MEMORY_OPER"}, AddDuration);
+  GroupMemoryOps(report, groups, {"MEMORY_OPER"}, DurationOf);
   groups.WriteTimes(report, "Instances", {"Category", "Operation"});
 }
 

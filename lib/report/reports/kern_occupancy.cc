@@ -1,7 +1,27 @@
+#include <cmath>
+#include <map>
+
 #include "lib/analyze/occupancy.h"
 #include "lib/report/catalog.h"
 
 namespace gpuprof::impl {
+
+namespace {
+
+// Occupancy, Limited By and Blocks/SM.
+Cells OccupancyCells(ReportBuilder& report, const Shape& kernel, const Process& process) {
+  const std::optional<Occupancy> occupancy = OccupancyOf(kernel, process);
+  if (!occupancy) {
+    report.Note(WhyOccupancyIsUnknown(kernel, process));
+    return Cells(3);
+  }
+  if (occupancy->upper_bound) report.Note(kComputedOccupancyNote);
+  const double blocks = occupancy->blocks_per_sm;
+  return {100 * occupancy->fraction, occupancy->limit,
+          blocks == std::floor(blocks) ? Cell(static_cast<std::int64_t>(blocks)) : Cell(blocks)};
+}
+
+}  // namespace
 
 void KernOccupancy(ReportBuilder& report) {
   const Model& model = report.model;
@@ -21,12 +41,7 @@ void KernOccupancy(ReportBuilder& report) {
       auto*& group = by_shape[kernel.shape];
       if (group == nullptr) {
         const Shape& s = model.ShapeOf(kernel);
-        const std::optional<Occupancy> occupancy = OccupancyOf(s, process.Device(s.device));
-        if (!occupancy)
-          report.Note("Occupancy is blank where the trace lacks the device's limits.");
-        Cells key =
-            occupancy ? Cells{100 * occupancy->fraction, occupancy->limit, occupancy->blocks_per_sm}
-                      : Cells(3);
+        Cells key = OccupancyCells(report, s, process);
         key.insert(key.end(), {s.block_x * s.block_y * s.block_z, s.registers,
                                std::int64_t{s.static_shared_bytes} + s.dynamic_shared_bytes,
                                report.KernelLabel(kernel)});

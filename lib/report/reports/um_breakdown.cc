@@ -17,9 +17,8 @@ struct Totals {
   void Add(const Process& process, const Shape& shape, const MemoryEvent& event,
            std::int64_t bytes) {
     if (shape.type >= by_type.size()) return;
-    AddTo(by_type[shape.type], IsMigration(shape.type)     ? bytes
-                               : shape.type == kUmGpuFault ? event.amount()
-                                                           : 1);
+    const std::int64_t count = shape.type == kUmGpuFault ? event.amount() : 1;
+    AddTo(by_type[shape.type], IsMigration(shape.type) ? bytes : count);
     if (IsMigration(shape.type)) {
       ++migrations;
       AddTo(by_cause[shape.flags < by_cause.size() ? shape.flags : 0], bytes);
@@ -90,6 +89,11 @@ void UmAllocSum(ReportBuilder& report) {
       const auto shares = process.memory.SharesOf(process.um.IndexOf(event));
       const bool divisible = IsMigration(shape.type);
       if (!divisible && shares.size() > 1) ++ambiguous;
+      if (process.memory.HasMoreShares(process.um.IndexOf(event))) {
+        report.Note(
+            "Some events cross too many allocations and labels to divide. The rest of their bytes "
+            "is listed as memory from before Start.");
+      }
       for (const MemoryMap::Share& share : divisible ? shares : shares.first(1))
         by_region[share.region].Add(process, shape, event, share.bytes);
     });
@@ -98,8 +102,9 @@ void UmAllocSum(ReportBuilder& report) {
       const bool unseen = index == 0 && !report.Known(Bit(Source::kAllocations));
       const std::string name =
           unseen ? "(allocations were not traced)" : RegionName(report.model, process, index);
-      if (totals.migrations == 0 && totals.by_type[kUmRemoteMap] == 0 && region.event != kNone &&
-          explanations-- > 0) {
+      const bool stayed = totals.migrations == 0 && totals.by_type[kUmRemoteMap] == 0;
+      if (stayed && region.event != kNone && explanations > 0) {
+        --explanations;
         report.Note(
             "Nothing migrated in " + Quoted(name) +
             BecauseOfFirstTouch(totals.by_type[kUmCpuFault] > 0, totals.by_type[kUmGpuFault] > 0));
@@ -124,9 +129,10 @@ void UmKernSum(ReportBuilder& report) {
         const auto label = [&](std::uint32_t kernel) -> const std::string& {
           return report.KernelLabel(process.kernels[kernel]);
         };
-        const bool several = std::any_of(kernels.begin(), kernels.end(), [&](std::uint32_t k) {
-          return label(k) != label(kernels[0]);
-        });
+        const bool several = process.memory.HasMoreKernels(process.um.IndexOf(event)) ||
+                             std::any_of(kernels.begin(), kernels.end(), [&](std::uint32_t k) {
+                               return label(k) != label(kernels[0]);
+                             });
         if (several) ++ambiguous;
         by_kernel[kernels.empty() ? "(host code and prefetches)"
                   : several       ? "(several kernels)"
@@ -146,7 +152,8 @@ void UmRangeSum(ReportBuilder& report) {
   for (const Process& process : report.model.processes) {
     Attributor attributor(report.model, process);
     report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
-      const Attributor::Innermost in = attributor.InnermostOf(Kind::kUm, event);
+      Attributor::Innermost in = attributor.InnermostOf(Kind::kUm, event);
+      in.ambiguous |= process.memory.HasMoreKernels(process.um.IndexOf(event));
       if (in.ambiguous) ++ambiguous;
       const std::string name =
           in.ambiguous ? "(range unknown)"

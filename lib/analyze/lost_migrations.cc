@@ -1,0 +1,140 @@
+#include "lib/analyze/lost_migrations.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "lib/analyze/address_map.h"
+#include "lib/analyze/call_roles.h"
+#include "lib/analyze/provenance.h"
+#include "lib/analyze/shape_names.h"
+
+namespace gpuprof::impl {
+namespace {
+
+constexpr Sources kBothWays = Bit(Source::kUmHostToDevice) | Bit(Source::kUmDeviceToHost);
+
+// The last migration of a page.
+struct Move {
+  std::uint32_t type = 0;
+  std::uint32_t device = 0;
+  std::uint32_t allocation = 0;
+  std::int64_t time_ns = 0;
+};
+
+class Follower {
+ public:
+  Follower(const Model& model, Process& process)
+      : model_(model),
+        process_(process),
+        has_calls_(HasEveryRecord(process, Bit(Source::kApiCalls))),
+        has_allocations_(HasEveryRecord(process, Bit(Source::kAllocations))),
+        has_faults_(HasEveryRecord(process, kUmFaults)) {
+    FindFreshStarts();
+  }
+
+  void Run() {
+    std::map<WindowInfo*, std::int64_t> lost_bytes;
+    for (const MemoryEvent& event : process_.um) {
+      const std::uint32_t type = model_.ShapeOf(event).type;
+      if (event.start == 0) continue;
+      if (type == kUmCpuFault || type == kUmGpuFault) {
+        last_fault_[{type, UmBlockOf(event.address)}] = event.start;
+      } else if (IsMigration(type)) {
+        WindowInfo& window = WindowBegunBy(process_, event.start);
+        if (const std::int64_t bytes = Follow(event, window)) AddTo(lost_bytes[&window], bytes);
+      }
+    }
+    for (const auto& [window, bytes] : lost_bytes) {
+      // With a direction off, or records known to be dropped, the cause is already stated.
+      if (!HasEveryRecord(*window, kBothWays)) continue;
+      window->Add({kUmSources & window->sources, CoverageState::kPartial,
+                   "The driver lost Unified Memory events, as it does under heavy faulting: " +
+                       HumanBytes(static_cast<double>(bytes)) +
+                       " of pages moved the same way twice running.",
+                   "Touch managed memory from fewer threads, or prefetch it."});
+    }
+  }
+
+ private:
+  // Finds the times at which pages may have changed hands without any event.
+  void FindFreshStarts() {
+    for (const WindowInfo& window : process_.windows) fresh_starts_.push_back(window.begin_ns);
+    CallRoles roles(model_);
+    for (const Event& call : process_.calls) {
+      const CallRole role = roles.OfSuccessful(&call);
+      if (role == CallRole::kAdvises) first_advice_ns_ = std::min(first_advice_ns_, call.start);
+      const bool frees_unseen =
+          !has_allocations_ && (role == CallRole::kFrees || role == CallRole::kDestroysContext ||
+                                role == CallRole::kResetsPrimaryContext);
+      if (role == CallRole::kAdvises || frees_unseen) fresh_starts_.push_back(call.start);
+    }
+    // The driver may overwrite managed pages wherever it finds best.
+    for (const Array<Event>* writes : {&process_.copies, &process_.memsets}) {
+      for (const Event& write : *writes) {
+        const MemoryKind target = MemoryKindOf(model_.ShapeOf(write).target_memory);
+        if (target == MemoryKind::kManaged || target == MemoryKind::kManagedStatic)
+          fresh_starts_.push_back(write.start);
+      }
+    }
+    std::sort(fresh_starts_.begin(), fresh_starts_.end());
+  }
+
+  // Returns how many of the migration's bytes show a loss.
+  std::int64_t Follow(const MemoryEvent& event, const WindowInfo& window) {
+    const Shape& shape = model_.ShapeOf(event);
+    const MemoryMap& memory = process_.memory;
+    const std::uint32_t region = memory.SharesOf(process_.um.IndexOf(event))[0].region;
+    const Move move{shape.type, shape.device, memory.AllocationOf(region), event.start};
+    const std::int64_t whole_pages = event.amount() / kPageBytes * kPageBytes;
+    const auto fresh = std::upper_bound(fresh_starts_.begin(), fresh_starts_.end(), event.start);
+    const std::int64_t known_since = fresh == fresh_starts_.begin() ? 0 : *(fresh - 1);
+
+    std::int64_t lost = 0;
+    moves_.ForEach(event.address, whole_pages,
+                   [&](const Move& last, std::uint64_t address, std::int64_t bytes) {
+                     const bool again = move.type != kUmBetweenDevices && last.type == move.type &&
+                                        last.device == move.device &&
+                                        last.allocation == move.allocation &&
+                                        last.time_ns >= known_since;
+                     if (again && !MayBeRenewed(last, move, address, window)) lost += bytes;
+                     return true;
+                   });
+    moves_.Set(event.address, whole_pages, move);
+    return lost;
+  }
+
+  // A read-mostly page is copied, not moved. When the side that it came from writes to it, the copy
+  // is dropped without an event, and is later made again. That write is a fault, as is the first
+  // touch of a page that was discarded or allocated anew.
+  [[nodiscard]] bool MayBeRenewed(const Move& last, const Move& move, std::uint64_t address,
+                                  const WindowInfo& window) const {
+    const bool advised = first_advice_ns_ <= move.time_ns;
+    const std::uint32_t record = process_.memory.regions()[move.allocation].event;
+    const bool whole_life_seen =
+        has_calls_ && record != kNone && process_.allocations[record].start >= window.begin_ns;
+    if (whole_life_seen && !advised) return false;
+    if (!has_faults_ || (advised && last_fault_.empty())) return true;
+    const std::uint32_t writer = move.type == kUmToDevice ? kUmCpuFault : kUmGpuFault;
+    const auto fault = last_fault_.find({writer, UmBlockOf(address)});
+    return fault != last_fault_.end() && fault->second >= last.time_ns;
+  }
+
+  const Model& model_;
+  Process& process_;
+  const bool has_calls_, has_allocations_, has_faults_;
+  std::vector<std::int64_t> fresh_starts_;
+  std::int64_t first_advice_ns_ = kEndOfTime;
+  AddressMap<Move> moves_;
+  // By the fault's type and block.
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint64_t>, std::int64_t> last_fault_;
+};
+
+}  // namespace
+
+void ReportLostMigrations(const Model& model, Process& process) {
+  if (!process.um.empty()) Follower(model, process).Run();
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,116 @@
+#include "lib/expect/caveats.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "lib/analyze/absence.h"
+#include "lib/analyze/batches.h"
+#include "lib/analyze/call_roles.h"
+#include "lib/analyze/occupancy.h"
+#include "lib/analyze/peak.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+namespace {
+
+template <class F>
+bool AnyHit(const Matching& matching, F predicate) {
+  return std::any_of(matching.sets.begin(), matching.sets.end(), [&](const HitSet& set) {
+    return std::any_of(set.hits.begin(), set.hits.end(), predicate);
+  });
+}
+
+// A bound on nothing holds, which is right for a kernel that must not run and wrong for a typo.
+void NoteUnmatchedName(const Model& model, const Query& query, Matching& matching) {
+  if (query.name.value_or("*") == "*" || AnyHit(matching, [](const Hit&) { return true; })) return;
+  const auto seen = NamesIfUnmatched(model, SpecOf(query.subject).kind, *query.name);
+  if (!seen) return;
+  const std::string nearest = Suggest(*query.name, *seen);
+  matching.remarks.push_back(absl::StrCat("Nothing in the trace matches ", Quoted(*query.name), ".",
+                                          nearest.empty() ? "" : " ", nearest));
+}
+
+// A loop that asks until the GPU is done waits for it, but one question alone does not.
+void NotePolling(const Selection& selection, Matching& matching) {
+  constexpr std::uint32_t kNotReady = 600;  // the runtime's and the driver's alike
+  const Model& model = selection.model();
+  CallRoles roles(model);
+  std::uint64_t polls = 0;
+  for (const Process& process : model.processes) {
+    Selection::Tester tester(selection, process);
+    for (const Event& call : process.calls) {
+      if (model.ShapeOf(call).result != kNotReady || roles.Of(call) != CallRole::kPolls) continue;
+      if (tester.Test(Kind::kCall, call) != Match::kNo) ++polls;
+    }
+  }
+  if (polls == 0) return;
+  matching.remarks.push_back(absl::StrCat(
+      "Syncs() does not count polling, and the host polled: ", Counted(polls, "query"),
+      " of a stream or an event found it not ready. To bound that, use ApiCalls(\"*Query\")."));
+}
+
+void NoteUncountedBatches(const Model& model, Matching& matching) {
+  const Process* process = nullptr;
+  std::optional<UncountedBatches> batches;
+  for (HitSet& set : matching.sets) {
+    for (const Hit& hit : set.hits) {
+      if (process != hit.process) batches.emplace(model, *hit.process);
+      process = hit.process;
+      if (!batches->Has(*hit.event)) continue;
+      set.unseen = kUncountedBatchNote;
+      break;
+    }
+  }
+}
+
+// Why allocations that the selection would hold may have no record; empty if all have one.
+std::string HiddenAllocations(const Selection& selection, const Query& query,
+                              const Matching& matching) {
+  // Graphs take no more at once than the driver reserved for them, whichever launch it was for.
+  const bool reserve_bounds_graphs =
+      query.quantity == Quantity::kPeakMemory && selection.criteria().in.empty() &&
+      selection.criteria().during.empty() && AnyHit(matching, [](const Hit& hit) {
+        return hit.process->memory.regions()[hit.region()].role == Lifetime::Role::kGraphPiece;
+      });
+  for (const Process& process : selection.model().processes) {
+    Selection::Tester tester(selection, process);
+    for (const HiddenAllocation& hidden : process.memory.hidden_allocations()) {
+      if (hidden.cause == HiddenAllocation::Cause::kGraphNodes && reserve_bounds_graphs) continue;
+      if (tester.Test(Kind::kCall, process.calls[hidden.call]) != Match::kNo)
+        return ExplanationOf(hidden.cause);
+    }
+  }
+  return "";
+}
+
+void NoteAllocations(const Selection& selection, const Query& query, Matching& matching) {
+  matching.remarks.emplace_back(kAllocationsNote);
+  // A label is on memory that has a record.
+  if (query.criteria.memory) return;
+  const std::string hidden = HiddenAllocations(selection, query, matching);
+  for (HitSet& set : matching.sets) set.unseen = hidden;
+}
+
+void NoteComputedOccupancy(const Model& model, Matching& matching) {
+  const bool computed = AnyHit(matching, [&](const Hit& hit) {
+    const std::optional<Occupancy> occupancy = OccupancyOf(model.ShapeOf(*hit.event), *hit.process);
+    return occupancy && occupancy->upper_bound;
+  });
+  if (computed) matching.remarks.emplace_back(kComputedOccupancyNote);
+}
+
+}  // namespace
+
+void AddCaveats(const Selection& selection, const Query& query, Matching& matching) {
+  const Model& model = selection.model();
+  matching.remarks = selection.NarrowingNotes();
+  NoteUnmatchedName(model, query, matching);
+  if (query.subject == Subject::kSyncs) NotePolling(selection, matching);
+  if (query.subject == Subject::kAllocations) NoteAllocations(selection, query, matching);
+  if (query.subject == Subject::kCopies && query.quantity == Quantity::kCount)
+    NoteUncountedBatches(model, matching);
+  if (query.quantity == Quantity::kOccupancy) NoteComputedOccupancy(model, matching);
+}
+
+}  // namespace gpuprof::impl
