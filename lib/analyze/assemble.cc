@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/failed_calls.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -194,6 +195,7 @@ void AssembleModel(Model& model) {
     process.range_index.Build(model.shapes, process.ranges, Waiters(model, process));
     process.memory.Build(model, process);
     Reconcile(model, process);
+    RemarkOnFailedCalls(model, process);
     model.origin_ns = std::min(model.origin_ns, FirstTime(process));
   }
   if (model.origin_ns == kEndOfTime) model.origin_ns = 0;

@@ -1,0 +1,90 @@
+#include "lib/analyze/failed_calls.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "lib/analyze/cuda_errors.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+namespace {
+
+// The runtime and the driver number their errors alike.
+enum CudaError : std::uint32_t {
+  kShuttingDown = 4,
+  kNotReady = 600,
+  kIllegalAddress = 700,
+  kLaunchTimeout = 702,
+  kPeerAccessAlreadyEnabled = 704,
+  kAssert = 710,
+  kHostMemoryAlreadyRegistered = 712,
+  kHardwareStackError = 714,
+  kLaunchFailure = 719,
+};
+
+// A kernel's own error, which every later call in its context returns.
+bool KillsContext(std::uint32_t result) {
+  return result == kIllegalAddress || result == kLaunchTimeout || result == kAssert ||
+         (result >= kHardwareStackError && result <= kLaunchFailure);
+}
+
+// Libraries probe with these, as NCCL does for kernels that the GPU lacks. An error is an answer.
+bool IsQuery(std::string_view call) {
+  return Contains(call, "Get") || Contains(call, "Query") || Contains(call, "Occupancy") ||
+         Contains(call, "CanAccess") || Contains(call, "IsCapturing");
+}
+
+bool IsFailure(std::string_view call, std::uint32_t result) {
+  if (result == 0) return false;
+  if (Contains(call, "LastError")) return false;  // it repeats another call's result
+  if (KillsContext(result)) return true;
+  const bool expected = result == kNotReady || result == kShuttingDown ||
+                        result == kPeerAccessAlreadyEnabled ||
+                        result == kHostMemoryAlreadyRegistered;
+  return !expected && !IsQuery(call);
+}
+
+// The last that begins by `time`, or else the first.
+std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) {
+  const auto after = std::partition_point(windows.begin() + 1, windows.end(),
+                                          [&](const WindowInfo& w) { return w.begin_ns <= time; });
+  return static_cast<std::size_t>(after - windows.begin() - 1);
+}
+
+}  // namespace
+
+void RemarkOnFailedCalls(const Model& model, Process& process) {
+  struct Tally {
+    std::int64_t first_ns;
+    std::uint64_t count;
+  };
+  std::map<std::pair<std::string_view, std::uint32_t>, Tally> failures;  // by call and result
+  std::uint32_t previous_id = 0;
+  for (const Event& call : process.calls) {
+    // The runtime passes on, or deals with, what its own driver calls return.
+    const bool nested = call.correlation != 0 && call.correlation == previous_id;
+    previous_id = call.correlation;
+    const Shape& shape = model.ShapeOf(call);
+    if (nested || shape.result == 0) continue;
+    const std::string_view name = PlainCallName(model.NameOf(call));
+    if (!IsFailure(name, shape.result)) continue;
+    ++failures.try_emplace({name, shape.result}, Tally{call.start, 0}).first->second.count;
+  }
+  for (const auto& [failure, tally] : failures) {
+    const auto& [name, result] = failure;
+    const bool driver = !Contains(name, "cuda");
+    std::string cause = absl::StrCat(Counted(tally.count, "call"), " to ", Printable(name),
+                                     " failed with ", CudaErrorName(result, driver), ".");
+    if (KillsContext(result)) cause += " That is a kernel's error, which ends its context.";
+    process.windows[WindowAt(process.windows, tally.first_ns)].gaps.push_back(
+        {Bit(Source::kApiCalls), CoverageState::kComplete, cause, "", tally.count,
+         Gap::Effect::kDetail});
+  }
+}
+
+}  // namespace gpuprof::impl
