@@ -30,7 +30,7 @@ std::vector<Projection> Project(const ReportBuilder& report, const Process& proc
   Attributor attributor(report.model, process);
   report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {
     const Origin origin = attributor.Of(kind, work);
-    if (origin.node == kNone) return;
+    if (origin.node == kNone || origin.call == nullptr) return;
     const std::size_t call = process.calls.IndexOf(*origin.call);
     by_node[origin.node].Add(
         {work.timed() ? work.start : kEndOfTime, work.end, counted[call] ? 0 : 1});
@@ -86,6 +86,7 @@ void NvtxGpuProjSum(ReportBuilder& report) {
                  Ratio(totals.children, count)}});
   }
   report.Sort({{"Total Proj Time", true}});
+  NoteWorkInNoRange(report, RangeTotalsOf(report.selection));
   NoteRangeLimits(report);
 }
 

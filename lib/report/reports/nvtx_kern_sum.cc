@@ -10,6 +10,7 @@ namespace {
 struct Group {
   Samples kernels;
   absl::flat_hash_set<const RangeEvent*> instances;
+  const Event* last_kernel = nullptr;
 };
 
 }  // namespace
@@ -46,7 +47,9 @@ void NvtxKernSum(ReportBuilder& report) {
                                  report.KernelLabel(kernel)});
           group = &groups[key];
         }
-        group->kernels.AddDuration(kernel);
+        // A kernel in nested ranges of one name counts once in their row.
+        if (group->last_kernel != &kernel) group->kernels.AddDuration(kernel);
+        group->last_kernel = &kernel;
         if (range != nullptr) group->instances.insert(range);
       };
       if (origin.node == kNone) add(nullptr);
@@ -63,6 +66,7 @@ void NvtxKernSum(ReportBuilder& report) {
                 {key.back()}});
   }
   report.Sort({{"NVTX Range", false}, {"PID", false}, {"TID", false}, {"Total Time", true}});
+  NoteWorkInNoRange(report, RangeTotalsOf(report.selection));
   NoteRangeLimits(report);
 }
 

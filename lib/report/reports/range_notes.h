@@ -1,20 +1,15 @@
-// Notes that every table of ranges carries.
+// Notes that tables of ranges carry.
 #pragma once
 
-#include "lib/base/text.h"
+#include "lib/report/range_totals.h"
 #include "lib/report/report_builder.h"
 
 namespace gpuprof::impl {
 
-inline void NoteRangeLimits(ReportBuilder& report) {
-  std::uint64_t cut = 0;
-  report.selection.ForEach<RangeEvent>(
-      Kind::kRange, [&](const Process&, const RangeEvent& range) { cut += range.cut ? 1 : 0; });
-  if (cut > 0)
-    report.Note("The time of " + Counted(cut, "range") +
-                " stops at an edge of the recording, past which it was open.");
-  if (RangeSourcesOf(report.model) == Bit(Source::kRanges))
-    report.Note(Assess(report.model, Bit(Source::kNvtx)).notes.front());
-}
+// Ranges that the recording cut short, and NVTX if it is off.
+void NoteRangeLimits(ReportBuilder& report);
+
+// How much GPU work the ranges leave out, if there are ranges and they leave any.
+void NoteWorkInNoRange(ReportBuilder& report, const RangeTotals& totals);
 
 }  // namespace gpuprof::impl

@@ -1,0 +1,142 @@
+#include "lib/report/range_totals.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace gpuprof::impl {
+namespace {
+
+constexpr std::uint32_t kRoot = 0;
+
+struct Branch {
+  RangeBranch totals;
+  std::uint32_t parent = kRoot;
+  bool listed = false;
+  std::vector<std::uint32_t> children{};
+};
+
+class Tree {
+ public:
+  explicit Tree(const Selection& selection) : selection_(selection), model_(selection.model()) {
+    branches_.push_back({{"", -1}});
+  }
+
+  void Add(const Process& process) {
+    const auto& nodes = process.range_index.nodes();
+    std::vector<std::uint32_t> branch_of_node(nodes.size());
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const std::uint32_t parent =
+          nodes[i].parent == kNone ? kRoot : branch_of_node[nodes[i].parent];
+      branch_of_node[i] = Child(parent, process.ranges[nodes[i].range]);
+    }
+    AddRanges(process, branch_of_node);
+    AddWork(process, branch_of_node);
+  }
+
+  RangeTotals Finish() {
+    // Children are made after their parents, so one pass from the back carries everything up.
+    for (std::size_t i = branches_.size() - 1; i > kRoot; --i) {
+      Branch& parent = branches_[branches_[i].parent];
+      parent.totals.work.Add(branches_[i].totals.work);
+      // A filter that leaves out a parent's instances leaves out its row too.
+      if (branches_[i].listed && !selection_.filtered()) parent.listed = true;
+    }
+    result_.inside = branches_[kRoot].totals.work;
+    branches_[kRoot].listed = false;
+    std::vector<std::uint32_t> pending = {kRoot};
+    while (!pending.empty()) {
+      Branch& branch = branches_[pending.back()];
+      pending.pop_back();
+      SortShortestFirst(branch.children);
+      pending.insert(pending.end(), branch.children.begin(), branch.children.end());
+      branch.totals.self_ns = std::max<std::int64_t>(0, branch.totals.self_ns);
+      if (branch.listed) result_.branches.push_back(std::move(branch.totals));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void AddRanges(const Process& process, const std::vector<std::uint32_t>& branch_of_node) {
+    const auto& nodes = process.range_index.nodes();
+    selection_.ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
+      const std::uint32_t node = process.range_index.NodeOf(process.ranges.IndexOf(range));
+      Branch& branch = branches_[branch_of_node[node]];
+      branch.listed = true;
+      ++branch.totals.instances;
+      AddTo(branch.totals.total_ns, range.duration());
+      AddTo(branch.totals.self_ns, range.duration());
+      if (nodes[node].parent == kNone) return;
+      // A child on another thread takes none of its parent's own time.
+      const RangeEvent& parent = process.ranges[nodes[nodes[node].parent].range];
+      if (model_.ShapeOf(parent).thread != model_.ShapeOf(range).thread) return;
+      const auto inside = std::clamp<std::int64_t>(parent.end - range.start, 0, range.duration());
+      AddTo(branches_[branch.parent].totals.self_ns, -inside);
+    });
+  }
+
+  void AddWork(const Process& process, const std::vector<std::uint32_t>& branch_of_node) {
+    Attributor attributor(model_, process);
+    selection_.ForEachWork(process, [&](Kind kind, const Event& event) {
+      const Origin origin = attributor.Of(kind, event);
+      const WorkTotals work = WorkTotals::Of(model_, kind, event);
+      if (origin.basis == Origin::Basis::kUnknown) return result_.launch_unknown.Add(work);
+      if (origin.node == kNone) return result_.outside.Add(work);
+      Branch& branch = branches_[branch_of_node[origin.node]];
+      branch.listed = true;
+      branch.totals.work.Add(work);
+    });
+  }
+
+  void SortShortestFirst(std::vector<std::uint32_t>& siblings) const {
+    std::sort(siblings.begin(), siblings.end(), [&](std::uint32_t first, std::uint32_t second) {
+      const RangeBranch& a = branches_[first].totals;
+      const RangeBranch& b = branches_[second].totals;
+      return std::tie(a.total_ns, b.name) < std::tie(b.total_ns, a.name);
+    });
+  }
+
+  std::uint32_t Child(std::uint32_t parent, const RangeEvent& range) {
+    const Shape& shape = model_.ShapeOf(range);
+    const auto [entry, added] = index_.try_emplace({parent, shape.domain, shape.name},
+                                                   static_cast<std::uint32_t>(branches_.size()));
+    if (added) {
+      branches_[parent].children.push_back(entry->second);
+      branches_.push_back({{model_.RangeName(range), branches_[parent].totals.level + 1}, parent});
+    }
+    return entry->second;
+  }
+
+  const Selection& selection_;
+  const Model& model_;
+  std::vector<Branch> branches_;
+  // By parent, domain and name.
+  absl::flat_hash_map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::uint32_t>
+      index_;
+  RangeTotals result_;
+};
+
+}  // namespace
+
+WorkTotals WorkTotals::Of(const Model& model, Kind kind, const Event& work) {
+  if (kind == Kind::kKernel) return {1, 0, 0, work.duration()};
+  const std::int64_t batch = std::max<std::uint32_t>(1, model.ShapeOf(work).copies);
+  return {0, batch, model.BytesOf(work), work.duration()};
+}
+
+void WorkTotals::Add(const WorkTotals& other) {
+  kernels += other.kernels;
+  AddTo(memory_ops, other.memory_ops);
+  AddTo(bytes, other.bytes);
+  AddTo(ns, other.ns);
+}
+
+RangeTotals RangeTotalsOf(const Selection& selection) {
+  Tree tree(selection);
+  for (const Process& process : selection.model().processes) tree.Add(process);
+  return tree.Finish();
+}
+
+}  // namespace gpuprof::impl
