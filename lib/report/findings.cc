@@ -2,12 +2,15 @@
 
 #include <gpuprof/records.h>
 
+#include <algorithm>
 #include <map>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/fault_traffic.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
+#include "lib/report/idle_time.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -16,8 +19,6 @@ constexpr std::int64_t kManyRoundTrips = 3;
 constexpr std::int64_t kManyPieces = 32;
 constexpr std::int64_t kMuchMemory = 1 << 20;
 constexpr std::int64_t kManySyncs = 20;
-constexpr std::int64_t kLongStretch = 100;
-constexpr std::int64_t kShortGapNs = 50000;
 
 std::string Time(std::int64_t ns) { return HumanTime(static_cast<double>(ns)); }
 std::string Size(std::int64_t bytes) { return HumanBytes(static_cast<double>(bytes)); }
@@ -34,7 +35,9 @@ class Finder {
   std::map<std::string, Finding> Run() {
     for (const FaultTraffic& traffic : FaultTrafficOf(selection_, process_)) UnifiedMemory(traffic);
     PageableCopies();
-    IdleGpu();
+    IdleTime idle = IdleTimeOf(selection_, process_);
+    SyncsInLoops(idle);
+    LaunchBound(idle);
     return std::move(found_);
   }
 
@@ -48,9 +51,9 @@ class Finder {
 
   void UnifiedMemory(const FaultTraffic& traffic) {
     const bool ping_pong = traffic.round_trips >= kManyRoundTrips;
-    if (!ping_pong &&
-        (traffic.to_device_pieces < kManyPieces || traffic.to_device_bytes < kMuchMemory))
-      return;
+    const bool on_demand =
+        traffic.to_device_pieces >= kManyPieces && traffic.to_device_bytes >= kMuchMemory;
+    if (!ping_pong && !on_demand) return;
     const std::string memory = Quoted(RegionName(model_, process_, traffic.region));
     const std::string kernel = traffic.kernel != nullptr
                                    ? "kernel " + Quoted(model_.KernelOf(*traffic.kernel).templated)
@@ -77,15 +80,18 @@ class Finder {
   void PageableCopies() {
     std::int64_t count = 0, bytes = 0, host_ns = 0;
     CallFinder calls(process_.calls);
+    std::vector<bool> timed_already(process_.calls.size());  // one call may make many copies
     selection_.ForEach(process_, Kind::kCopy, [&](const Event& copy) {
       const Shape& shape = model_.ShapeOf(copy);
       if (shape.source_memory != kPageable && shape.target_memory != kPageable) return;
       const Event* call = calls.Find(copy.correlation);
-      if (call == nullptr || !model_.Does(*call, kCopiesMemory) || model_.Does(*call, kBlocks))
-        return;
-      ++count;
+      if (call == nullptr || !model_.Does(*call, kCopiesMemory)) return;
+      if (!Contains(model_.NameOf(*call), "Async")) return;
+      count += std::max<std::uint32_t>(1, shape.copies);
       AddTo(bytes, model_.BytesOf(copy));
-      AddTo(host_ns, call->duration());
+      const std::size_t index = process_.calls.IndexOf(*call);
+      if (!timed_already[index]) AddTo(host_ns, call->duration());
+      timed_already[index] = true;
     });
     if (bytes < kMuchMemory) return;
     Add("pageable_async_copy", "", host_ns,
@@ -95,63 +101,29 @@ class Finder {
         "Allocate those buffers with cudaMallocHost, or pin them with cudaHostRegister.");
   }
 
-  struct Stretch {
-    std::int64_t kernels = 0, busy_ns = 0, idle_ns = 0;
-  };
-
-  // Idle time after a synchronization, and between short kernels.
-  void IdleGpu() {
-    std::vector<std::pair<std::int64_t, std::uint32_t>> syncs;  // the end, and the shape
-    selection_.ForEach(process_, Kind::kCall, [&](const Event& call) {
-      if (model_.Does(call, kBlocks) && call.timed()) syncs.emplace_back(call.end, call.shape);
-    });
-    std::sort(syncs.begin(), syncs.end());
-    auto sync = syncs.begin();
-    std::map<std::string_view, Samples> after_sync;
-    BusyTime all;
-    std::optional<std::int64_t> busy_at_first;
-    std::int64_t busy = 0;  // from the first selected work to the last
-    Stretch stretch, launch_bound;
-    const auto end_stretch = [&] {
-      if (stretch.kernels >= kLongStretch && stretch.idle_ns > stretch.busy_ns) {
-        launch_bound = {launch_bound.kernels + stretch.kernels,
-                        launch_bound.busy_ns + stretch.busy_ns,
-                        launch_bound.idle_ns + stretch.idle_ns};
-      }
-      stretch = {};
-    };
-    selection_.ForAllWork(process_, [&](Kind kind, const Event& work, bool selected) {
-      if (!work.timed()) return;
-      const std::int64_t busy_before = all.busy();
-      const std::int64_t idle = all.Add(work.start, work.end);
-      if (!selected) return end_stretch();
-      if (!busy_at_first) busy_at_first = busy_before;
-      busy = all.busy() - *busy_at_first;
-      const auto next = std::partition_point(sync, syncs.end(),
-                                             [&](const auto& s) { return s.first <= work.start; });
-      const bool synced =
-          next != std::exchange(sync, next) && idle > 0 && (next - 1)->first >= work.start - idle;
-      if (synced)
-        after_sync[PlainCallName(model_.names[model_.shapes[(next - 1)->second].name])].Add(idle);
-      if (synced || idle > kShortGapNs || model_.ShapeOf(work).graph_node != 0)
-        return end_stretch();
-      stretch = {stretch.kernels + (kind == Kind::kKernel ? 1 : 0),
-                 stretch.busy_ns + all.busy() - busy_before, stretch.idle_ns + idle};
-    });
-    end_stretch();
-
-    for (auto& [name, gaps] : after_sync) {
-      // The median, so that one long pause for set-up does not count.
-      const auto idle = static_cast<std::int64_t>(
-          std::min(gaps.Summarize()->median * static_cast<double>(gaps.count()), 1e18));
-      if (gaps.count() < kManySyncs || idle < busy / 4) continue;
+  void SyncsInLoops(IdleTime& idle_time) {
+    const std::int64_t busy = idle_time.busy_ns;
+    for (auto& [name, gaps] : idle_time.after_blocking_call) {
+      if (gaps.count() < kManySyncs) continue;
+      // By the median, so that one long pause for set-up does not count, but never more than there
+      // was.
+      const Statistics stats = gaps.Summarize().value_or(Statistics{});
+      const double by_median = stats.median * static_cast<double>(gaps.count());
+      const std::int64_t idle = by_median < static_cast<double>(stats.total)
+                                    ? static_cast<std::int64_t>(by_median)
+                                    : stats.total;
+      if (idle < busy / 4) continue;
       Add("sync_in_loop", std::string(name), idle,
           absl::StrCat(Printable(name), " left the GPU idle ", Count(gaps.count(), "time"),
                        ", for about ", Time(idle), " in all, against ", Time(busy), " of work."),
           "Queue the loop's work and wait once after it, or keep the result that the host waits "
           "for on the GPU.");
     }
-    if (launch_bound.kernels == 0 || launch_bound.idle_ns < busy / 4) return;
+  }
+
+  void LaunchBound(const IdleTime& idle_time) {
+    const IdleTime::Run& launch_bound = idle_time.launch_bound;
+    if (launch_bound.kernels == 0 || launch_bound.idle_ns < idle_time.busy_ns / 4) return;
     Add("launch_bound", "", launch_bound.idle_ns,
         absl::StrCat("Across ", Count(launch_bound.kernels, "short kernel"),
                      " launched back to back, the GPU worked for ", Time(launch_bound.busy_ns),

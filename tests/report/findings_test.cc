@@ -36,6 +36,27 @@ TEST_CASE("async copies from pageable memory are a finding") {
   CHECK(Kinds(WellBehaved(1)) == "pageable_async_copy ");
 }
 
+TEST_CASE("a call that makes many copies held the host only once") {
+  Synthetic t;
+  t.Copy(1, 1 << 20, 0, 100, 200).shape.source_memory = 1;
+  t.entries.push_back(t.entries.back());
+  const std::vector<Finding> findings = Summary(t.Build()).findings;
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].cost_ns == 10);
+}
+
+TEST_CASE("a finding claims no more idle time than there was") {
+  Synthetic t;
+  std::int64_t at = 1000 * kUs;
+  for (int i = 0; i <= 30; ++i) {
+    t.Kernel("fill", at - 5 * kUs, at, at + 1000 * kUs);
+    t.Call("cudaDeviceSynchronize_v3020", at).row.end += 1002 * kUs;
+    at += 1000 * kUs + (i % 3 == 2 ? 100 : 10000) * kUs;
+  }
+  REQUIRE(Kinds(t) == "sync_in_loop ");
+  CHECK(Summary(t.Build()).findings[0].cost_ns == (20 * 10000 + 10 * 100) * kUs);
+}
+
 TEST_CASE("many small migrations name the allocation and the kernel") {
   Synthetic t = WellBehaved();
   for (std::int64_t i = 0; i < 32; ++i)
