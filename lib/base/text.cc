@@ -20,7 +20,9 @@ Character FirstCharacter(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return {lead, 1, true};
   const Character invalid{lead, 1, false};
-  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+  std::size_t size = 2;
+  if (lead >= 0xE0) size = 3;
+  if (lead >= 0xF0) size = 4;
   if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return invalid;
   char32_t code = lead & (0xFFU >> (size + 1));
   for (std::size_t i = 1; i < size; ++i) {
@@ -70,7 +72,9 @@ std::string Scaled(double value, double step, std::initializer_list<const char*>
   value = std::fabs(value);
   const auto* unit = units.begin();
   for (; value >= step && unit + 1 != units.end(); ++unit) value /= step;
-  const int scale = value >= 100 ? 1 : value >= 10 ? 10 : 100;
+  int scale = 100;
+  if (value >= 10) scale = 10;
+  if (value >= 100) scale = 1;
   const auto rounded = static_cast<std::int64_t>(std::llround(std::min(value, 1e15) * scale));
   std::string fraction = std::to_string(scale + rounded % scale).substr(1);
   while (!fraction.empty() && fraction.back() == '0') fraction.pop_back();
@@ -127,7 +131,8 @@ std::string ValidUtf8(std::string_view text) {
 
 void AppendUtf8(char32_t code, std::string& out) {
   code &= 0x1FFFFF;
-  const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  int tail = 0;  // bytes after the first
+  for (const char32_t limit : {0x80U, 0x800U, 0x10000U}) tail += code >= limit ? 1 : 0;
   out += static_cast<char>(tail == 0 ? code : 0xFF00U >> (tail + 1) | code >> 6 * tail);
   for (int i = tail - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
 }
@@ -197,7 +202,7 @@ std::string Wrap(std::string_view text, std::size_t width, std::string_view firs
 std::string WithCommas(std::int64_t number) {
   std::string text = std::to_string(number);
   const std::size_t first = number < 0 ? 1 : 0;
-  for (std::size_t at = text.size(); at > first + 3;) text.insert(at -= 3, ",");
+  for (std::size_t at = text.size(); at > first + 3; at -= 3) text.insert(at - 3, ",");
   return text;
 }
 

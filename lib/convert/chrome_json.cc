@@ -27,10 +27,9 @@ class Writer final : public TrackSink {
   void OnSlice(const Slice& slice) override {
     std::string args;
     for (const auto& [key, value] : slice.args) {
-      const auto* text = std::get_if<std::string>(&value);
-      absl::StrAppend(
-          &args, args.empty() ? "\"" : ",\"", key,
-          "\":", text != nullptr ? JsonString(*text) : absl::StrCat(std::get<std::int64_t>(value)));
+      absl::StrAppend(&args, args.empty() ? "\"" : ",\"", key, "\":");
+      if (const auto* text = std::get_if<std::string>(&value)) args += JsonString(*text);
+      if (const auto* number = std::get_if<std::int64_t>(&value)) absl::StrAppend(&args, *number);
     }
     const std::string time = "\"ts\":" + Microseconds(slice.start_ns);
     Write(slice.instant ? "i" : "X", *slice.track,

@@ -23,7 +23,7 @@ class Walker {
  public:
   Walker(const Selection& selection, TrackSink& sink)
       : selection_(selection), model_(selection.model()), sink_(sink), zero_(model_.origin_ns) {
-    // A call may straddle the first mark, and viewers take no negative times.
+    // A call may straddle the window's begin, and viewers take no negative times.
     for (const Process& process : model_.processes) {
       for (const Kind kind : {Kind::kKernel, Kind::kCopy, Kind::kMemset, Kind::kCall}) {
         for (const Event& event : process.Of(kind))
@@ -60,7 +60,8 @@ class Walker {
     const std::string path = parent == nullptr || parent->type == Type::kProcess
                                  ? name
                                  : absl::StrCat(parent->path, " / ", name);
-    sink_.OnTrack(entry->second = {type, ++last_id_, parent_id, pid_, thread, name, path});
+    entry->second = {type, ++last_id_, parent_id, pid_, thread, name, path};
+    sink_.OnTrack(entry->second);
     return entry->second;
   }
 
@@ -85,11 +86,11 @@ class Walker {
       return lane.open.empty() || (may_nest && last.start <= event.start && event.end <= last.end);
     };
     auto lane = std::find_if(lanes.begin(), lanes.end(), fits);
-    if (lane == lanes.end())
-      lane = lanes.insert(
-          lane, {&TrackNamed(&parent,
-                             lanes.empty() ? name : absl::StrCat(name, ", overlap ", lanes.size()),
-                             Type::kSlices)});
+    if (lane == lanes.end()) {
+      const std::string title =
+          lanes.empty() ? name : absl::StrCat(name, ", overlap ", lanes.size());
+      lane = lanes.insert(lane, {&TrackNamed(&parent, title, Type::kSlices)});
+    }
     lane->open.push_back(event);
     return {
         lane->track, std::max<std::int64_t>(0, event.start - zero_), event.duration(), false, "",
@@ -129,9 +130,10 @@ class Walker {
       const Shape& s = model_.ShapeOf(work);
       Slice slice = Place(Device(s.device), absl::StrCat("Stream ", s.stream), work);
       const Event* call = calls.Find(work.correlation);
-      if (call != nullptr && call->timed() && call->start < work.start &&
-          tester.Test(Kind::kCall, *call) == Match::kYes) {
-        arrows_.emplace_back(process_->calls.IndexOf(*call), slice.arrow_in = ++last_arrow_);
+      const bool launched_before = call != nullptr && call->timed() && call->start < work.start;
+      if (launched_before && tester.Test(Kind::kCall, *call) == Match::kYes) {
+        slice.arrow_in = ++last_arrow_;
+        arrows_.emplace_back(process_->calls.IndexOf(*call), slice.arrow_in);
       }
       slice.args = {{"correlation", work.correlation}};
       if (s.graph_node != 0)

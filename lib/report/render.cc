@@ -91,9 +91,8 @@ std::string JsonList(const std::vector<std::string>& texts) {
 std::string JsonCell(const Cell& cell, const Column& column, const Style& style) {
   if (const auto* text = std::get_if<std::string>(&cell)) return JsonString(*text);
   const auto* fraction = std::get_if<double>(&cell);
-  if (std::holds_alternative<std::monostate>(cell) ||
-      (fraction != nullptr && !std::isfinite(*fraction)))
-    return "null";
+  if (std::holds_alternative<std::monostate>(cell)) return "null";
+  if (fraction != nullptr && !std::isfinite(*fraction)) return "null";
   const std::string text = CellText(cell, column, style, false);
   return column.unit == Unit::kAddress ? JsonString(text) : text;
 }

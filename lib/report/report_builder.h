@@ -46,7 +46,7 @@ class ReportBuilder {
     std::string column;
     bool descending;
   };
-  // Ties fall to the other cells, so that the order of records leaves no mark. Blanks count as
+  // Ties fall to the other cells, so that the order of records does not show. Blanks count as
   // least.
   void Sort(const std::vector<Order>& order);
   void Note(std::string note);

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
 #include "lib/report/findings.h"
+#include "lib/report/gpu_processes.h"
 
 namespace gpuprof {
 namespace impl {
@@ -73,7 +74,7 @@ Report Summarize(const Selection& selection) {
          {"Address", "DtoD", "Migrations", "By Fault", "By Driver Prefetch", "By User Prefetch",
           "By Eviction", "By Access Counter", "Thrashing", "Throttling", "Remote Maps"}});
   }
-  if (model.processes.size() > 1) sections.push_back({"rank_sum:rows=10", {}});
+  if (GpuProcessesOf(model).size() > 1) sections.push_back({"rank_sum:rows=10", {}});
   for (const Section& section : sections) {
     DropColumns(section.dropped_columns,
                 report.tables.emplace_back(RunReport(*ParseReport(section.report), selection)));

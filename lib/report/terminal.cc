@@ -120,7 +120,8 @@ void ShortenDistinctly(std::vector<std::string>& names, std::size_t width) {
       // Every kernel returns void, so that is the first thing to go.
       const std::string_view core =
           std::string_view(name).substr(StartsWith(name, "void ") ? 5 : 0);
-      for (entry->second = Shorten(core, width); !taken.insert(entry->second).second;) {
+      entry->second = Shorten(core, width);
+      while (!taken.insert(entry->second).second) {
         const std::string suffix = absl::StrCat(" #", ++tag);
         entry->second = Shorten(core, width - std::min(width, suffix.size())) + suffix;
       }
@@ -135,11 +136,11 @@ std::string LayOut(const Table& table, const Style& style) {
     const Column& column = table.columns[i];
     Strip& strip = all.emplace_back(
         Strip{HeaderText(column, style), {}, 0, 0, column.unit == Unit::kText, column.key});
-    const std::size_t header_width = strip.width = DisplayWidth(strip.header);
+    const std::size_t header_width = DisplayWidth(strip.header);
+    strip.width = header_width;
     for (const std::vector<Cell>& row : table.rows) {
-      strip.width =
-          std::max(strip.width, DisplayWidth(strip.cells.emplace_back(
-                                    i < row.size() ? CellText(row[i], column, style, true) : "")));
+      strip.cells.push_back(i < row.size() ? CellText(row[i], column, style, true) : "");
+      strip.width = std::max(strip.width, DisplayWidth(strip.cells.back()));
     }
     strip.least_width =
         strip.text ? std::min(strip.width, std::max(header_width, kLeastNameWidth)) : strip.width;

@@ -24,7 +24,7 @@ struct Binary {
 };
 
 Binary Open(const ModuleInfo& recorded, const std::string& folder) {
-  unsetenv("DEBUGINFOD_URLS");
+  unsetenv("DEBUGINFOD_URLS");  // or libdw would ask the network
   Binary binary;
   binary.problem =
       Quoted(recorded.path) +
@@ -57,7 +57,8 @@ Binary Open(const ModuleInfo& recorded, const std::string& folder) {
 Dwarf_Die* UnitAt(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
   Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
   if (unit != nullptr && dwarf_haspc(unit, address - bias) > 0) return unit;
-  for (unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
+  for (unit = dwfl_module_nextcu(module, nullptr, &bias); unit != nullptr;
+       unit = dwfl_module_nextcu(module, unit, &bias)) {
     if (dwarf_haspc(unit, address - bias) > 0) return unit;
   }
   return nullptr;

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
+#include "lib/report/gpu_processes.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -57,14 +58,13 @@ void RankSum(ReportBuilder& report) {
 
   std::vector<std::pair<const Process*, Load>> loads;
   Samples complete;
-  for (const Process& process : report.model.processes) {
-    Load& load = loads.emplace_back(&process, Load{}).second;
-    report.selection.ForEachWork(process,
+  for (const Process* process : GpuProcessesOf(report.model)) {
+    Load& load = loads.emplace_back(process, Load{}).second;
+    report.selection.ForEachWork(*process,
                                  [&](Kind kind, const Event& work) { load.Add(kind, work); });
-    // A rank that was cut short, or a launcher that did no GPU work, would only look fast.
-    if (StateOf(process, kGpuWork) == CoverageState::kComplete &&
-        (load.operations > 0 || process.info.rank))
-      complete.Add(load.time.busy());
+    // A rank that was cut short would only look fast.
+    const bool whole = StateOf(*process, kGpuWork) == CoverageState::kComplete;
+    if (whole && (load.operations > 0 || process->info.rank)) complete.Add(load.time.busy());
   }
   const Statistics busy = complete.Summarize().value_or(Statistics{});
   const Process* worst = nullptr;

@@ -25,9 +25,9 @@ std::vector<Idle> LongestGaps(const ReportBuilder& report, const Process& proces
   report.selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
     const std::uint32_t device = report.model.ShapeOf(work).device;
     const std::int64_t idle = work.timed() ? devices[device].Add(work.start, work.end) : 0;
-    if (idle == 0 || !selected ||
-        (heap.size() == count && idle <= heap.front().end - heap.front().start))
-      return;
+    if (idle == 0 || !selected) return;
+    const bool full = heap.size() == count;
+    if (full && idle <= heap.front().end - heap.front().start) return;
     heap.push_back({work.start - idle, work.start, device, kind, &work});
     std::push_heap(heap.begin(), heap.end(), longer);
     if (heap.size() <= count) return;
@@ -71,6 +71,14 @@ std::pair<std::string_view, std::int64_t> MainActivity(const Model& model, Idle&
   return most;
 }
 
+// Of the ranges that were open on any thread, the one that began last.
+Cell LatestRangeAt(const Model& model, const Process& process, std::int64_t time) {
+  const std::vector<std::uint32_t> open = process.range_index.AtAnyThread(time);
+  if (open.empty()) return {};
+  const std::uint32_t node = *std::max_element(open.begin(), open.end());
+  return model.RangeName(process.ranges[process.range_index.nodes()[node].range]);
+}
+
 }  // namespace
 
 void GpuGaps(ReportBuilder& report) {
@@ -91,15 +99,7 @@ void GpuGaps(ReportBuilder& report) {
     FindCalls(process, gaps);
     for (Idle& gap : gaps) {
       const auto most = MainActivity(model, gap);
-      const std::vector<std::uint32_t> open =
-          process.range_index.AtAnyThread(gap.start + (gap.end - gap.start) / 2);
-      const Cell range =
-          open.empty()
-              ? Cell()
-              : model.RangeName(
-                    process.ranges[process.range_index
-                                       .nodes()[*std::max_element(open.begin(), open.end())]
-                                       .range]);
+      const Cell range = LatestRangeAt(model, process, gap.start + (gap.end - gap.start) / 2);
       const bool calls = report.Known(Bit(Source::kApiCalls));
       report.Row({{gap.end - gap.start, gap.start - model.origin_ns},
                   report.ProcessCell(process),

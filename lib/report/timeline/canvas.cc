@@ -14,7 +14,16 @@ namespace {
 int ColorOf(char symbol) {
   const auto byte = static_cast<unsigned char>(symbol);
   if (absl::ascii_isalpha(byte)) return 1 + (absl::ascii_toupper(byte) - 'A' + 1) % 6;
-  return symbol == '>' ? 2 : symbol == '<' ? 5 : symbol == '#' ? 4 : 0;
+  if (symbol == '>') return 2;
+  if (symbol == '<') return 5;
+  return symbol == '#' ? 4 : 0;
+}
+
+// Its name and its size in nanoseconds.
+std::pair<const char*, double> UnitFor(double latest_ns) {
+  if (latest_ns >= 1e10) return {"s", 1e9};
+  if (latest_ns >= 1e6) return {"ms", 1e6};
+  return {"us", 1e3};
 }
 
 }  // namespace
@@ -37,8 +46,10 @@ std::string Canvas::Painted(const std::string& cells) const {
   std::string out;
   int color = 0;
   for (const char symbol : cells) {
-    if (std::exchange(color, ColorOf(symbol)) != ColorOf(symbol))
+    if (ColorOf(symbol) != color) {
+      color = ColorOf(symbol);
       absl::StrAppend(&out, "\033[", color == 0 ? 0 : 30 + color, "m");
+    }
     out += symbol;
   }
   return color == 0 ? out : out + "\033[0m";
@@ -54,9 +65,7 @@ void Canvas::Axis() {
   for (const double factor : {2.0, 2.5, 2.0}) step *= step < 12 * column_ns_ ? factor : 1;
   const auto begin = static_cast<double>(look_.span.begin - model_.origin_ns);
   const double end = begin + column_ns_ * static_cast<double>(columns_);
-  const auto [unit, size] = end >= 1e10  ? std::pair("s", 1e9)
-                            : end >= 1e6 ? std::pair("ms", 1e6)
-                                         : std::pair("us", 1e3);
+  const auto [unit, size] = UnitFor(end);
   const int decimals = std::max(0, static_cast<int>(std::ceil(std::log10(size / step) - 1e-9)));
   std::string numbers(columns_ + 1, ' ');
   std::string rule(columns_, '-');

@@ -1,11 +1,13 @@
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/base/text.h"
+#include "lib/report/gpu_processes.h"
 #include "lib/report/terminal.h"
 #include "lib/report/timeline/views.h"
 
@@ -64,6 +66,10 @@ class Alphabet {
   std::vector<std::size_t> by_shape_;
 };
 
+char Fainter(char symbol) {
+  return symbol == '#' ? '+' : absl::ascii_tolower(static_cast<unsigned char>(symbol));
+}
+
 // Each column shows the symbol that took the most of it.
 class Lane {
  public:
@@ -71,7 +77,7 @@ class Lane {
       : canvas_(canvas), symbols_(symbols), time_(canvas.columns() * symbols.size()) {}
 
   void Add(const Event& event, std::size_t symbol) {
-    // Even an instant leaves its mark.
+    // Even an instant shows.
     canvas_.Spread(event, [&](std::size_t column, double ns) {
       time_[column * symbols_.size() + symbol] += ns + 1e-3;
     });
@@ -86,9 +92,7 @@ class Lane {
       const char symbol = symbols_[static_cast<std::size_t>(most - first)];
       const bool busy =
           2 * std::accumulate(first, first + symbols_.size(), 0.0) >= canvas_.column_ns();
-      cells[column] = busy            ? symbol
-                      : symbol == '#' ? '+'
-                                      : absl::ascii_tolower(static_cast<unsigned char>(symbol));
+      cells[column] = busy ? symbol : Fainter(symbol);
     }
     return cells;
   }
@@ -102,7 +106,14 @@ class Lane {
 std::size_t MemorySymbol(Kind kind, const Shape& shape) {
   if (kind == Kind::kMemset) return 3;
   const Direction direction = DirectionOf(kind, shape);
-  return direction == Direction::kHostToDevice ? 0 : direction == Direction::kDeviceToHost ? 1 : 2;
+  if (direction == Direction::kHostToDevice) return 0;
+  return direction == Direction::kDeviceToHost ? 1 : 2;
+}
+
+char FaultSymbol(std::int64_t count) {
+  if (count == 0) return ' ';
+  if (count < 10) return '.';
+  return count < 100 ? ':' : '!';
 }
 
 class Drawing {
@@ -118,11 +129,7 @@ class Drawing {
     } else {
       ChooseLetters();
       canvas_.Axis();
-      for (std::size_t i = 0; i < std::min(model_.processes.size(), kMaxProcesses); ++i)
-        DrawProcess(model_.processes[i]);
-      if (model_.processes.size() > kMaxProcesses)
-        canvas_.Paragraph(Counted(model_.processes.size() - kMaxProcesses, "more process") +
-                          " did not fit. Name their files to see them.");
+      DrawProcesses();
       WriteLegend();
     }
     for (const std::string& note :
@@ -180,11 +187,9 @@ class Drawing {
 
   void Absent(const Process& process, const char* label, Sources sources) {
     const CoverageState state = StateOf(process, sources);
-    canvas_.Remark(label,
-                   state == CoverageState::kComplete
-                       ? "none"
-                       : absl::StrCat(state == CoverageState::kPartial ? "none recorded, but " : "",
-                                      NameOf(state), ": see below"));
+    if (state == CoverageState::kComplete) return canvas_.Remark(label, "none");
+    const char* lead = state == CoverageState::kPartial ? "none recorded, but " : "";
+    canvas_.Remark(label, absl::StrCat(lead, NameOf(state), ": see below"));
   }
 
   void RowOrAbsent(const Process& process, const char* label, Sources sources,
@@ -193,8 +198,28 @@ class Drawing {
     canvas_.Row(label, cells);
   }
 
-  void DrawProcess(const Process& process) {
-    if (model_.processes.size() > 1) canvas_.Paragraph(process.Label());
+  // A helper process is drawn after the others, and only for its ranges.
+  void DrawProcesses() {
+    std::vector<const Process*> processes = GpuProcessesOf(model_);
+    const std::set<const Process*> on_gpu(processes.begin(), processes.end());
+    for (const Process& process : model_.processes) {
+      if (on_gpu.count(&process) == 0 && !process.ranges.empty()) processes.push_back(&process);
+    }
+    for (std::size_t i = 0; i < std::min(processes.size(), kMaxProcesses); ++i) {
+      const Process& process = *processes[i];
+      if (processes.size() > 1) canvas_.Paragraph(process.Label());
+      DrawRanges(process);
+      if (on_gpu.count(&process) == 0) continue;
+      DrawWork(process);
+      DrawUnifiedMemory(process);
+    }
+    if (processes.size() > kMaxProcesses) {
+      canvas_.Paragraph(Counted(processes.size() - kMaxProcesses, "more process") +
+                        " did not fit. Name their files to see them.");
+    }
+  }
+
+  void DrawRanges(const Process& process) {
     const auto thread_and_depth = [&](const RangeEvent& range) {
       const std::uint32_t depth =
           process.range_index.nodes()[process.range_index.NodeOf(process.ranges.IndexOf(range))]
@@ -203,11 +228,15 @@ class Drawing {
       return Key{model_.ShapeOf(range).thread, depth < kMaxDepth ? depth : kNone};
     };
     std::uint32_t labelled = kNone;
-    DrawKeyed<RangeEvent>(
-        process, Kind::kRange, ranges_, kRangeSymbols, thread_and_depth, [&](Key key) {
-          return std::exchange(labelled, key.first) != key.first ? process.ThreadLabel(key.first)
-                                                                 : "  nested";
-        });
+    const auto label = [&](Key key) {
+      const bool same_thread = key.first == labelled;
+      labelled = key.first;
+      return same_thread ? "  nested" : process.ThreadLabel(key.first);
+    };
+    DrawKeyed<RangeEvent>(process, Kind::kRange, ranges_, kRangeSymbols, thread_and_depth, label);
+  }
+
+  void DrawWork(const Process& process) {
     DrawKeyed<Event>(
         process, Kind::kKernel, kernels_, kKernelSymbols,
         [&](const Event& kernel) {
@@ -222,6 +251,9 @@ class Drawing {
       });
     }
     RowOrAbsent(process, "copies", Bit(Source::kCopies), copies.Cells());
+  }
+
+  void DrawUnifiedMemory(const Process& process) {
     Lane migrations(canvas_, kMemorySymbols);
     std::map<std::uint32_t, std::vector<std::int64_t>> faults = {
         {kUmCpuFault, std::vector<std::int64_t>(canvas_.columns())},
@@ -237,8 +269,7 @@ class Drawing {
     RowOrAbsent(process, "migrations", kMigrations, migrations.Cells());
     for (const auto& [type, counts] : faults) {
       std::string cells;
-      for (const std::int64_t count : counts)
-        cells += count == 0 ? ' ' : count < 10 ? '.' : count < 100 ? ':' : '!';
+      for (const std::int64_t count : counts) cells += FaultSymbol(count);
       RowOrAbsent(process, type == kUmCpuFault ? "CPU faults" : "GPU faults", Bit(UmSource(type)),
                   cells);
     }

@@ -34,8 +34,9 @@ Result<Subject> Choose(const Selection& selection, const std::string& glob) {
     }
     for (auto& [region, subject] : regions) {
       const std::string name = RegionName(model, process, region);
-      if (name != glob && !GlobMatch(glob, name) &&
-          Hex(process.memory.regions()[region].address) != glob) {
+      const bool matches = name == glob || GlobMatch(glob, name) ||
+                           Hex(process.memory.regions()[region].address) == glob;
+      if (!matches) {
         others.push_back(name);
       } else if (best.process == nullptr || subject.migrated > best.migrated) {
         best = {&process, region, name, std::move(subject.events), subject.migrated};
@@ -70,13 +71,14 @@ class Grid {
     for (std::uint64_t i = first / band_; i <= last / band_ && i < rows_.size(); ++i) {
       Row& row = rows_[i];
       // A fault tells where pages are only if it is their first touch.
-      if (std::exchange(row.touched, true) && !moves) continue;
+      if (row.touched && !moves) continue;
+      row.touched = true;
       if (event.end < span_begin) row.place_before = place;
       canvas_.Spread(event, [&](std::size_t column, double) {
         row.places[column] = place;
-        if (moves)
-          row.arrows[column] =
-              row.arrows[column] == ' ' || row.arrows[column] == arrow ? arrow : 'x';
+        if (!moves) return;
+        const bool one_way = row.arrows[column] == ' ' || row.arrows[column] == arrow;
+        row.arrows[column] = one_way ? arrow : 'x';
       });
     }
   }
