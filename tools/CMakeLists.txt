@@ -1,6 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-add_executable(gpuprof_command main.cc common.cc output_path.cc commands/check.cc commands/diff.cc
+add_executable(gpuprof_command main.cc common.cc commands/check.cc commands/diff.cc
                commands/dump.cc commands/export.cc commands/stats.cc commands/timeline.cc)
 if(GPUPROF_BUILD_RECORDER)
   target_sources(gpuprof_command PRIVATE commands/doctor.cc commands/run.cc child.cc)

@@ -1,6 +1,8 @@
 // What a subcommand is. Only main.cc sees the argument parser, which is slow to compile.
 #pragma once
 
+#include <gpuprof/status.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +30,8 @@ class Command {
   virtual ~Command() = default;
   virtual void Define(Flags& flags) = 0;
   virtual int Run() = 0;
+  // Reports a mistake and returns kMistake. It stands in for Run if the flags are wrong.
+  virtual int Refuse(const Status& mistake);
 };
 
 using CommandFactory = std::unique_ptr<Command>();

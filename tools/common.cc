@@ -9,12 +9,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
-#include "lib/analyze/load.h"
+#include "lib/analyze/events.h"
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/convert/nsys_import.h"
-#include "lib/symbolize/symbolizer.h"
+#include "lib/convert/import.h"
+#include "lib/convert/user_files.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -26,13 +26,31 @@ Result<T> Choose(const char* what, const std::string& word,
                  std::initializer_list<std::pair<const char*, T>> choices) {
   std::vector<std::string> names;
   for (const auto& [name, value] : choices) {
-    if (names.emplace_back(name) == absl::AsciiStrToLower(word)) return value;
+    if (absl::AsciiStrToLower(word) == name) return value;
+    names.emplace_back(name);
   }
   return Status(StatusCode::kInvalidArgument,
                 std::string("There is no ") + what + " " + Quoted(word) + ".",
                 "Choose from " + absl::StrJoin(names, ", ") + ".");
 }
 
+const char* FormatImpliedBy(const std::string& path) {
+  const std::string extension = ExtensionOf(path);
+  if (extension == ".csv") return "csv";
+  if (extension == ".tsv") return "tsv";
+  if (extension == ".json") return "json";
+  return extension == ".md" ? "markdown" : "column";
+}
+
+// nsys reads a bare number as nanoseconds and our options as seconds, so it needs its unit.
+std::optional<std::int64_t> ParseTimeWithUnit(const std::string& text, std::int64_t if_empty) {
+  if (text.empty()) return if_empty;
+  const bool has_unit = absl::ascii_isalpha(static_cast<unsigned char>(text.back()));
+  if (!has_unit && text != "0") return std::nullopt;
+  return ParseNanoseconds(text);
+}
+
+// One file that is read in a moment shows no progress.
 class ProgressLine {
  public:
   explicit ProgressLine(bool at_once) : at_once_(at_once) {}
@@ -43,9 +61,8 @@ class ProgressLine {
   }
   void Show(std::uint64_t done, std::uint64_t total) {
     const auto percent = static_cast<int>(100 * done / total);
-    if (percent == shown_ ||
-        (!at_once_ && std::chrono::steady_clock::now() - began_ < std::chrono::milliseconds(300)))
-      return;
+    const bool slow = std::chrono::steady_clock::now() - began_ >= std::chrono::milliseconds(300);
+    if (percent == shown_ || !(at_once_ || slow)) return;
     shown_ = percent;
     std::cerr << "\rReading traces: " << percent << '%';
   }
@@ -62,6 +79,8 @@ int Fail(const Status& status) {
   std::cerr << "gpuprof: " << status << '\n';
   return kMistake;
 }
+
+int Command::Refuse(const Status& mistake) { return Fail(mistake); }
 
 std::size_t TerminalWidth(int fd) {
   winsize size{};
@@ -82,15 +101,14 @@ void InputFlags::Define(Flags& flags) {
              "Where to look for the program and its libraries, if they have moved");
 }
 
-Result<Trace> InputFlags::Load() const {
+Result<Trace> InputFlags::Load(int zstd_level) const {
   std::error_code error;
-  ProgressLine line(paths.size() > 1 || (!paths.empty() && fs::is_directory(paths[0], error)));
-  DecodeHooks hooks;
-  hooks.resolver = MakeResolver(symbols);
+  const bool one_file = paths.size() == 1 && !fs::is_directory(paths[0], error);
+  ProgressLine line(!one_file);
+  ImportOptions options{symbols, zstd_level, {}};
   if (isatty(STDERR_FILENO) != 0)
-    hooks.progress = [&](std::uint64_t done, std::uint64_t total) { line.Show(done, total); };
-  return LoadFiles(
-      paths, [&](const std::string& path) { return ImportNsys(path, import_level); }, hooks);
+    options.progress = [&](std::uint64_t done, std::uint64_t total) { line.Show(done, total); };
+  return LoadAnyTraces(paths, options);
 }
 
 void FilterFlags::Define(Flags& flags) {
@@ -107,18 +125,9 @@ Result<Filter> FilterFlags::Parse() const {
   Filter filter;
   if (!time.empty()) {
     const std::size_t slash = time.find('/');
-    // nsys reads a bare number as nanoseconds and our options as seconds, so it needs its unit.
-    const auto parse = [](const std::string& text,
-                          std::int64_t if_empty) -> std::optional<std::int64_t> {
-      if (text.empty()) return if_empty;
-      return text == "0" || absl::ascii_isalpha(static_cast<unsigned char>(text.back()))
-                 ? ParseNanoseconds(text)
-                 : std::nullopt;
-    };
-    const auto from = parse(time.substr(0, slash), 0);
-    const auto to =
-        slash == std::string::npos ? std::nullopt : parse(time.substr(slash + 1), kEndOfTime);
-    if (!from || !to)
+    const auto from = ParseTimeWithUnit(time.substr(0, slash), 0);
+    const auto to = ParseTimeWithUnit(time.substr(slash + 1), kEndOfTime);
+    if (slash == std::string::npos || !from || !to)
       return Status(StatusCode::kInvalidArgument, "--time cannot be " + Quoted(time) + ".",
                     "Give two times with their units, such as 500ms/2s.");
     filter.Between(std::chrono::nanoseconds(*from), std::chrono::nanoseconds(*to));
@@ -127,7 +136,8 @@ Result<Filter> FilterFlags::Parse() const {
   if (!kernel.empty()) filter.Kernel(kernel);
   const auto device_id = ParseWholeFlag("--device", device);
   const auto stream_id = ParseWholeFlag("--stream", stream);
-  if (!device_id.ok() || !stream_id.ok()) return (device_id.ok() ? stream_id : device_id).status();
+  if (!device_id.ok()) return device_id.status();
+  if (!stream_id.ok()) return stream_id.status();
   if (*device_id) filter.OnDevice(**device_id);
   if (*stream_id) filter.OnStream(**stream_id);
   return filter;
@@ -143,12 +153,8 @@ void OutputFlags::Define(Flags& flags) {
 }
 
 Result<Style> OutputFlags::Parse() const {
-  const std::string extension = fs::path(path).extension();
-  const bool telling = extension == ".csv" || extension == ".tsv" || extension == ".json";
-  const std::string implied = telling              ? extension.substr(1)
-                              : extension == ".md" ? "markdown"
-                                                   : "column";
-  const Result<Format> chosen = Choose<Format>("format", format.empty() ? implied : format,
+  const std::string format_name = format.empty() ? FormatImpliedBy(path) : format;
+  const Result<Format> chosen = Choose<Format>("format", format_name,
                                                {{"column", Format::kColumn},
                                                 {"table", Format::kTable},
                                                 {"csv", Format::kCsv},
@@ -168,24 +174,6 @@ Result<Style> OutputFlags::Parse() const {
   return Style{*chosen, *unit,
                *columns ? static_cast<std::size_t>(**columns)
                         : TerminalWidth(path.empty() ? STDOUT_FILENO : -1)};
-}
-
-Status OutputFlags::Write(const Report& report, const Style& style) const {
-  if (style.format == Format::kCsv || style.format == Format::kTsv) {
-    for (const std::string& note : report.notes) std::cerr << note << '\n';
-    for (const Table& table : report.tables) {
-      for (const std::string& note : table.notes) std::cerr << table.name << ": " << note << '\n';
-    }
-    for (const Finding& finding : report.findings)
-      std::cerr << "finding: " << finding.evidence << ' ' << finding.fix << '\n';
-  }
-  if (path.empty() || path == "-") {
-    std::cout << Render(report, style);
-    return {};
-  }
-  AtomicFile file(path);
-  file.Write(Render(report, style));
-  return file.Commit();
 }
 
 }  // namespace gpuprof::impl

@@ -1,8 +1,9 @@
-// The flags and steps that subcommands share.
+// The flags that subcommands share.
 #pragma once
 
 #include <gpuprof/summary.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,11 +21,10 @@ std::size_t TerminalWidth(int fd);
 struct InputFlags {
   std::vector<std::string> paths;
   std::string symbols;
-  int import_level = 1;  // zstd's, for nsys exports
 
   void Define(Flags& flags);
   // Shows progress on a terminal.
-  [[nodiscard]] Result<Trace> Load() const;
+  [[nodiscard]] Result<Trace> Load(int zstd_level = 1) const;
 };
 
 struct FilterFlags {
@@ -40,8 +40,6 @@ struct OutputFlags {
   void Define(Flags& flags);
   // Without -f, the format follows -o's extension.
   [[nodiscard]] Result<Style> Parse() const;
-  // With CSV and TSV, the notes and findings go to standard error.
-  [[nodiscard]] Status Write(const Report& report, const Style& style) const;
 };
 
 // A whole number; nothing if `text` is empty.

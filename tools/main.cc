@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <iomanip>
 #include <iostream>
 
 #include "lib/base/guard.h"
@@ -40,7 +41,9 @@ class CliFlags final : public Flags {
 
   void Text(const std::string& names, const std::string& value_name, std::string& value,
             const std::string& help) override {
-    app_.add_option(names, value, help)->type_name(value_name)->required(names[0] != '-');
+    CLI::Option* option = app_.add_option(names, value, help);
+    option->type_name(value_name)->required(names[0] != '-');
+    with_values_.push_back(option);
   }
   void List(const std::string& names, const std::string& value_name,
             std::vector<std::string>& values, const std::string& help) override {
@@ -57,20 +60,64 @@ class CliFlags final : public Flags {
         ->required(positional)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (positional) option->expected(1, -1)->allow_extra_args();
+    with_values_.push_back(option);
   }
   void Switch(const std::string& names, bool& value, const std::string& help) override {
     app_.add_flag(names, value, help);
   }
   void Rest(std::vector<std::string>& words) override {
     app_.prefix_command();
-    rest = &words;
+    rest_ = &words;
   }
   void Footer(const std::string& text) override { app_.footer(text); }
 
-  std::vector<std::string>* rest = nullptr;
+  // Fills in the values. Throws CLI::Success if help was asked for.
+  Status Parse(std::vector<std::string> words) {
+    const auto dashes =
+        rest_ != nullptr ? std::find(words.begin(), words.end(), "--") : words.end();
+    const std::vector<std::string> from_dashes(dashes, words.end());
+    words.erase(dashes, words.end());
+    std::reverse(words.begin(), words.end());  // as CLI11 takes them
+    try {
+      app_.parse(words);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) throw;
+      return Mistake(Printable(error.what()) + ".");
+    }
+    if (Status filled = CheckNoneEmpty(); !filled.ok()) return filled;
+    return rest_ != nullptr ? TakeRest(from_dashes) : Status();
+  }
 
  private:
+  [[nodiscard]] Status Mistake(const std::string& cause) const {
+    return {StatusCode::kInvalidArgument, cause, "See `" + app_.get_name() + " --help`."};
+  }
+
+  // An empty value is most often a script's unset variable. To take it for an absent flag would
+  // turn off a threshold or a filter in silence.
+  [[nodiscard]] Status CheckNoneEmpty() const {
+    for (const CLI::Option* option : with_values_) {
+      const CLI::results_t& values = option->results();
+      if (std::find(values.begin(), values.end(), "") == values.end()) continue;
+      return {StatusCode::kInvalidArgument, option->get_name() + " cannot be empty.",
+              "If a variable gives its value, check that it is set."};
+    }
+    return {};
+  }
+
+  Status TakeRest(const std::vector<std::string>& from_dashes) {
+    *rest_ = app_.remaining();
+    if (!rest_->empty() && StartsWith(rest_->front(), "-"))
+      return Mistake("There is no option " + Quoted(rest_->front()) + ".");
+    // Dashes that follow the program's name are the program's own.
+    const bool skip_dashes = rest_->empty() && !from_dashes.empty();
+    rest_->insert(rest_->end(), from_dashes.begin() + (skip_dashes ? 1 : 0), from_dashes.end());
+    return {};
+  }
+
   CLI::App& app_;
+  std::vector<const CLI::Option*> with_values_;
+  std::vector<std::string>* rest_ = nullptr;
 };
 
 void PrintUsage(std::ostream& out) {
@@ -89,28 +136,10 @@ int RunCommand(const Entry& entry, std::vector<std::string> words) {
   CliFlags flags(app);
   const std::unique_ptr<Command> command = entry.make();
   command->Define(flags);
-  const auto dashes =
-      flags.rest != nullptr ? std::find(words.begin(), words.end(), "--") : words.end();
-  const std::vector<std::string> after(dashes, words.end());
-  words.erase(dashes, words.end());
-  std::reverse(words.begin(), words.end());
   try {
-    app.parse(words);
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
-    return Fail({StatusCode::kInvalidArgument, Printable(error.what()) + ".",
-                 "See `" + app.get_name() + " --help`."});
-  }
-  if (flags.rest != nullptr) {
-    *flags.rest = app.remaining();
-    if (!flags.rest->empty() && StartsWith(flags.rest->front(), "-")) {
-      return Fail({StatusCode::kInvalidArgument,
-                   "There is no option " + Quoted(flags.rest->front()) + ".",
-                   "See `" + app.get_name() + " --help`."});
-    }
-    flags.rest->insert(flags.rest->end(),
-                       after.begin() + (flags.rest->empty() && !after.empty() ? 1 : 0),
-                       after.end());
+    if (Status parsed = flags.Parse(std::move(words)); !parsed.ok()) return command->Refuse(parsed);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
   }
   const int code = command->Run();
   if (!std::cout.flush())
@@ -130,8 +159,8 @@ int Main(const std::vector<std::string>& words) {
   }
   std::vector<std::string> names;
   for (const Entry& entry : kCommands) {
-    if (names.emplace_back(entry.name) == words[0])
-      return RunCommand(entry, {words.begin() + 1, words.end()});
+    if (words[0] == entry.name) return RunCommand(entry, {words.begin() + 1, words.end()});
+    names.emplace_back(entry.name);
   }
   const std::string hint = Suggest(words[0], names);
   return Fail({StatusCode::kInvalidArgument, "There is no command " + Quoted(words[0]) + ".",

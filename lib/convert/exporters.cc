@@ -10,8 +10,8 @@ std::vector<SourceCoverage> ExportedCoverage(const Selection& selection) {
   std::vector<SourceCoverage> sources = CoverageOf(selection.model()).overall;
   for (SourceCoverage& source : sources) {
     if (!selection.filtered() || source.state > CoverageState::kPartial) continue;
-    source.reason = (source.state == CoverageState::kPartial ? source.reason + " " : "") +
-                    "The export was filtered.";
+    const bool was_partial = source.state == CoverageState::kPartial;
+    source.reason = (was_partial ? source.reason + " " : "") + "The export was filtered.";
     source.state = CoverageState::kPartial;
     source.lost.reset();
   }

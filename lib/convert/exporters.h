@@ -6,7 +6,7 @@
 
 namespace gpuprof::impl {
 
-// The caller commits the file.
+// The caller commits the file. ExportNsys writes the tables alone, without sqlite_trace.h's copy.
 using Exporter = Status(const Selection& selection, AtomicFile& file);
 Exporter ExportPerfetto, ExportChromeJson, ExportNsys;
 

@@ -1,4 +1,4 @@
-// What an nsys export says, by the tables that it has, of what was traced.
+// What an nsys export says, by its rows and its diagnostics, of what was traced.
 #pragma once
 
 #include "lib/convert/sqlite.h"

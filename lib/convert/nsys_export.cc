@@ -22,6 +22,11 @@ constexpr char kWork[] =
 Value Wide(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 Value UnlessZero(std::uint64_t number) { return number == 0 ? Value() : Wide(number); }
 
+nsys::NvtxEvent EventTypeOf(const Shape& range) {
+  if (range.type == kMark) return nsys::kMark;
+  return range.type == kStartEnd ? nsys::kStartEnd : nsys::kPushPop;
+}
+
 class Writer {
  public:
   Writer(const Selection& selection, const AtomicFile& file)
@@ -53,12 +58,12 @@ class Writer {
     if (sources != 0 && !Assess(model_, sources).known()) return;
     std::string columns;
     for (const auto name : absl::StrSplit(names, ' ')) {
-      const bool text = name.back() == '$';
-      absl::StrAppend(&columns, columns.empty() ? "" : ", ",
-                      name.substr(0, name.size() - (text ? 1 : 0)),
-                      text           ? " TEXT"
-                      : name == "id" ? " INTEGER PRIMARY KEY"
-                                     : " INTEGER");
+      if (!columns.empty()) columns += ", ";
+      if (name.back() == '$') {
+        absl::StrAppend(&columns, name.substr(0, name.size() - 1), " TEXT");
+      } else {
+        absl::StrAppend(&columns, name, name == "id" ? " INTEGER PRIMARY KEY" : " INTEGER");
+      }
     }
     tables_[table] = database_.Create(table, columns);
   }
@@ -75,7 +80,7 @@ class Writer {
            "id name$ totalMemory smCount computeMajor computeMinor maxWarpsPerSm maxBlocksPerSm "
            "maxRegistersPerSm maxShmemPerSm");
     Create("PROCESSES", "globalPid pid name$");
-    Create("ThreadNames", "nameId globalTid");
+    Create("ThreadNames", "nameId priority globalTid");
     for (const char* table :
          {"ENUM_CUDA_MEMCPY_OPER", "ENUM_CUDA_MEM_KIND", "ENUM_CUDA_UNIF_MEM_MIGRATION",
           "ENUM_CUDA_UNIF_MEM_ACCESS_TYPE", "ENUM_CUPTI_SYNC_TYPE"})
@@ -87,20 +92,19 @@ class Writer {
                "demangledName shortName mangledName registersPerThread gridX gridY gridZ blockX "
                "blockY blockZ staticSharedMemory dynamicSharedMemory localMemoryPerThread"),
            Bit(Source::kKernels));
-    Create(
-        nsys::kCopies,
-        absl::StrCat(
-            kWork,
-            "bytes copyKind srcKind dstKind srcDeviceId dstDeviceId migrationCause virtualAddress"),
-        Bit(Source::kCopies) | kMigrations);
+    Create(nsys::kCopies,
+           absl::StrCat(kWork,
+                        "bytes copyKind srcKind dstKind srcDeviceId dstDeviceId migrationCause "
+                        "virtualAddress copyCount"),
+           Bit(Source::kCopies) | kMigrations);
     Create(nsys::kMemsets, absl::StrCat(kWork, "value bytes memKind"), Bit(Source::kMemsets));
     Create(nsys::kSyncs, absl::StrCat(kWork, "syncType"), Bit(Source::kSyncs));
     Create(nsys::kCalls, "start end eventClass globalTid correlationId nameId returnValue",
            Bit(Source::kApiCalls));
-    Create(
-        nsys::kAllocations,
-        "start globalPid deviceId address bytes memKind memoryOperationType correlationId streamId",
-        Bit(Source::kAllocations));
+    Create(nsys::kAllocations,
+           "start globalPid deviceId address bytes memKind memoryOperationType correlationId "
+           "streamId contextId",
+           Bit(Source::kAllocations));
     Create(nsys::kCpuFaults,
            "start globalPid address originalFaultPc CpuInstruction sourceFile sourceLine",
            Bit(Source::kUmCpuFaults));
@@ -112,7 +116,7 @@ class Writer {
     Create(nsys::kLabels, "start globalPid address bytes label$");
     Create(nsys::kNvtx,
            "start end eventType text$ textId globalTid endGlobalTid domainId int64Value rangeId "
-           "category color",
+           "category color gpuprofId gpuprofParentId",
            kRangeSources);
   }
 
@@ -132,6 +136,7 @@ class Writer {
     labels("ENUM_CUPTI_SYNC_TYPE",
            {"Unknown", "Event sync", "Stream wait sync", "Stream sync", "Context sync"});
     Insert("META_DATA_EXPORT", {"EXPORT_PRODUCT_NAME", ProducerName()});
+    Insert("META_DATA_EXPORT", {nsys::kTraceKey, selection_.filtered() ? "false" : "true"});
     Insert("TARGET_INFO_SESSION_START_TIME", {model_.origin_ns});
     for (const SourceCoverage& source : ExportedCoverage(selection_)) {
       Insert(nsys::kCoverage,
@@ -172,7 +177,7 @@ class Writer {
            {pid_, info.pid,
             info.rank ? absl::StrCat(info.program, " (rank ", *info.rank, ")") : info.program});
     for (const ThreadInfo& thread : info.threads)
-      Insert("ThreadNames", {String(thread.name), Thread(thread.id)});
+      Insert("ThreadNames", {String(thread.name), Value(), Thread(thread.id)});
     for (const DeviceInfo& d : info.devices) {
       if (!devices_.insert(d.id).second) continue;
       Insert("TARGET_INFO_GPU", {d.id, d.name, Wide(d.memory_bytes), d.multiprocessors,
@@ -198,7 +203,8 @@ class Writer {
                        peers ? s.source_device : Value(),
                        peers ? s.target_device : Value(),
                        {},
-                       {}});
+                       {},
+                       UnlessZero(s.copies)});
       }
       const KernelName& name = model_.KernelOf(event);
       Insert(nsys::kKernels, Work(event),
@@ -221,7 +227,7 @@ class Writer {
       const Shape& s = model_.ShapeOf(e);
       Insert(nsys::kAllocations, {Start(e), pid_, s.device, Wide(e.address), e.amount(),
                                   nsys::ToMemoryKind(s.target_memory), s.type == kAllocate ? 0 : 1,
-                                  e.correlation, UnlessZero(s.stream)});
+                                  e.correlation, UnlessZero(s.stream), UnlessZero(s.context)});
     });
     for (const MemoryEvent& label : process_->labels)
       Insert(nsys::kLabels,
@@ -234,7 +240,7 @@ class Writer {
         Insert(nsys::kCopies, Work(e),
                {e.amount(), NsysCopyKind(Kind::kUm, s), nsys::ToMemoryKind(0),
                 nsys::ToMemoryKind(0), peers ? s.source_device : Value(),
-                peers ? s.target_device : Value(), s.flags, Wide(e.address)});
+                peers ? s.target_device : Value(), s.flags, Wide(e.address), Value()});
       } else if (s.type == kUmGpuFault) {
         Insert(nsys::kGpuFaults,
                {Start(e), End(e), pid_, s.device, Wide(e.address), e.amount(), s.flags});
@@ -257,34 +263,19 @@ class Writer {
     std::set<std::uint32_t> domains;
     selection_.ForEach<RangeEvent>(*process_, Kind::kRange, [&](const RangeEvent& range) {
       const Shape& s = model_.ShapeOf(range);
+      const Value null;
       if (s.domain != 0 && domains.insert(s.domain).second) {
-        Insert(nsys::kNvtx, {Start(range),
-                             {},
-                             nsys::kDomain,
-                             model_.names[s.domain],
-                             {},
-                             Thread(s.thread),
-                             {},
-                             s.domain,
-                             {},
-                             {},
-                             {},
-                             {}});
+        Insert(nsys::kNvtx,
+               {Start(range), null, nsys::kDomain, model_.names[s.domain], null, Thread(s.thread),
+                null, s.domain},
+               Values(6));
       }
-      Insert(nsys::kNvtx, {Start(range),
-                           s.type == kMark ? Value() : End(range),
-                           s.type == kMark       ? nsys::kMark
-                           : s.type == kStartEnd ? nsys::kStartEnd
-                                                 : nsys::kPushPop,
-                           model_.NameOf(range),
-                           {},
-                           Thread(s.thread),
-                           (s.flags & kRangeCrossThread) != 0 ? Thread(0) : Value(),
-                           s.domain,
-                           (s.flags & kRangeNumbered) != 0 ? range.number : Value(),
-                           {},
-                           {},
-                           {}});
+      const Value end = s.type == kMark ? null : End(range);
+      const Value end_thread = (s.flags & kRangeCrossThread) != 0 ? Thread(0) : null;
+      const Value number = (s.flags & kRangeNumbered) != 0 ? range.number : null;
+      Insert(nsys::kNvtx, {Start(range), end, EventTypeOf(s), model_.NameOf(range), null,
+                           Thread(s.thread), end_thread, s.domain, number, null, null, null,
+                           Wide(range.id), UnlessZero(range.parent_id)});
     });
   }
 

@@ -1,14 +1,19 @@
 #include "lib/convert/nsys_import.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
+#include <optional>
 #include <set>
+#include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "lib/base/muted_calls.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/convert/nsys_coverage.h"
+#include "lib/convert/nsys_processes.h"
 #include "lib/convert/nsys_schema.h"
+#include "lib/convert/sqlite_trace.h"
 #include "lib/format/trace_builder.h"
 
 namespace gpuprof::impl {
@@ -29,29 +34,23 @@ struct Imported {
 
 class Importer {
  public:
-  Importer(const std::string& path, int level)
-      : path_(path), level_(level), database_(path, path, false) {}
+  Importer(Database& database, const std::string& path, int level)
+      : path_(path), level_(level), database_(database), strings_(database) {}
 
   Result<std::vector<Segment>> Run() {
-    if (!database_.HasTable("StringIds")) {
-      database_.Fail(
-          {StatusCode::kBadTrace,
-           Quoted(path_) +
-               " is an SQLite database, but not an nsys export: it has no table StringIds.",
-           "Make one with `nsys export --type sqlite`."});
-    }
-    database_.ForEach("StringIds", {"id", "value"},
-                      [&](const SqlRow& row) { strings_[row.Number("id")] = row.Text("value"); });
     database_.ForEach("TARGET_INFO_SESSION_START_TIME", {}, [&](const SqlRow& row) {
-      if (row.Number("utcEpochNs") > 0 && row.Number("utcEpochNs") < 4 * kDefaultOrigin)
-        origin_ = row.Number("utcEpochNs");
+      const std::int64_t start = row.Number("utcEpochNs");
+      if (start > 0 && start < 4 * kDefaultOrigin) origin_ = start;
     });
     ReadWork();
     ReadCalls();
+    ReadSyncs();
     ReadMemory();
     ReadNvtx();
     if (processes_.empty()) ProcessOf(0);
-    ReadDescriptions();
+    NsysProcesses descriptions;
+    for (auto& [id, process] : processes_) descriptions[id] = &process.info;
+    DescribeNsysProcesses(database_, strings_, descriptions);
 
     WindowInfo window = NsysCoverage(database_, seen_);
     window.begin_ns = window.end_ns = origin_;
@@ -86,19 +85,12 @@ class Importer {
   ChunkBuilder& ChunksOf(const SqlRow& row, const char* column = "globalPid") {
     return ProcessOf(row.Number(column)).builder.chunks();
   }
-  static std::uint32_t ThreadOf(const SqlRow& row) {
-    return static_cast<std::uint32_t>(row.Number("globalTid") & nsys::kIdMask);
-  }
 
-  std::string_view String(const SqlRow& row, const char* column) const {
-    const auto found = row.Has(column) ? strings_.find(row.Number(column)) : strings_.end();
-    return found == strings_.end() ? std::string_view() : found->second;
-  }
   std::int64_t Time(const SqlRow& row, const char* column) const {
-    return row.Has(column)
-               ? static_cast<std::int64_t>(static_cast<std::uint64_t>(row.Number(column)) +
-                                           static_cast<std::uint64_t>(origin_))
-               : 0;
+    if (!row.Has(column)) return 0;
+    // Unsigned, so that an absurd time wraps instead of overflowing.
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(row.Number(column)) +
+                                     static_cast<std::uint64_t>(origin_));
   }
   Row RowOf(const SqlRow& row, const char* end = "end", const char* address = "",
             const char* value = "") const {
@@ -125,15 +117,19 @@ class Importer {
     return row.Has(column) ? nsys::FromMemoryKind(row.Id(column)) : 0;
   }
 
+  static void SetSize(const SqlRow& row, Shape& shape) {
+    shape.bytes = static_cast<std::uint64_t>(row.Number("bytes"));
+    if (!row.Has("bytes")) shape.flags |= kUnsized;
+  }
+
   void ReadWork() {
     database_.ForEach(nsys::kKernels, {"start", "end"}, [&](const SqlRow& row) {
       ChunkBuilder& chunks = ChunksOf(row);
       Shape shape = Placement(row);
-      shape.demangled = chunks.Name(String(row, "demangledName"));
-      shape.short_name = chunks.Name(String(row, "shortName"));
-      shape.name = row.Has("mangledName") ? chunks.Name(String(row, "mangledName"))
-                   : shape.demangled != 0 ? shape.demangled
-                                          : shape.short_name;
+      shape.demangled = chunks.Name(strings_.Of(row, "demangledName"));
+      shape.short_name = chunks.Name(strings_.Of(row, "shortName"));
+      shape.name = shape.demangled != 0 ? shape.demangled : shape.short_name;
+      if (row.Has("mangledName")) shape.name = chunks.Name(strings_.Of(row, "mangledName"));
       for (const auto& [field, column] : {std::pair(&shape.registers, "registersPerThread"),
                                           {&shape.grid_x, "gridX"},
                                           {&shape.grid_y, "gridY"},
@@ -158,7 +154,8 @@ class Importer {
         shape.flags = row.Id("migrationCause");
         return Add(ChunksOf(row), Kind::kUm, shape, RowOf(row, "end", "virtualAddress", "bytes"));
       }
-      shape.bytes = static_cast<std::uint64_t>(row.Number("bytes"));
+      SetSize(row, shape);
+      if (row.Id("copyCount") > 1) shape.copies = row.Id("copyCount");
       shape.source_memory = MemoryKind(row, "srcKind");
       shape.target_memory = MemoryKind(row, "dstKind");
       Add(ChunksOf(row), Kind::kCopy, shape, RowOf(row));
@@ -166,23 +163,51 @@ class Importer {
     database_.ForEach(nsys::kMemsets, {"start", "end", "bytes"}, [&](const SqlRow& row) {
       Shape shape = Placement(row);
       shape.result = row.Id("value");
-      shape.bytes = static_cast<std::uint64_t>(row.Number("bytes"));
+      SetSize(row, shape);
       shape.target_memory = MemoryKind(row, "memKind");
       Add(ChunksOf(row), Kind::kMemset, shape, RowOf(row));
     });
   }
 
+  void AddCall(const SqlRow& row) {
+    ChunkBuilder& chunks = ChunksOf(row, "globalTid");
+    const std::string_view name = strings_.Of(row, "nameId");
+    Shape shape;
+    shape.type = row.Number("eventClass") == nsys::kDriverClass ? kDriverCall : kRuntimeCall;
+    shape.thread = nsys::ThreadOf(row.Number("globalTid"));
+    shape.name = chunks.Name(name);
+    shape.result = row.Id("returnValue");
+    calls_seen_.insert(PlainCallName(name));
+    Add(chunks, Kind::kCall, shape, RowOf(row));
+  }
+
+  // With backtraces on, some versions list a call a second time, on its thread and under its id. A
+  // row of that class counts only if it has no such twin.
   void ReadCalls() {
+    const auto is_backtrace = [](const SqlRow& row) {
+      return row.Number("eventClass") == nsys::kBacktraceClass;
+    };
+    const auto identity = [](const SqlRow& row) {
+      return std::pair(row.Number("globalTid"), row.Number("correlationId"));
+    };
+    std::set<std::pair<std::int64_t, std::int64_t>> without_twin;
     database_.ForEach(nsys::kCalls, {"start", "end", "nameId"}, [&](const SqlRow& row) {
-      ChunkBuilder& chunks = ChunksOf(row, "globalTid");
-      Shape shape;
-      shape.type = row.Number("eventClass") == 1 ? kDriverCall : kRuntimeCall;
-      shape.thread = ThreadOf(row);
-      shape.name = chunks.Name(String(row, "nameId"));
-      shape.result = row.Id("returnValue");
-      calls_seen_.insert(PlainCallName(String(row, "nameId")));
-      Add(chunks, Kind::kCall, shape, RowOf(row));
+      if (is_backtrace(row)) {
+        without_twin.insert(identity(row));
+      } else {
+        AddCall(row);
+      }
     });
+    if (without_twin.empty()) return;
+    database_.ForEach(nsys::kCalls, {}, [&](const SqlRow& row) {
+      if (!is_backtrace(row)) without_twin.erase(identity(row));
+    });
+    database_.ForEach(nsys::kCalls, {}, [&](const SqlRow& row) {
+      if (is_backtrace(row) && without_twin.count(identity(row)) > 0) AddCall(row);
+    });
+  }
+
+  void ReadSyncs() {
     database_.ForEach(nsys::kSyncs, {"start", "end"}, [&](const SqlRow& row) {
       Shape shape = Placement(row);
       shape.type = row.Id("syncType");
@@ -205,8 +230,8 @@ class Importer {
                               row.Has("originalFaultPc") ? "originalFaultPc" : "CpuInstruction");
       if (process.symbols.size() < kMaxListed && process.symbols.insert(fault.value).second) {
         process.info.symbols.push_back(
-            {fault.value, std::string(String(row, "CpuInstruction").substr(0, 4096)),
-             std::string(String(row, "sourceFile").substr(0, 4096)), row.Id("sourceLine")});
+            {fault.value, std::string(strings_.Of(row, "CpuInstruction").substr(0, 4096)),
+             std::string(strings_.Of(row, "sourceFile").substr(0, 4096)), row.Id("sourceLine")});
       }
       Add(process.builder.chunks(), Kind::kUm, shape, fault);
     });
@@ -232,7 +257,7 @@ class Importer {
 
   void ReadNvtx() {
     const auto text = [&](const SqlRow& row) {
-      return row.Has("textId") ? String(row, "textId") : row.Text("text");
+      return row.Has("textId") ? strings_.Of(row, "textId") : row.Text("text");
     };
     std::int64_t last = 0;
     database_.ForEach(nsys::kNvtx, {"start", "eventType"}, [&](const SqlRow& row) {
@@ -240,7 +265,6 @@ class Importer {
       if (row.Number("eventType") == nsys::kDomain)
         ProcessOf(row.Number("globalTid")).domains[row.Number("domainId")] =
             text(row).substr(0, 4096);
-      if (row.Number("eventType") == nsys::kThreadName) NameThread(row, text(row));
     });
     std::uint64_t id = 0;
     database_.ForEach(nsys::kNvtx, {}, [&](const SqlRow& row) {
@@ -250,10 +274,13 @@ class Importer {
       Shape shape;
       shape.name = process.builder.chunks().Name(text(row));
       shape.domain = process.builder.chunks().Name(process.domains[row.Number("domainId")]);
-      shape.type = type == nsys::kMark ? kMark : type == nsys::kPushPop ? kPushPop : kStartEnd;
-      shape.thread = ThreadOf(row);
+      shape.type = type == nsys::kPushPop ? kPushPop : kStartEnd;
+      if (type == nsys::kMark) shape.type = kMark;
+      shape.thread = nsys::ThreadOf(row.Number("globalTid"));
       shape.flags = kRangeNvtx;
       Row range{Time(row, "start"), Time(row, type == nsys::kMark ? "start" : "end"), ++id};
+      if (row.Has("gpuprofId")) range.id = static_cast<std::uint64_t>(row.Number("gpuprofId"));
+      range.address = static_cast<std::uint64_t>(row.Number("gpuprofParentId"));
       if (range.end == 0) {
         range.end = last;
         shape.flags |= kRangeOpen;
@@ -269,47 +296,10 @@ class Importer {
     });
   }
 
-  void NameThread(const SqlRow& row, std::string_view name) {
-    const auto process = processes_.find(row.Number("globalTid") >> nsys::kIdBits);
-    if (process == processes_.end() || process->second.info.threads.size() >= kMaxListed) return;
-    process->second.info.threads.push_back({ThreadOf(row), std::string(name.substr(0, 256))});
-  }
-
-  void ReadDescriptions() {
-    std::string producer =
-        database_.HasTable(nsys::kCoverage) ? "gpuprof, by way of SQLite" : "nsys";
-    for (const char* table : {"META_DATA_EXPORT", "EXPORT_META_DATA"}) {
-      database_.ForEach(table, {}, [&](const SqlRow& row) {
-        if (row.Text("name") == "EXPORT_PRODUCT_VERSION")
-          producer = "nsys " + std::string(row.Text("value").substr(0, 64));
-      });
-    }
-    std::vector<DeviceInfo> devices;
-    database_.ForEach("TARGET_INFO_GPU", {}, [&](const SqlRow& row) {
-      if (devices.size() >= 256) return;
-      devices.push_back({row.Id("id"), std::string(row.Text("name").substr(0, 256)),
-                         row.Id("computeMajor"), row.Id("computeMinor"), row.Id("smCount"),
-                         static_cast<std::uint64_t>(row.Number("totalMemory")),
-                         row.Id("maxWarpsPerSm"), row.Id("maxBlocksPerSm"),
-                         row.Id("maxRegistersPerSm"), row.Id("maxShmemPerSm")});
-    });
-    database_.ForEach("ThreadNames", {},
-                      [&](const SqlRow& row) { NameThread(row, String(row, "nameId")); });
-    database_.ForEach("PROCESSES", {}, [&](const SqlRow& row) {
-      const auto process = processes_.find(row.Number("globalPid") >> nsys::kIdBits);
-      if (process != processes_.end())
-        process->second.info.program = FileName(row.Text("name")).substr(0, 256);
-    });
-    for (auto& [id, process] : processes_) {
-      process.info.producer = producer;
-      process.info.devices = devices;
-    }
-  }
-
   const std::string& path_;
   int level_;
-  Database database_;
-  absl::flat_hash_map<std::int64_t, std::string> strings_;
+  Database& database_;
+  const NsysStrings strings_;
   std::int64_t origin_ = kDefaultOrigin;
   std::map<std::int64_t, Imported> processes_;
   Sources seen_ = 0;
@@ -319,7 +309,17 @@ class Importer {
 }  // namespace
 
 Result<std::vector<Segment>> ImportNsys(const std::string& path, int level) {
-  return Importer(path, level).Run();
+  Database database(path, path, false);
+  if (!database.HasTable("StringIds")) {
+    database.Fail({StatusCode::kBadTrace,
+                   Quoted(path) +
+                       " is an SQLite database, but not an nsys export: it has no table StringIds.",
+                   "Make one with `nsys export --type sqlite`."});
+  }
+  std::vector<Segment> embedded = EmbeddedTrace(database);
+  if (!database.status().ok()) return database.status();
+  if (!embedded.empty()) return embedded;
+  return Importer(database, path, level).Run();
 }
 
 }  // namespace gpuprof::impl

@@ -18,13 +18,20 @@ inline constexpr char kNvtx[] = "NVTX_EVENTS";
 inline constexpr char kCoverage[] = "GPUPROF_COVERAGE";
 inline constexpr char kOtherUm[] = "GPUPROF_UM_EVENTS";
 inline constexpr char kLabels[] = "GPUPROF_MEMORY_LABELS";
+inline constexpr char kTrace[] = "GPUPROF_TRACE";
+// In META_DATA_EXPORT: "true" if that table was to be filled.
+inline constexpr char kTraceKey[] = "GPUPROF_HOLDS_TRACE";
 
 enum NvtxEvent { kMark = 34, kThreadName = 39, kPushPop = 59, kStartEnd = 60, kDomain = 75 };
+enum CallClass { kDriverClass = 1, kBacktraceClass = 67 };
 inline constexpr std::uint32_t kFirstMigrationKind = 11;
 
 // A global id is a machine, a process and a thread.
 inline constexpr int kIdBits = 24;
 inline constexpr std::int64_t kIdMask = (1 << kIdBits) - 1;
+inline std::uint32_t ThreadOf(std::int64_t global_id) {
+  return static_cast<std::uint32_t>(global_id & kIdMask);
+}
 
 // nsys puts "unknown" last where CUPTI puts it first.
 inline constexpr std::uint32_t kMemoryKinds = 8;

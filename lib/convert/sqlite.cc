@@ -32,9 +32,12 @@ std::int64_t Database::Row::Number(std::string_view column) const {
 
 std::string_view Database::Row::Text(std::string_view column) const {
   const int index = Index(column);
-  const unsigned char* text = index < 0 ? nullptr : sqlite3_column_text(statement_, index);
+  if (index < 0) return {};
+  const void* text = sqlite3_column_type(statement_, index) == SQLITE_BLOB
+                         ? sqlite3_column_blob(statement_, index)
+                         : sqlite3_column_text(statement_, index);
   if (text == nullptr) return {};
-  return {reinterpret_cast<const char*>(text),
+  return {static_cast<const char*>(text),
           static_cast<std::size_t>(sqlite3_column_bytes(statement_, index))};
 }
 
@@ -43,10 +46,8 @@ Database::Database(const std::string& path, std::string name, bool write)
   std::error_code error;
   // An absolute path is never taken for a URI.
   const std::string absolute = std::filesystem::absolute(path, error);
-  if (!Check(sqlite3_open_v2(
-          absolute.c_str(), &connection_,
-          (write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX, nullptr)))
-    return;
+  const int flags = (write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
+  if (!Check(sqlite3_open_v2(absolute.c_str(), &connection_, flags, nullptr))) return;
   if (write) {
     Execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
     return;
@@ -92,27 +93,40 @@ sqlite3_stmt* Database::Prepare(const std::string& sql) {
   return statement;
 }
 
-bool Database::HasTable(const std::string& table) {
-  sqlite3_stmt* query = Prepare(
-      absl::StrCat("SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = '",
-                   table, "'"));
-  const int result = query == nullptr ? SQLITE_DONE : sqlite3_step(query);
+bool Database::Step(sqlite3_stmt* query) {
+  if (query == nullptr) return false;
+  const int result = sqlite3_step(query);
   return Check(result) && result == SQLITE_ROW;
+}
+
+bool Database::HasTable(const std::string& table) {
+  return Step(Prepare(
+      absl::StrCat("SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = '",
+                   table, "'")));
+}
+
+bool Database::HasRows(const std::string& table) {
+  return HasTable(table) && Step(Prepare("SELECT 1 FROM " + table));
+}
+
+std::vector<std::string> Database::NamesOf(const std::string& type) {
+  sqlite3_stmt* query = Prepare("SELECT name FROM sqlite_master WHERE type = '" + type + "'");
+  const std::vector<std::string_view> columns = {"name"};
+  std::vector<std::string> names;
+  while (Step(query)) names.emplace_back(Row(query, columns).Text("name"));
+  return names;
 }
 
 void Database::ForEach(const std::string& table, std::initializer_list<const char*> required,
                        absl::FunctionRef<void(const Row&)> fn) {
-  sqlite3_stmt* computed = HasTable(table)
-                               ? Prepare(absl::StrCat("SELECT 1 FROM pragma_table_xinfo('", table,
-                                                      "') WHERE hidden > 0"))
-                               : nullptr;
-  if (computed != nullptr && sqlite3_step(computed) == SQLITE_ROW) {
+  if (!HasTable(table)) return;
+  if (Step(Prepare("SELECT 1 FROM pragma_table_xinfo('" + table + "') WHERE hidden > 0"))) {
     return Fail({StatusCode::kBadTrace,
                  absl::StrCat(Quoted(name_), " has computed columns in ", table,
                               ", which nsys never writes."),
                  "Export it again."});
   }
-  sqlite3_stmt* query = computed != nullptr ? Prepare("SELECT * FROM " + table) : nullptr;
+  sqlite3_stmt* query = Prepare("SELECT * FROM " + table);
   if (query == nullptr) return;
   std::vector<std::string> names(static_cast<std::size_t>(sqlite3_column_count(query)));
   for (std::size_t i = 0; i < names.size(); ++i)
@@ -126,7 +140,7 @@ void Database::ForEach(const std::string& table, std::initializer_list<const cha
   }
   const std::vector<std::string_view> columns(names.begin(), names.end());
   const Row row(query, columns);
-  for (int result = 0; Check(result = sqlite3_step(query)) && result == SQLITE_ROW;) fn(row);
+  while (Step(query)) fn(row);
 }
 
 void Database::Execute(const std::string& sql) {
@@ -135,9 +149,9 @@ void Database::Execute(const std::string& sql) {
 
 sqlite3_stmt* Database::Create(const std::string& table, const std::string& columns) {
   Execute(absl::StrCat("CREATE TABLE ", table, " (", columns, ")"));
-  std::string marks = "?";
-  for (const char c : columns) marks += c == ',' ? ", ?" : "";
-  return Prepare(absl::StrCat("INSERT INTO ", table, " VALUES (", marks, ")"));
+  std::string placeholders = "?";
+  for (const char c : columns) placeholders += c == ',' ? ", ?" : "";
+  return Prepare(absl::StrCat("INSERT INTO ", table, " VALUES (", placeholders, ")"));
 }
 
 void Database::Insert(sqlite3_stmt* table, const std::vector<Value>& values) {
@@ -150,6 +164,8 @@ void Database::Insert(sqlite3_stmt* table, const std::vector<Value>& values) {
       const std::string valid = ValidUtf8(*text);
       sqlite3_bind_text(table, ++index, valid.c_str(), static_cast<int>(valid.size()),
                         SQLITE_TRANSIENT);
+    } else if (const auto* blob = std::get_if<Blob>(&value)) {
+      sqlite3_bind_blob64(table, ++index, blob->bytes.data(), blob->bytes.size(), SQLITE_TRANSIENT);
     } else {
       sqlite3_bind_null(table, ++index);
     }

@@ -21,7 +21,10 @@ namespace gpuprof::impl {
 // After the first failure, every method does nothing.
 class Database {
  public:
-  using Value = std::variant<std::monostate, std::int64_t, std::string_view>;
+  struct Blob {
+    std::string_view bytes;
+  };
+  using Value = std::variant<std::monostate, std::int64_t, std::string_view, Blob>;
 
   // One result row. A column that is NULL, or that the table lacks, reads as 0 or as empty.
   class Row {
@@ -33,6 +36,7 @@ class Database {
     [[nodiscard]] std::uint32_t Id(std::string_view column) const {
       return static_cast<std::uint32_t>(Number(column));
     }
+    // Or a blob's bytes.
     [[nodiscard]] std::string_view Text(std::string_view column) const;
 
    private:
@@ -54,6 +58,9 @@ class Database {
 
   // Only plain tables count: a view could compute without end.
   bool HasTable(const std::string& table);
+  bool HasRows(const std::string& table);
+  // Of every "table" or "trigger".
+  std::vector<std::string> NamesOf(const std::string& type);
   // Does nothing if there is no such table. Fails if it lacks one of the `required` columns.
   void ForEach(const std::string& table, std::initializer_list<const char*> required,
                absl::FunctionRef<void(const Row&)> fn);
@@ -65,6 +72,8 @@ class Database {
 
  private:
   bool Check(int result);
+  // Whether `query`, which may be null, has one more row.
+  bool Step(sqlite3_stmt* query);
   sqlite3_stmt* Prepare(const std::string& sql);
 
   std::string name_;

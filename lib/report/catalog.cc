@@ -91,15 +91,20 @@ Status ParseArgument(std::string_view argument, const ReportSpec& spec, ReportAr
   if (StartsWith(argument, "rows=")) {
     const std::optional<std::int64_t> rows =
         argument == "rows=-1" ? -1 : ParseCount(argument.substr(5));
-    args.rows = rows.value_or(0);
-    if (rows) return {};
-  } else if (spec.names_kernels && (argument == "base" || argument == "mangled")) {
+    if (rows) {
+      args.rows = *rows;
+      return {};
+    }
+  }
+  if (spec.names_kernels && (argument == "base" || argument == "mangled")) {
     args.names = argument == "base" ? ReportArgs::Names::kBase : ReportArgs::Names::kMangled;
     return {};
   }
   const bool prefixes = spec.names_kernels && StartsWith(spec.name, "cuda_");
-  args.range_prefix = args.range_prefix || argument == "nvtx-name";
-  if (prefixes && argument == "nvtx-name") return {};
+  if (prefixes && argument == "nvtx-name") {
+    args.range_prefix = true;
+    return {};
+  }
   return {StatusCode::kInvalidArgument,
           absl::StrCat("The report ", spec.name, " has no argument ", Quoted(argument), "."),
           absl::StrCat("It takes rows=N (-1 for all)", spec.names_kernels ? ", base, mangled" : "",
@@ -146,7 +151,8 @@ Result<ReportRequest> ParseReport(std::string_view text) {
   ReportRequest request;
   std::vector<std::string> names;
   for (const ReportSpec& spec : kReports) {
-    if (names.emplace_back(spec.name) == parts[0]) request.spec = &spec;
+    if (parts[0] == spec.name) request.spec = &spec;
+    names.emplace_back(spec.name);
   }
   if (request.spec == nullptr) {
     const std::string hint = Suggest(parts[0], names);
@@ -159,6 +165,18 @@ Result<ReportRequest> ParseReport(std::string_view text) {
       return parsed;
   }
   return request;
+}
+
+Result<std::vector<ReportRequest>> ParseReports(const std::vector<std::string>& lists) {
+  std::vector<ReportRequest> requests;
+  for (const std::string& list : lists) {
+    for (const auto name : absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+      const Result<ReportRequest> request = ParseReport({name.data(), name.size()});
+      if (!request.ok()) return request.status();
+      requests.push_back(*request);
+    }
+  }
+  return requests;
 }
 
 Table RunReport(const ReportRequest& request, const Selection& selection) {
@@ -180,6 +198,14 @@ Table RunReport(const ReportRequest& request, const Selection& selection) {
     table.rows.resize(static_cast<std::size_t>(request.args.rows));
   }
   return table;
+}
+
+Report RunReports(const std::vector<ReportRequest>& requests, const Selection& selection) {
+  Report report;
+  report.notes = Assess(selection.model(), kAllSources).remarks;
+  for (const ReportRequest& request : requests)
+    report.tables.push_back(RunReport(request, selection));
+  return report;
 }
 
 }  // namespace impl

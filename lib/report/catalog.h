@@ -2,9 +2,11 @@
 // catalog.cc.
 #pragma once
 
-#include <gpuprof/table.h>
+#include <gpuprof/summary.h>
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "lib/report/report_builder.h"
@@ -38,6 +40,11 @@ struct ReportRequest {
 
 // "name[:argument]..."
 Result<ReportRequest> ParseReport(std::string_view text);
+// Each of `lists` holds any number of those, with commas or spaces between them.
+Result<std::vector<ReportRequest>> ParseReports(const std::vector<std::string>& lists);
+
 Table RunReport(const ReportRequest& request, const Selection& selection);
+// The tables, after the trace's remarks.
+Report RunReports(const std::vector<ReportRequest>& requests, const Selection& selection);
 
 }  // namespace gpuprof::impl

@@ -1,107 +1,126 @@
 #include "lib/report/diff.h"
 
-#include <map>
+#include <algorithm>
+#include <cstdlib>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
-#include "lib/report/catalog.h"
+#include "lib/report/diff_amounts.h"
+#include "lib/report/report_builder.h"
 
 namespace gpuprof::impl {
 namespace {
 
-struct Amount {
-  std::int64_t count = 0;
-  std::int64_t ns = 0;
-  std::optional<std::int64_t> bytes{};  // of memory operations whose size is known
-};
+struct Change {
+  const AmountKey* key;
+  Amount from, to;
+  bool regressed = false;
 
-struct Side {
-  std::map<std::pair<std::string, std::string>, Amount> amounts;  // by kind and name
-  std::map<std::string, Assessment> coverage;                     // by kind
-};
-
-std::int64_t Whole(const Table& table, const Cells& row, const char* column) {
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    const auto* number = std::get_if<std::int64_t>(&row[i]);
-    if (number != nullptr && table.columns[i].name == column &&
-        table.columns[i].unit != Unit::kPercent)
-      return *number;
+  [[nodiscard]] const char* Verb() const {
+    if (from.count == 0) return "appeared";
+    if (to.count == 0) return "vanished";
+    const bool larger =
+        std::tie(to.ns, to.count, to.bytes) > std::tie(from.ns, from.count, from.bytes);
+    return regressed || larger ? "grew" : "shrank";
   }
-  return 0;
-}
+};
 
-const char* KindOfOperation(const std::string& name) {
-  return Contains(name, "Unified") ? "migration" : "memory";
-}
+Cell CellOf(const std::optional<std::int64_t>& number) { return number ? Cell(*number) : Cell(); }
 
 // What did not occur moved no bytes.
 void ZeroIfAbsent(Amount& amount, const Amount& other) {
   if (amount.count == 0 && other.bytes) amount.bytes = 0;
 }
 
-Cell CellOf(const std::optional<std::int64_t>& number) { return number ? Cell(*number) : Cell(); }
+class Comparer {
+ public:
+  Comparer(const Trace& before, const Trace& after, std::optional<double> threshold_percent)
+      : old_(AmountsOf(*Selection::Make(before, {}))),
+        new_(AmountsOf(*Selection::Make(after, {}))),
+        threshold_percent_(threshold_percent) {}
 
-Side Read(const Trace& trace) {
-  Side side;
-  const Model& model = *ModelOf(trace);
-  const Sources ranges = RangeSourcesOf(model);
-  side.coverage = {
-      {"total", Assess(model, kGpuWork)},
-      {"kernel", Assess(model, Bit(Source::kKernels))},
-      {"memory", Assess(model, Bit(Source::kCopies) | Bit(Source::kMemsets))},
-      {"migration", Assess(model, kMigrations)},
-      {"range", Assess(model, ranges)},
-      {"range GPU work", Assess(model, ranges | kGpuWork | Bit(Source::kAttribution))}};
-  for (const Sources needed : {ranges, Bit(Source::kAttribution)}) {
-    if (!Assess(model, needed).known()) side.coverage["range GPU work"] = Assess(model, needed);
+  // The largest change in time first.
+  [[nodiscard]] std::vector<Change> Changes() const {
+    std::vector<Change> changes;
+    for (const auto& [key, amount] : old_.by_key) AddIfChanged(key, changes);
+    for (const auto& [key, amount] : new_.by_key) {
+      if (old_.by_key.count(key) == 0) AddIfChanged(key, changes);
+    }
+    std::sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
+      const std::int64_t a_ns = std::abs(a.to.ns - a.from.ns);
+      const std::int64_t b_ns = std::abs(b.to.ns - b.from.ns);
+      return a_ns != b_ns ? a_ns > b_ns : *a.key < *b.key;
+    });
+    return changes;
   }
 
-  const Table work = *Tabulate(trace, "cuda_gpu_sum");
-  Amount& total = side.amounts[{"total", "kernels, copies and memsets"}];
-  for (const Cells& row : work.rows) {
-    const auto& name = std::get<std::string>(row.back());
-    const char* kind =
-        row[row.size() - 2] == Cell("CUDA_KERNEL") ? "kernel" : KindOfOperation(name);
-    const Amount amount = side.amounts[{kind, name}] = {Whole(work, row, "Instances"),
-                                                        Whole(work, row, "Total Time")};
-    if (std::string_view(kind) == "migration") continue;
-    AddTo(total.count, amount.count);
-    AddTo(total.ns, amount.ns);
+  [[nodiscard]] bool Complete() const {
+    return std::all_of(old_.coverage.begin(), old_.coverage.end(), [&](const auto& entry) {
+      const CoverageState state = entry.second.state;
+      // What neither run asked for is no obstacle to comparing the rest.
+      const bool harmless = state == CoverageState::kComplete || state == CoverageState::kOff;
+      return harmless && new_.coverage.at(entry.first).state == state;
+    });
   }
 
-  const Table sizes = *Tabulate(trace, "cuda_gpu_mem_size_sum");
-  for (const Cells& row : sizes.rows) {
-    const auto& name = std::get<std::string>(row.back());
-    if (const auto* bytes = std::get_if<std::int64_t>(&row.front()))
-      side.amounts[{KindOfOperation(name), name}].bytes = *bytes;
+  [[nodiscard]] std::vector<std::string> CoverageNotes() const {
+    std::vector<std::string> notes;
+    const auto add = [&](const char* side, const Assessment& coverage) {
+      for (const std::string& note : coverage.notes) {
+        if (std::count(notes.begin(), notes.end(), side + note) == 0) notes.push_back(side + note);
+      }
+    };
+    for (const auto& [kind, old_coverage] : old_.coverage) {
+      add("Old: ", old_coverage);
+      add("New: ", new_.coverage.at(kind));
+    }
+    return notes;
   }
 
-  const Table tree = *Tabulate(trace, "range_tree");
-  std::vector<std::string> path;
-  for (const Cells& row : tree.rows) {
-    if (Whole(tree, row, "Instances") == 0) continue;
-    const auto& name = std::get<std::string>(row[0]);
-    path.resize(static_cast<std::size_t>(Whole(tree, row, "Level")));
-    path.push_back((path.empty() ? "" : Shorten(path.back(), 400) + " > ") +
-                   name.substr(std::min(name.size(), name.find_first_not_of(' '))));
-    side.amounts[{"range", path.back()}] = {Whole(tree, row, "Instances"),
-                                            Whole(tree, row, "Total Time")};
-    const Amount launched{Whole(tree, row, "Kernels") + Whole(tree, row, "Memory Ops"),
-                          Whole(tree, row, "Summed GPU Time")};
-    if (launched.count > 0) side.amounts[{"range GPU work", path.back()}] = launched;
+ private:
+  void AddIfChanged(const AmountKey& key, std::vector<Change>& changes) const {
+    const AmountKind kind = key.first;
+    if (!old_.coverage.at(kind).known() || !new_.coverage.at(kind).known()) return;
+    Amount from = old_.Of(key);
+    Amount to = new_.Of(key);
+    ZeroIfAbsent(from, to);
+    ZeroIfAbsent(to, from);
+    if (from.count == to.count && from.ns == to.ns && from.bytes == to.bytes) return;
+    changes.push_back({&key, from, to, Regressed(kind, from, to)});
   }
-  return side;
-}
 
-}  // namespace
+  [[nodiscard]] bool Regressed(AmountKind kind, const Amount& from, const Amount& to) const {
+    // What the old trace lost would look like growth.
+    if (old_.coverage.at(kind).state != CoverageState::kComplete) return false;
+    // How many pieces a migration takes is up to the driver.
+    if (kind == AmountKind::kMigration) return Heavier(from, to);
+    if (from.count > 0) return Worse(from, to);
+    // A fused or renamed kernel appears too, so a new one is a regression only if the total is.
+    const AmountKey total = Amounts::TotalKey();
+    return kind != AmountKind::kRange && Worse(old_.Of(total), new_.Of(total));
+  }
 
-Comparison CompareTraces(const Trace& before, const Trace& after,
-                         std::optional<double> threshold_percent) {
-  Side old_side = Read(before);
-  Side new_side = Read(after);
-  Comparison result;
-  Table& table = result.table;
+  [[nodiscard]] bool Worse(const Amount& from, const Amount& to) const {
+    return Heavier(from, to) || Exceeds(from.count, to.count);
+  }
+
+  [[nodiscard]] bool Heavier(const Amount& from, const Amount& to) const {
+    if (Exceeds(from.ns, to.ns)) return true;
+    return from.bytes && to.bytes && Exceeds(*from.bytes, *to.bytes);
+  }
+
+  [[nodiscard]] bool Exceeds(std::int64_t from, std::int64_t to) const {
+    if (!threshold_percent_) return false;
+    return static_cast<double>(to - from) > static_cast<double>(from) * *threshold_percent_ / 100;
+  }
+
+  Amounts old_, new_;
+  std::optional<double> threshold_percent_;
+};
+
+Table TableOf(const std::vector<Change>& changes) {
+  Table table;
   table.name = "diff";
   table.title = "Changes";
   table.columns = {{"Change", Unit::kText},          {"Kind", Unit::kText},
@@ -109,73 +128,44 @@ Comparison CompareTraces(const Trace& before, const Trace& after,
                    {"Old Time", Unit::kNanoseconds}, {"New Time", Unit::kNanoseconds},
                    {"Time Change", Unit::kPercent},  {"Old Size", Unit::kBytes},
                    {"New Size", Unit::kBytes},       {"Name", Unit::kText, false, true}};
-
-  for (const auto& [kind, old_coverage] : old_side.coverage) {
-    const Assessment& new_coverage = new_side.coverage[kind];
-    // What neither run asked for is no obstacle to comparing the rest.
-    const bool both_off =
-        old_coverage.state == CoverageState::kOff && new_coverage.state == CoverageState::kOff;
-    for (const auto& [label, coverage] :
-         {std::pair("Old: ", &old_coverage), std::pair("New: ", &new_coverage)}) {
-      result.complete =
-          result.complete && (both_off || coverage->state == CoverageState::kComplete);
-      for (const std::string& note : coverage->notes) {
-        if (std::count(table.notes.begin(), table.notes.end(), label + note) == 0)
-          table.notes.push_back(label + note);
-      }
-    }
+  for (const Change& change : changes) {
+    const Amount& from = change.from;
+    const Amount& to = change.to;
+    table.rows.push_back({absl::StrCat(change.Verb(), change.regressed ? " (regression)" : ""),
+                          NameOf(change.key->first), from.count, to.count, from.ns, to.ns,
+                          Percent(to.ns - from.ns, from.ns), CellOf(from.bytes), CellOf(to.bytes),
+                          change.key->second});
   }
-  table.state = result.complete ? CoverageState::kComplete : CoverageState::kPartial;
+  return table;
+}
 
-  const auto exceeds = [&](std::int64_t from, std::int64_t to) {
-    return threshold_percent &&
-           static_cast<double>(to - from) > static_cast<double>(from) * *threshold_percent / 100;
-  };
-  const auto heavier = [&](const Amount& from, const Amount& to) {
-    return exceeds(from.ns, to.ns) || (from.bytes && to.bytes && exceeds(*from.bytes, *to.bytes));
-  };
-  const auto worse = [&](const Amount& from, const Amount& to) {
-    return heavier(from, to) || exceeds(from.count, to.count);
-  };
-  const std::pair<std::string, std::string> total("total", "kernels, copies and memsets");
-  const bool total_worse = worse(old_side.amounts[total], new_side.amounts[total]);
-  for (const auto& [key, amount] : new_side.amounts) old_side.amounts[key];
-  for (auto& [key, from] : old_side.amounts) {
-    const auto& [kind, name] = key;
-    Amount& to = new_side.amounts[key];
-    ZeroIfAbsent(from, to);
-    ZeroIfAbsent(to, from);
-    const Assessment& old_coverage = old_side.coverage[kind];
-    if (!old_coverage.known() || !new_side.coverage[kind].known() ||
-        (from.count == to.count && from.ns == to.ns && from.bytes == to.bytes))
-      continue;
-    // A fused or renamed kernel appears too, so a new one is a regression only if the total is. How
-    // many pieces a migration takes is up to the driver.
-    const bool migration = kind == "migration";
-    const bool regressed = old_coverage.state == CoverageState::kComplete &&
-                           (migration         ? heavier(from, to)
-                            : from.count == 0 ? total_worse && kind != "range"
-                                              : worse(from, to));
-    result.regressions += regressed ? 1 : 0;
-    const bool grew = regressed || std::tie(to.ns, to.count, to.bytes) >
-                                       std::tie(from.ns, from.count, from.bytes);
-    const char* change = from.count == 0 ? "appeared"
-                         : to.count == 0 ? "vanished"
-                         : grew          ? "grew"
-                                         : "shrank";
-    table.rows.push_back({absl::StrCat(change, regressed ? " (regression)" : ""), kind, from.count,
-                          to.count, from.ns, to.ns, Percent(to.ns - from.ns, from.ns),
-                          CellOf(from.bytes), CellOf(to.bytes), name});
+}  // namespace
+
+Comparison CompareTraces(const Trace& before, const Trace& after,
+                         std::optional<double> threshold_percent) {
+  const Comparer comparer(before, after, threshold_percent);
+  const std::vector<Change> changes = comparer.Changes();
+  const bool complete = comparer.Complete();
+  Comparison result{TableOf(changes)};
+  result.table.state = complete ? CoverageState::kComplete : CoverageState::kPartial;
+  std::vector<std::string>& notes = result.table.notes;
+  notes = comparer.CoverageNotes();
+  if (changes.empty()) {
+    notes.insert(notes.begin(),
+                 complete ? "Nothing changed." : "Nothing changed in what both traces hold.");
   }
-  const auto size = [](const Cells& row) {
-    return std::abs(std::get<std::int64_t>(row[5]) - std::get<std::int64_t>(row[4]));
-  };
-  std::stable_sort(table.rows.begin(), table.rows.end(),
-                   [&](const Cells& a, const Cells& b) { return size(a) > size(b); });
-  if (table.rows.empty())
-    table.notes.insert(table.notes.begin(), result.complete
-                                                ? "Nothing changed."
-                                                : "Nothing changed in what both traces hold.");
+  if (!threshold_percent) return result;
+
+  const auto regressions = static_cast<std::uint64_t>(std::count_if(
+      changes.begin(), changes.end(), [](const Change& change) { return change.regressed; }));
+  if (regressions == 0 && !complete) {
+    result.outcome = Comparison::Outcome::kInconclusive;
+    notes.emplace_back("Inconclusive: missing data could hide a regression.");
+    return result;
+  }
+  if (regressions > 0) result.outcome = Comparison::Outcome::kRegression;
+  notes.push_back(
+      absl::StrCat(Counted(regressions, "regression"), " beyond ", *threshold_percent, "%."));
   return result;
 }
 

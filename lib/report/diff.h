@@ -8,12 +8,13 @@
 namespace gpuprof::impl {
 
 struct Comparison {
+  enum class Outcome { kNoRegression, kRegression, kInconclusive };
+
   Table table;
-  int regressions = 0;  // that the data proves
-  bool complete = true;
+  Outcome outcome = Outcome::kNoRegression;
 };
 
-// Without a threshold, nothing is a regression.
+// Without a threshold, nothing is a regression, and nothing is inconclusive.
 Comparison CompareTraces(const Trace& before, const Trace& after,
                          std::optional<double> threshold_percent);
 

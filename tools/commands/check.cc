@@ -1,62 +1,34 @@
-#include <fcntl.h>
 #include <gpuprof/expect.h>
 
 #include <iostream>
 #include <sstream>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/convert/junit.h"
+#include "lib/convert/user_files.h"
 #include "lib/expect/parser.h"
 #include "tools/common.h"
-#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
 
-struct Case {
-  std::string origin;
-  BudgetLine line;
-  ExitCode code = kSuccess;
-  std::string explanation{};
-};
+using Outcome = CheckedCase::Outcome;
 
-// The text is printable already.
-std::string Xml(const std::string& text) {
-  return absl::StrReplaceAll(text, {{"&", "&amp;"},
-                                    {"<", "&lt;"},
-                                    {">", "&gt;"},
-                                    {"\"", "&quot;"},
-                                    {"\xEF\xBF\xBE", "?"},
-                                    {"\xEF\xBF\xBF", "?"}});
+void PrintTotals(const std::vector<CheckedCase>& cases) {
+  const std::size_t mistakes = CountOf(cases, Outcome::kMistake);
+  std::cout << Counted(cases.size(), "expectation") << ": " << CountOf(cases, Outcome::kPassed)
+            << " passed, " << CountOf(cases, Outcome::kFailed) << " failed, "
+            << CountOf(cases, Outcome::kInconclusive) << " inconclusive";
+  if (mistakes > 0) std::cout << ", " << mistakes << " mistaken";
+  std::cout << ".\n";
 }
 
-int CountOf(const std::vector<Case>& cases, ExitCode code) {
-  return static_cast<int>(
-      std::count_if(cases.begin(), cases.end(), [&](const Case& c) { return c.code == code; }));
-}
-
-// An inconclusive verdict is an error, not a skip, so that CI does not pass on it.
-Status WriteJUnit(const std::vector<Case>& cases, const std::string& path) {
-  AtomicFile file(path);
-  file.Write(
-      absl::StrCat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite "
-                   "name=\"gpuprof\" tests=\"",
-                   cases.size(), "\" failures=\"", CountOf(cases, kFailed), "\" errors=\"",
-                   CountOf(cases, kMistake) + CountOf(cases, kInconclusive), "\">\n"));
-  for (const Case& c : cases) {
-    const char* tag = c.code == kSuccess ? "system-out" : c.code == kFailed ? "failure" : "error";
-    const char* message = c.code == kSuccess   ? ""
-                          : c.code == kFailed  ? " message=\"failed\""
-                          : c.code == kMistake ? " message=\"mistake\""
-                                               : " message=\"inconclusive\"";
-    file.Write(absl::StrCat("<testcase classname=\"", Xml(Printable(c.origin)), "\" name=\"",
-                            Xml(c.line.text), "\" line=\"", c.line.number, "\"><", tag, message,
-                            ">", Xml(c.explanation), "</", tag, "></testcase>\n"));
-  }
-  file.Write("</testsuite>\n</testsuites>\n");
-  return file.Commit();
+ExitCode ExitCodeOf(const std::vector<CheckedCase>& cases) {
+  if (CountOf(cases, Outcome::kMistake) > 0) return kMistake;
+  if (CountOf(cases, Outcome::kFailed) > 0) return kFailed;
+  return CountOf(cases, Outcome::kInconclusive) > 0 ? kInconclusive : kSuccess;
 }
 
 class CheckCommand final : public Command {
@@ -75,62 +47,67 @@ class CheckCommand final : public Command {
   }
 
   int Run() override {
-    for (const Status& status :
-         {ReadCases(), CheckTextOutput(junit_, input_.paths), CheckNotAnInput(junit_, budgets_)}) {
-      if (!status.ok()) return Fail(status);
-    }
-    const Result<Trace> trace = input_.Load();
-    if (!trace.ok()) return Fail(trace.status());
-    for (Case& c : cases_) {
-      const Verdict verdict = Check(*trace, c.line.expectation);
-      c.code = verdict.passed()        ? kSuccess
-               : verdict.failed()      ? kFailed
-               : verdict.status().ok() ? kInconclusive
-                                       : kMistake;
-      std::ostringstream text;
-      text << verdict;
-      c.explanation = text.str();
-      std::cout << (c.origin == "-e" ? ""
-                                     : absl::StrCat(Printable(c.origin), ":", c.line.number, ": "))
-                << c.explanation;
-    }
-    const int mistakes = CountOf(cases_, kMistake);
-    std::cout << Counted(cases_.size(), "expectation") << ": " << CountOf(cases_, kSuccess)
-              << " passed, " << CountOf(cases_, kFailed) << " failed, "
-              << CountOf(cases_, kInconclusive) << " inconclusive"
-              << (mistakes > 0 ? absl::StrCat(", ", mistakes, " mistaken") : "") << ".\n";
-    if (const Status written = junit_.empty() ? Status() : WriteJUnit(cases_, junit_);
-        !written.ok())
+    // First of all, so that not even a check that is killed leaves an earlier run's verdicts.
+    if (Status written = WriteJUnitError("The check did not finish."); !written.ok())
       return Fail(written);
-    for (const ExitCode code : {kMistake, kFailed, kInconclusive}) {
-      if (CountOf(cases_, code) > 0) return code;
+    if (Status read = ReadExpectations(); !read.ok()) return Refuse(read);
+    const Result<Trace> trace = input_.Load();
+    if (!trace.ok()) return Refuse(trace.status());
+
+    std::vector<CheckedCase> cases;
+    for (const auto& [origin, line] : expectations_) {
+      const Verdict verdict = Check(*trace, line.expectation);
+      std::ostringstream explanation;
+      explanation << verdict;
+      cases.push_back({origin, static_cast<std::size_t>(line.number), line.text, OutcomeOf(verdict),
+                       explanation.str()});
+      if (origin != "-e") std::cout << Printable(origin) << ':' << line.number << ": ";
+      std::cout << explanation.str();
     }
-    return kSuccess;
+    PrintTotals(cases);
+    const Status written = WriteJUnit(cases);
+    return written.ok() ? ExitCodeOf(cases) : Fail(written);
+  }
+
+  int Refuse(const Status& mistake) override {
+    std::ignore = WriteJUnitError(mistake.ToString());  // the mistake is the one to report
+    return Fail(mistake);
   }
 
  private:
+  [[nodiscard]] Status WriteJUnit(const std::vector<CheckedCase>& cases) const {
+    if (junit_.empty()) return {};
+    if (Status spared = CheckTextOutput(junit_, input_.paths); !spared.ok()) return spared;
+    if (Status spared = CheckNotAnInput(junit_, budgets_); !spared.ok()) return spared;
+    return WriteText(junit_, JUnitXml(cases));
+  }
+
+  [[nodiscard]] Status WriteJUnitError(const std::string& why) const {
+    return WriteJUnit({{"gpuprof", 0, "gpuprof check", Outcome::kMistake, why}});
+  }
+
   Status Add(std::string_view text, const std::string& origin) {
     Result<std::vector<BudgetLine>> lines = ParseBudget(text, origin);
-    if (lines.ok() && lines->empty())
+    if (!lines.ok()) return lines.status();
+    if (lines->empty()) {
       return {StatusCode::kInvalidArgument,
               Printable(origin) + " has no expectation, and a check of nothing would always pass.",
               "Add one."};
-    for (BudgetLine& line : *lines) cases_.push_back({origin, std::move(line)});
-    return lines.status();
+    }
+    for (BudgetLine& line : *lines) expectations_.emplace_back(origin, std::move(line));
+    return {};
   }
 
-  Status ReadCases() {
+  Status ReadExpectations() {
     if (texts_.empty() && budgets_.empty())
       return {StatusCode::kInvalidArgument, "There is nothing to check.", "Give -e or --budget."};
     for (const std::string& text : texts_) {
       if (Status added = Add(text, "-e"); !added.ok()) return added;
     }
     for (const std::string& path : budgets_) {
-      const Result<std::shared_ptr<File>> file =
-          File::Open(path == "-" ? "/dev/stdin" : path, O_RDONLY);
-      const Result<std::string> text =
-          file.ok() ? (*file)->ReadAll(kMaxBudgetBytes) : file.status();
-      if (Status added = text.ok() ? Add(*text, path) : text.status(); !added.ok()) return added;
+      const Result<std::string> text = ReadText(path, kMaxBudgetBytes);
+      if (!text.ok()) return text.status();
+      if (Status added = Add(*text, path); !added.ok()) return added;
     }
     return {};
   }
@@ -138,7 +115,7 @@ class CheckCommand final : public Command {
   InputFlags input_;
   std::vector<std::string> texts_, budgets_;
   std::string junit_;
-  std::vector<Case> cases_;
+  std::vector<std::pair<std::string, BudgetLine>> expectations_;  // each with its origin
 };
 
 }  // namespace

@@ -1,14 +1,29 @@
 #include "lib/report/diff.h"
 
+#include <cmath>
+
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
+#include "lib/convert/user_files.h"
 #include "tools/common.h"
-#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
+
+Result<std::optional<double>> ParseThreshold(const std::string& text) {
+  if (text.empty()) return std::optional<double>();
+  double percent = 0;
+  const bool is_number = absl::SimpleAtod(absl::StripSuffix(text, "%"), &percent);
+  if (is_number && std::isfinite(percent) && percent >= 0) return std::optional(percent);
+  return Status(StatusCode::kInvalidArgument, "--threshold cannot be " + Quoted(text) + ".",
+                "Give a percentage, such as 10.");
+}
+
+ExitCode ExitCodeOf(Comparison::Outcome outcome) {
+  if (outcome == Comparison::Outcome::kRegression) return kFailed;
+  return outcome == Comparison::Outcome::kInconclusive ? kInconclusive : kSuccess;
+}
 
 class Diff final : public Command {
  public:
@@ -24,14 +39,8 @@ class Diff final : public Command {
   }
 
   int Run() override {
-    std::optional<double> threshold;
-    if (!threshold_.empty() &&
-        !(absl::SimpleAtod(absl::StripSuffix(threshold_, "%"), &threshold.emplace()) &&
-          *threshold >= 0)) {
-      return Fail({StatusCode::kInvalidArgument,
-                   "--threshold cannot be " + Quoted(threshold_) + ".",
-                   "Give a percentage, such as 10."});
-    }
+    const Result<std::optional<double>> threshold = ParseThreshold(threshold_);
+    if (!threshold.ok()) return Fail(threshold.status());
     const Result<Style> style = output_.Parse();
     const Result<Trace> before = InputFlags{{old_path_}, ""}.Load();
     const Result<Trace> after = InputFlags{{new_path_}, ""}.Load();
@@ -39,21 +48,11 @@ class Diff final : public Command {
                                  CheckTextOutput(output_.path, {old_path_, new_path_})}) {
       if (!status.ok()) return Fail(status);
     }
-    Comparison comparison = CompareTraces(*before, *after, threshold);
-    const ExitCode code = !threshold                   ? kSuccess
-                          : comparison.regressions > 0 ? kFailed
-                          : comparison.complete        ? kSuccess
-                                                       : kInconclusive;
-    if (threshold) {
-      comparison.table.notes.push_back(
-          code == kInconclusive
-              ? "Inconclusive: missing data could hide a regression."
-              : absl::StrCat(
-                    Counted(static_cast<std::uint64_t>(comparison.regressions), "regression"),
-                    " beyond ", *threshold, "%."));
-    }
-    const Status written = output_.Write({{}, {}, {comparison.table}, {}}, *style);
-    return written.ok() ? code : Fail(written);
+    const Comparison comparison = CompareTraces(*before, *after, *threshold);
+    Report report;
+    report.tables.push_back(comparison.table);
+    const Status written = WriteReport(report, *style, output_.path);
+    return written.ok() ? ExitCodeOf(comparison.outcome) : Fail(written);
   }
 
  private:

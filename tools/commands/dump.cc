@@ -18,8 +18,10 @@ class Dump final : public Command {
 
   int Run() override {
     const Result<Filter> filter = filter_.Parse();
-    const Result<Trace> trace = filter.ok() ? input_.Load() : filter.status();
-    const Status status = trace.ok() ? WriteJsonLines(*trace, *filter, std::cout) : trace.status();
+    if (!filter.ok()) return Fail(filter.status());
+    const Result<Trace> trace = input_.Load();
+    if (!trace.ok()) return Fail(trace.status());
+    const Status status = WriteJsonLines(*trace, *filter, std::cout);
     return status.ok() ? kSuccess : Fail(status);
   }
 

@@ -1,22 +1,19 @@
+#include "lib/convert/export.h"
+
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <iostream>
 
-#include "absl/strings/ascii.h"
 #include "lib/analyze/assessment.h"
-#include "lib/base/text.h"
-#include "lib/convert/exporters.h"
+#include "lib/convert/user_files.h"
 #include "tools/common.h"
-#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
 
+// zstd's, for a conversion that is kept.
 constexpr int kArchiveLevel = 12;
-constexpr std::pair<const char*, Exporter*> kExporters[] = {
-    {".pftrace", ExportPerfetto}, {".json", ExportChromeJson}, {".sqlite", ExportNsys}};
 
 // An interrupted export leaves nothing behind either.
 void RemoveOnSignal(const std::string& path) {
@@ -53,40 +50,21 @@ class Export final : public Command {
 
  private:
   Status Write() {
-    const std::string extension =
-        absl::AsciiStrToLower(std::filesystem::path(path_).extension().string());
-    const auto* exporter = std::find_if(std::begin(kExporters), std::end(kExporters),
-                                        [&](const auto& e) { return extension == e.first; });
-    const bool native = extension == ".gpuprof";
-    if (!native && exporter == std::end(kExporters)) {
-      return {StatusCode::kInvalidArgument,
-              path_.empty() ? "No output was named."
-                            : "The extension of " + Quoted(path_) + " names no format.",
-              "Give -o a .pftrace, .json, .sqlite or .gpuprof file."};
-    }
+    const Result<ExportFormat> format = ExportFormatOf(path_);
+    if (!format.ok()) return format.status();
     if (Status distinct = CheckNotAnInput(path_, input_.paths); !distinct.ok()) return distinct;
-    if (Status spared = CheckNotATrace(path_, "Choose another name, or give --overwrite.");
-        !spared.ok() && !overwrite_)
-      return spared;
-    if (native) input_.import_level = kArchiveLevel;
+    if (!overwrite_) {
+      Status spared = CheckNotATrace(path_, "Choose another name, or give --overwrite.");
+      if (!spared.ok()) return spared;
+    }
     const Result<Filter> filter = filter_.Parse();
-    const Result<Trace> trace = filter.ok() ? input_.Load() : filter.status();
-    const Result<Selection> selection =
-        trace.ok() ? Selection::Make(*trace, *filter) : trace.status();
-    if (!selection.ok()) return selection.status();
-    if (native && selection->filtered())
-      return {StatusCode::kInvalidArgument,
-              "A .gpuprof export keeps every record, so it takes no filter.",
-              "Filter it when you read it."};
-    const Assessment coverage = Assess(selection->model(), kGpuWork);
+    if (!filter.ok()) return filter.status();
+    const Result<Trace> trace =
+        *format == ExportFormat::kNative ? input_.Load(kArchiveLevel) : input_.Load();
+    if (!trace.ok()) return trace.status();
+    const Assessment coverage = Assess(*ModelOf(*trace), kGpuWork);
     for (const std::string& note : coverage.notes) std::cerr << "gpuprof: " << note << '\n';
-    if (native) return trace->Save(path_);
-
-    AtomicFile file(path_);
-    if (!file.status().ok()) return file.status();
-    RemoveOnSignal(file.temporary_path());
-    const Status exported = exporter->second(*selection, file);
-    return exported.ok() ? file.Commit() : exported;
+    return ExportTrace(*trace, *filter, path_, RemoveOnSignal);
   }
 
   InputFlags input_;

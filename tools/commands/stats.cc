@@ -1,8 +1,7 @@
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
+#include "lib/convert/user_files.h"
 #include "lib/report/catalog.h"
 #include "tools/common.h"
-#include "tools/output_path.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -37,25 +36,15 @@ class Stats final : public Command {
          {style.status(), filter.status(), CheckTextOutput(output_.path, input_.paths)}) {
       if (!status.ok()) return status;
     }
-    std::vector<ReportRequest> requests;
-    for (const std::string& list : reports_) {
-      for (const auto name : absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty())) {
-        const Result<ReportRequest> request = ParseReport({name.data(), name.size()});
-        if (!request.ok()) return request.status();
-        requests.push_back(*request);
-      }
-    }
+    const Result<std::vector<ReportRequest>> requests = ParseReports(reports_);
+    if (!requests.ok()) return requests.status();
     const Result<Trace> trace = input_.Load();
     if (!trace.ok()) return trace.status();
     const Result<Selection> selection = Selection::Make(*trace, *filter);
     if (!selection.ok()) return selection.status();
-    if (requests.empty()) return output_.Write(Summary(*trace, *filter), *style);
-
-    Report report;
-    report.notes = Assess(selection->model(), kAllSources).remarks;
-    for (const ReportRequest& request : requests)
-      report.tables.push_back(RunReport(request, *selection));
-    return output_.Write(report, *style);
+    const Report report =
+        requests->empty() ? Summary(*trace, *filter) : RunReports(*requests, *selection);
+    return WriteReport(report, *style, output_.path);
   }
 
   InputFlags input_;

@@ -10,6 +10,10 @@
 namespace gpuprof::impl {
 namespace {
 
+bool WantsColour() {
+  return isatty(STDOUT_FILENO) != 0 && Env("NO_COLOR").empty() && Env("TERM") != "dumb";
+}
+
 class Timeline final : public Command {
  public:
   void Define(Flags& flags) override {
@@ -36,16 +40,19 @@ class Timeline final : public Command {
  private:
   [[nodiscard]] Result<std::string> Draw() const {
     const auto width = ParseWholeFlag("--width", width_);
-    const Result<Filter> filter = width.ok() ? filter_.Parse() : width.status();
-    const Result<Trace> trace = filter.ok() ? input_.Load() : filter.status();
-    const Result<Selection> selection =
-        trace.ok() ? Selection::Make(*trace, *filter) : trace.status();
-    const Result<TimeSpan> span = selection.ok() ? ZoomOf(*selection, range_) : selection.status();
+    if (!width.ok()) return width.status();
+    const Result<Filter> filter = filter_.Parse();
+    if (!filter.ok()) return filter.status();
+    const Result<Trace> trace = input_.Load();
+    if (!trace.ok()) return trace.status();
+    const Result<Selection> selection = Selection::Make(*trace, *filter);
+    if (!selection.ok()) return selection.status();
+    const Result<TimeSpan> span = ZoomOf(*selection, range_);
     if (!span.ok()) return span.status();
-    const Look look{*span,
-                    *width ? static_cast<std::size_t>(**width) : TerminalWidth(STDOUT_FILENO),
-                    isatty(STDOUT_FILENO) != 0 && Env("NO_COLOR").empty() && Env("TERM") != "dumb",
-                    !range_.empty() || !filter_.time.empty()};
+    const std::size_t columns =
+        *width ? static_cast<std::size_t>(**width) : TerminalWidth(STDOUT_FILENO);
+    const bool zoomed = !range_.empty() || !filter_.time.empty();
+    const Look look{*span, columns, WantsColour(), zoomed};
     return memory_.empty() ? DrawLanes(*selection, look) : DrawMemory(*selection, memory_, look);
   }
 

@@ -1,0 +1,17 @@
+#include "lib/convert/import.h"
+
+#include "lib/analyze/load.h"
+#include "lib/convert/nsys_import.h"
+#include "lib/symbolize/symbolizer.h"
+
+namespace gpuprof::impl {
+
+Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportOptions& options) {
+  DecodeHooks hooks;
+  hooks.resolver = MakeResolver(options.symbols_folder);
+  hooks.progress = options.progress;
+  const auto import = [&](const std::string& path) { return ImportNsys(path, options.zstd_level); };
+  return LoadFiles(paths, import, hooks);
+}
+
+}  // namespace gpuprof::impl

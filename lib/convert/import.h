@@ -1,0 +1,25 @@
+// Opens whatever the command takes for a trace: gpuprof's files, folders of them, and SQLite
+// exports.
+#pragma once
+
+#include <gpuprof/status.h>
+#include <gpuprof/trace.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace gpuprof::impl {
+
+struct ImportOptions {
+  std::string symbols_folder;  // where the program and its libraries are, if they have moved
+  int zstd_level = 1;          // for what is converted
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress;
+};
+
+// Code addresses in the result resolve to functions and lines.
+Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths,
+                            const ImportOptions& options = {});
+
+}  // namespace gpuprof::impl
