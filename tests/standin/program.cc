@@ -1,7 +1,7 @@
 // A "CUDA program" with NVTX that knows nothing of gpuprof, for `gpuprof run`.
 //
-// Usage: standin_program [steps | idle | children | exit CODE | signal NUMBER | wait | work
-// KERNELS]
+// Usage: standin_program [steps | idle | children | helper | exit CODE | signal NUMBER | wait |
+//   work KERNELS | to-group SIGNAL | to-parent SIGNAL | to-old-group SIGNAL | stop]
 
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
@@ -43,6 +43,32 @@ void Steps() {
   nvtxRangePop();
 }
 
+volatile std::sig_atomic_t signals_seen = 0;
+
+// Sends `number` to `target`, and prints how often it arrived here.
+void CountSignal(pid_t target, int number) {
+  // The parent takes the highest signal last, so once this one is back nothing else is on its way.
+  sigset_t last;
+  sigemptyset(&last);
+  sigaddset(&last, SIGRTMAX - 1);
+  sigprocmask(SIG_BLOCK, &last, nullptr);
+  std::signal(number, [](int) { signals_seen = signals_seen + 1; });
+  kill(target, number);
+  kill(getppid(), SIGRTMAX - 1);
+  while (sigwaitinfo(&last, nullptr) < 0) continue;
+  std::cout << signals_seen << ' ';
+}
+
+// A helper uses CUDA first, but leaves the GPU's work to the process that started it.
+void HelperFirst() {
+  if (fork() == 0) {
+    standin::Call("cudaDeviceSynchronize");
+    std::exit(0);
+  }
+  wait(nullptr);
+  standin::Launch();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -50,6 +76,18 @@ int main(int argc, char** argv) {
   const int number = argc > 2 ? std::atoi(argv[2]) : 0;
   standin::Install();
   if (mode == "steps") Steps();
+  if (mode == "helper") HelperFirst();
+  if (mode == "to-group") CountSignal(0, number);
+  if (mode == "to-parent") CountSignal(getppid(), number);
+  if (mode == "to-old-group") {
+    setpgid(0, 0);
+    CountSignal(-getppid(), number);
+  }
+  if (mode == "stop") {
+    std::signal(SIGCONT, [](int) { _exit(43); });
+    kill(getppid(), SIGTSTP);
+    sleep(20);
+  }
   if (mode == "children") {
     nvtxMarkA("before the fork");
     for (int child = 1; child <= 2; ++child) {

@@ -1,24 +1,20 @@
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
-#include <filesystem>
+#include <cstdlib>
 #include <iostream>
+#include <optional>
 
-#include "absl/strings/str_split.h"
-#include "lib/base/environment.h"
-#include "lib/base/text.h"
-#include "lib/record/cupti/driver.h"
-#include "lib/record/host/process.h"
+#include "lib/base/guard.h"
+#include "lib/launch/child.h"
+#include "lib/launch/environment.h"
+#include "lib/launch/outcome.h"
+#include "lib/launch/outputs.h"
 #include "lib/record/session/config.h"
-#include "lib/record/sink/trace_file.h"
-#include "tools/child.h"
 #include "tools/common.h"
 
 namespace gpuprof::impl {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Each sets a variable for the program.
 struct Setting {
@@ -47,22 +43,17 @@ constexpr Setting kSettings[] = {
     {"--api", "MODE", "GPUPROF_API", "Which API calls to record: off, default or all"},
 };
 
-Result<std::string> FindLibrary() {
-  std::error_code error;
-  const fs::path path = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
-                        "lib/gpuprof/libgpuprof.so";
-  if (fs::exists(path, error)) return path.string();
-  return Status(StatusCode::kFileError, "The recorder is not at " + Quoted(path.string()) + ".",
-                "Keep bin/ and lib/ together, as they were installed.");
-}
-
 class RunCommand final : public Command {
  public:
   void Define(Flags& flags) override {
     for (std::size_t i = 0; i < values_.size(); ++i)
       flags.Text(kSettings[i].flag, kSettings[i].value_name, values_[i], kSettings[i].help);
-    flags.Switch("--overwrite", overwrite_, "Replace the output if it exists");
-    flags.Switch("-q,--quiet", quiet_, "Write the trace, but print no summary");
+    flags.Switch("--overwrite", overwrite_,
+                 "Replace the output if it exists, once there is a new trace");
+    flags.Switch("--detach", detach_,
+                 "Let go of CUPTI at the end of the last window, so that the rest runs at full "
+                 "speed; this waits for running kernels");
+    flags.Switch("-q,--quiet", quiet_, "Print no summary, only the traces' names and any loss");
     flags.Rest(program_);
     flags.Footer(
         "Give the program last: gpuprof run [OPTIONS] -- PROGRAM [ARGUMENTS]\nIts standard output, "
@@ -71,103 +62,59 @@ class RunCommand final : public Command {
   }
 
   int Run() override {
-    if (Status ready = Prepare(); !ready.ok()) return Fail(ready);
-    std::error_code error;
-    std::string log_path = fs::temp_directory_path(error) / "gpuprof-run-XXXXXX";
-    const int fd = mkostemp(log_path.data(), O_CLOEXEC);
-    if (fd < 0) return Fail(FileError("write", log_path, errno));
-    const File log(fd, log_path);
-    setenv(kRunLogVariable, log_path.c_str(), 1);
-    const Result<int> ended = RunChild(program_);
-    unlink(log_path.c_str());
-    if (!ended.ok()) {
-      Fail(ended.status());
-      return Contains(program_[0], "/") && fs::exists(program_[0], error) ? 126
-                                                                          : 127;  // as shells do
+    if (program_.empty()) {
+      return Fail(
+          {StatusCode::kInvalidArgument, "No program was named.", "Use `gpuprof run -- PROGRAM`."});
     }
-    Summarize(absl::StrSplit(*log.ReadAll(SIZE_MAX - 1), '\0', absl::SkipEmpty()));
-    return EndLike(*ended);
+    ReserveStandardDescriptors();
+    SetVariables();
+    const Result<Config> config = ReadConfig({});
+    const bool disabled = config.status().code() == StatusCode::kDisabled;
+    if (!disabled) {
+      const Status ready = config.ok() ? Prepare(*config) : config.status();
+      if (!ready.ok()) return Fail(ready);
+    }
+    const ChildEnd end = RunChild(program_);
+    // Whatever goes wrong from here on, the status is the program's.
+    Guarded([&] { Finish(end, disabled); }, [](const Status& failure) { Fail(failure); });
+    return EndLike(end.wait_status);
   }
 
  private:
-  Status Prepare() {
-    if (program_.empty())
-      return {StatusCode::kInvalidArgument, "No program was named.",
-              "Use `gpuprof run -- PROGRAM`."};
+  void SetVariables() const {
     for (std::size_t i = 0; i < values_.size(); ++i) {
       if (!values_[i].empty()) setenv(kSettings[i].variable, values_[i].c_str(), 1);
     }
-    const Result<Config> config = ReadConfig({});
-    disabled_ = config.status().code() == StatusCode::kDisabled;
-    if (!config.ok()) return disabled_ ? Status() : config.status();
-    const Result<std::string> library = FindLibrary();
-    if (!library.ok()) return library.status();
-    if (const std::string other = Env(kCudaInjectionVariable); !other.empty()) {
-      return {StatusCode::kBusy,
-              "Another profiler holds CUPTI: CUDA is already told to load " + Quoted(other) + ".",
-              "Run without it, or unset CUDA_INJECTION64_PATH."};
-    }
-    setenv(kCudaInjectionVariable, library->c_str(), 1);
-    setenv(kNvtxInjectionVariable, library->c_str(), 1);
-    return PrepareOutput(*config);
+    if (detach_) setenv("GPUPROF_DETACH", "1", 1);
   }
 
-  // Finds what is wrong with the output before a long run does.
-  [[nodiscard]] Status PrepareOutput(const Config& config) const {
-    std::error_code error;
-    // The program may change its folder.
-    std::string folder = fs::current_path(error);
-    for (std::size_t at = 0; (at = folder.find('%', at)) != std::string::npos; at += 2)
-      folder.insert(at, "%");
-    const std::string pattern = fs::path(folder) / config.output;
-    setenv("GPUPROF_OUTPUT", pattern.c_str(), 1);
-    const Result<std::string> path = ExpandOutputPath(pattern, DescribeProcess());
-    if (!path.ok()) return path.status();
-    const std::string parent = fs::path(*path).parent_path();
-    if (pattern.back() == '/' && !Contains(pattern, "%p")) fs::create_directories(parent, error);
-    if (!Contains(pattern, "%p") && access(parent.c_str(), W_OK) != 0)
-      return FileError("write in", parent, errno);
-    if (!fs::exists(*path, error)) return {};
-    if (!fs::is_regular_file(*path, error))
-      return {StatusCode::kFileError,
-              "Cannot write " + Quoted(*path) + ": it is not a regular file.", "Name a file."};
-    if (!overwrite_ && !config.overwrite)
-      return {StatusCode::kFailedPrecondition, Quoted(*path) + " exists already.",
-              "Choose another name, or add --overwrite."};
-    return unlink(path->c_str()) == 0 ? Status() : FileError("replace", *path, errno);
+  Status Prepare(const Config& config) {
+    if (Status injected = InjectRecorder(); !injected.ok()) return injected;
+    if (Status opened = log_.Open(); !opened.ok()) return opened;
+    return outputs_.Prepare(config.output, overwrite_ || config.overwrite);
   }
 
-  void Summarize(const std::vector<std::string>& paths) const {
-    if (disabled_) return;
-    if (paths.empty()) {
-      const Status driver = Driver::Load().status();
-      std::cerr
-          << "gpuprof: "
-          << (driver.ok()
-                  ? "The program made no CUDA call, so there is no trace. If it starts its work "
-                    "with a cleared environment, pass CUDA_INJECTION64_PATH and the GPUPROF_ "
-                    "variables on."
-                  : "The program made no CUDA call that reached a driver, so there is no trace. " +
-                        driver.ToString())
-          << '\n';
-      return;
-    }
-    if (!quiet_) {
-      const Result<Trace> trace = InputFlags{paths, ""}.Load();
-      std::cerr << '\n'
-                << (trace.ok() ? Render(Summary(*trace), {Format::kColumn, TimeUnit::kNanoseconds,
-                                                          TerminalWidth(STDERR_FILENO)})
-                               : trace.status().ToString() + "\n")
-                << '\n';
-    }
-    for (const std::string& path : paths) std::cerr << "gpuprof: wrote " << Printable(path) << '\n';
+  void Finish(const ChildEnd& end, bool disabled) const {
+    const bool recorded = end.start.ok() && !disabled;
+    const std::vector<std::string> logged = recorded ? log_.Paths() : std::vector<std::string>();
+    const RunOutputs::Settled settled = outputs_.Settle(logged);
+    EndLikeOnSignal(end.wait_status);
+
+    if (!end.start.ok()) Fail(end.start);
+    if (recorded && logged.empty()) std::cerr << "gpuprof: " << WhyNoTrace(end.wait_status) << '\n';
+    std::optional<std::size_t> summary_width;
+    if (!quiet_) summary_width = TerminalWidth(STDERR_FILENO);
+    PrintTraces(settled.paths, summary_width, std::cerr);
+    for (const std::string& note : settled.notes) std::cerr << "gpuprof: " << note << '\n';
   }
 
   std::array<std::string, std::size(kSettings)> values_;
   bool overwrite_ = false;
   bool quiet_ = false;
-  bool disabled_ = false;
+  bool detach_ = false;
   std::vector<std::string> program_;
+  RunLog log_;
+  RunOutputs outputs_;
 };
 
 }  // namespace

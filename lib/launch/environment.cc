@@ -1,0 +1,59 @@
+#include "lib/launch/environment.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/str_split.h"
+#include "lib/base/environment.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+
+namespace fs = std::filesystem;
+
+Status InjectRecorder() {
+  std::error_code error;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  const std::string library = prefix / "lib/gpuprof/libgpuprof.so";
+  if (!fs::exists(library, error)) {
+    return {StatusCode::kFileError, "The recorder is not at " + Quoted(library) + ".",
+            "Keep bin/ and lib/ together, as they were installed."};
+  }
+  if (const std::string other = Env(kCudaInjectionVariable); !other.empty()) {
+    return {StatusCode::kBusy,
+            "Another profiler holds CUPTI: CUDA is already told to load " + Quoted(other) + ".",
+            "Run without it, or unset CUDA_INJECTION64_PATH."};
+  }
+  setenv(kCudaInjectionVariable, library.c_str(), 1);
+  setenv(kNvtxInjectionVariable, library.c_str(), 1);
+  return {};
+}
+
+Status RunLog::Open() {
+  constexpr char kName[] = "gpuprof-run";  // the recorder knows it by this
+  const int fd = memfd_create(kName, MFD_CLOEXEC);
+  if (fd < 0) return FileError("make", kName, errno);
+  file_ = std::make_unique<File>(fd, kName);
+  // By path, since launchers close the descriptors that they do not know.
+  std::error_code error;
+  const fs::path path = fs::canonical("/proc/self", error) / "fd" / std::to_string(fd);
+  setenv(kRunLogVariable, path.c_str(), 1);
+  return {};
+}
+
+std::vector<std::string> RunLog::Paths() const {
+  const std::string entries = *file_->ReadAll(SIZE_MAX - 1);
+  std::vector<std::string> paths;
+  std::set<std::string> seen;
+  for (const auto entry : absl::StrSplit(entries, '\0', absl::SkipEmpty())) {
+    if (seen.emplace(entry).second) paths.emplace_back(entry);
+  }
+  return paths;
+}
+
+}  // namespace gpuprof::impl
