@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/call_roles.h"
+#include "lib/analyze/captures.h"
 #include "lib/analyze/range_matcher.h"
 #include "lib/base/text.h"
 
@@ -57,14 +57,13 @@ std::string AbsentDeviceNote(const Model& model, std::int64_t device) {
 std::string CaptureNote(const Model& model, const std::string& glob,
                         const std::vector<bool>& shapes) {
   for (const Process& process : model.processes) {
-    const std::vector<bool> during_capture = CallsDuringCapture(model, process);
+    const Captures captures(model, process);
     std::optional<RangeMatcher> ranges;
     Attributor attributor(model, process);
     for (const Event& call : process.calls) {
-      if (!during_capture[process.calls.IndexOf(call)]) continue;
       const bool gives_work = model.Does(call, kLaunches) || model.Does(call, kCopiesMemory) ||
                               model.Does(call, kSetsMemory);
-      if (!gives_work) continue;
+      if (!gives_work || !captures.Hold(call)) continue;
       if (!ranges) ranges.emplace(model, process, shapes);
       if (ranges->In(attributor.Of(Kind::kCall, call)) != Match::kYes) continue;
       return absl::StrCat("The range ", Quoted(glob),

@@ -1,6 +1,5 @@
 #include "lib/analyze/call_roles.h"
 
-#include <map>
 #include <string_view>
 #include <utility>
 
@@ -77,20 +76,6 @@ CallRole CallRoles::Read(const Event& call) const {
     if (known == name) return role;
   }
   return CallRole::kOther;
-}
-
-std::vector<bool> CallsDuringCapture(const Model& model, const Process& process) {
-  std::vector<bool> during(process.calls.size());
-  std::map<std::uint32_t, int> open;  // captures, by thread; no entry is 0
-  for (const Event& call : process.calls) {
-    const Shape& shape = model.ShapeOf(call);
-    if (model.Does(call, kBeginsCapture) && shape.result == 0) ++open[shape.thread];
-    const auto captures = open.find(shape.thread);
-    if (captures == open.end()) continue;
-    during[process.calls.IndexOf(call)] = true;
-    if (model.Does(call, kEndsCapture) && --captures->second == 0) open.erase(captures);
-  }
-  return during;
 }
 
 }  // namespace gpuprof::impl

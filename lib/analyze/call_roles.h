@@ -59,7 +59,4 @@ class CallRoles {
   std::vector<CallRole> by_shape_;
 };
 
-// By call: whether its thread was capturing a CUDA graph.
-std::vector<bool> CallsDuringCapture(const Model& model, const Process& process);
-
 }  // namespace gpuprof::impl

@@ -1,13 +1,18 @@
 #include "lib/analyze/context_owners.h"
 
+#include <algorithm>
+
 namespace gpuprof::impl {
 
 void ContextOwners::OnAllocation(std::uint32_t lifetime, std::uint32_t context,
                                  std::uint32_t thread) {
   named_[context].members.push_back(lifetime);
   if (context != 0) context_of_[lifetime] = context;
-  Group& group = created_ == 0 ? of_primary_ : in_created_[thread] ? of_created_ : of_either_;
-  group.members.push_back(lifetime);
+  if (created_ == 0) {
+    of_primary_.members.push_back(lifetime);
+  } else {
+    (in_created_[thread] ? of_created_ : of_either_).members.push_back(lifetime);
+  }
 }
 
 void ContextOwners::OnRepeat(std::uint32_t lifetime, std::uint32_t context, bool in_same_call) {

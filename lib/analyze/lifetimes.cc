@@ -2,17 +2,21 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/call_finder.h"
 #include "lib/analyze/call_roles.h"
+#include "lib/analyze/captures.h"
 #include "lib/analyze/context_owners.h"
 #include "lib/analyze/mapped_handles.h"
 #include "lib/analyze/provenance.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -196,9 +200,11 @@ class Ledger {
     if (!is_variable && MayOnlyMakeContext(call_role)) return false;  // from before Start
 
     const bool mapping = call_role == CallRole::kSetsAccess;
-    const bool next_level =
-        kind == MemoryKind::kArray && call != nullptr && std::exchange(last_array_, call) == call;
-    Role role = is_variable ? Role::kVariable : next_level ? Role::kLevel : Role::kOrdinary;
+    Role role = is_variable ? Role::kVariable : Role::kOrdinary;
+    if (kind == MemoryKind::kArray) {
+      if (call != nullptr && call == last_array_) role = Role::kLevel;
+      last_array_ = call;
+    }
     if (mapping && !handles_.OnMapping()) role = Role::kView;
     if (!is_variable) handles_.CheckHeld();
     any_mapping_ |= mapping;
@@ -207,7 +213,8 @@ class Ledger {
     last_release_.erase(event.address);
     // Pools and mappings belong to the device, and outlive its contexts.
     if (!mapping && call_role != CallRole::kAllocatesFromPool)
-      owners_.OnAllocation(lifetime, shape.context, call ? model_.ShapeOf(*call).thread : 0);
+      owners_.OnAllocation(lifetime, shape.context,
+                           call != nullptr ? model_.ShapeOf(*call).thread : 0);
     return true;
   }
 
@@ -232,12 +239,12 @@ class Ledger {
   // Graphs have memory nodes if the driver reserved for them, or if a call was seen to add one.
   bool AnyGraphAllocates(const std::vector<const Event*>& calls) {
     if (graph_pieces_ > 0) return true;
-    std::vector<bool> during_capture;
+    std::optional<Captures> captures;
     for (const Event* call : calls) {
       if (roles_.Of(*call) == CallRole::kAddsAllocationNode) return true;
       if (roles_.Of(*call) != CallRole::kAllocatesFromPool || answered_.contains(call)) continue;
-      if (during_capture.empty()) during_capture = CallsDuringCapture(model_, process_);
-      if (during_capture[IndexOf(*call)]) return true;
+      if (!captures) captures.emplace(model_, process_);
+      if (captures->Hold(*call)) return true;
     }
     return false;
   }

@@ -6,6 +6,7 @@
 
 #include "lib/analyze/call_finder.h"
 #include "lib/analyze/call_roles.h"
+#include "lib/analyze/captures.h"
 #include "lib/analyze/provenance.h"
 #include "lib/analyze/shape_names.h"
 
@@ -155,10 +156,7 @@ class WaitFinder {
       const bool freed_nothing = has_releases_ || (shape.flags & kNoWorkDue) != 0;
       return freed_nothing ? Match::kNo : Match::kMaybe;
     }
-    if (sort == Sort::kAsyncCopy) {
-      if (during_capture_.empty()) during_capture_ = CallsDuringCapture(model_, process_);
-      if (during_capture_[process_.calls.IndexOf(call)]) return Match::kNo;
-    }
+    if (sort == Sort::kAsyncCopy && captures_.Hold(call)) return Match::kNo;
     // No record: it had no bytes, the CPU did the work after waiting, or the record is lost.
     return Match::kMaybe;
   }
@@ -166,10 +164,10 @@ class WaitFinder {
   const Model& model_;
   const Process& process_;
   CallRoles roles_;
+  Captures captures_{model_, process_};
   CallFinder makers_{process_.calls};
   std::vector<Sort> sorts_;                       // by shape
   std::vector<std::optional<Match>> by_records_;  // by call
-  std::vector<bool> during_capture_;              // by call, once needed
   bool has_releases_;
 };
 
