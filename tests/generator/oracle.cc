@@ -10,9 +10,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/load.h"
-#include "lib/convert/exporters.h"
-#include "lib/convert/nsys_import.h"
+#include "lib/convert/export.h"
+#include "lib/convert/import.h"
 #include "lib/expect/vocabulary.h"
 #include "tests/generator/questions.h"
 
@@ -36,11 +35,8 @@ Result<Trace> SaveAndLoad(const Trace& trace, const std::string& folder) {
 
 Result<Trace> ExportAndImport(const Trace& trace, const std::string& folder) {
   const std::string path = folder + "/exported.sqlite";
-  impl::AtomicFile file(path);
-  if (Status exported = impl::ExportNsys(*impl::Selection::Make(trace, {}), file); !exported.ok())
-    return exported;
-  if (Status exported = file.Commit(); !exported.ok()) return exported;
-  return impl::LoadFiles({path}, [](const std::string& p) { return impl::ImportNsys(p, 1); }, {});
+  if (Status exported = impl::ExportTrace(trace, {}, path); !exported.ok()) return exported;
+  return impl::LoadAnyTraces({path});
 }
 
 // A note goes on for as long as its lines are indented below it.
