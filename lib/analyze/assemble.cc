@@ -1,10 +1,11 @@
 #include "lib/analyze/assemble.h"
 
+#include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "lib/analyze/failed_calls.h"
 #include "lib/base/text.h"
 
@@ -76,26 +77,59 @@ void Sort(const Model& model, Process& process) {
   });
 }
 
-// A range is written again and again while it is open.
+// A range is written again and again while it is open. Its closed row holds, or else its last.
 void DropRepeatedRanges(const Model& model, Process& process) {
-  const auto open = [&](const RangeEvent& range) {
-    return (model.ShapeOf(range).flags & kRangeOpen) != 0;
+  struct Rows {
+    std::int64_t last_end = -1;
+    bool settled = false;  // the row that holds has been found
   };
-  absl::flat_hash_map<std::uint64_t, std::int64_t>
-      latest;  // by id; kEndOfTime once it is closed or kept
+  absl::flat_hash_map<std::uint64_t, Rows> by_id;
   for (const RangeEvent& range : process.ranges) {
-    if (open(range)) latest[range.id] = std::max(latest[range.id], range.end);
+    if (!IsOpen(model, range)) continue;
+    Rows& rows = by_id[range.id];
+    rows.last_end = std::max(rows.last_end, range.end);
   }
-  if (latest.empty()) return;
+  if (by_id.empty()) return;
   for (const RangeEvent& range : process.ranges) {
-    if (const auto found = latest.find(range.id); found != latest.end() && !open(range))
-      found->second = kEndOfTime;
+    const auto rows = by_id.find(range.id);
+    if (rows != by_id.end() && !IsOpen(model, range)) rows->second.settled = true;
   }
   process.ranges.KeepIf([&](const RangeEvent& range) {
-    if (!open(range)) return true;
-    return latest[range.id] == std::max<std::int64_t>(range.end, 0) &&
-           (latest[range.id] = kEndOfTime) != 0;
+    if (!IsOpen(model, range)) return true;
+    Rows& rows = by_id[range.id];
+    if (rows.settled || range.end != rows.last_end) return false;
+    rows.settled = true;
+    return true;
   });
+}
+
+// NCCL pops the ranges of its ncclComm calls through an extension of NVTX that release 1.0 did not
+// hear. Each is one call, so it had ended by the time that its thread began another range.
+void BoundUnpoppedRanges(const Model& model, Process& process) {
+  std::multimap<std::uint32_t, RangeEvent*> unpopped;  // by thread
+  for (RangeEvent& range : process.ranges) {
+    const Shape& shape = model.ShapeOf(range);
+    if (!IsOpen(model, range) || !range.timed() || shape.type != kPushPop) continue;
+    if (model.names[shape.domain] == "NCCL" && StartsWith(model.NameOf(range), "ncclComm"))
+      unpopped.emplace(shape.thread, &range);
+  }
+  if (unpopped.empty()) return;
+  std::map<std::uint32_t, std::set<std::int64_t>> starts;  // by thread
+  for (const RangeEvent& range : process.ranges) {
+    const std::uint32_t thread = model.ShapeOf(range).thread;
+    if (unpopped.find(thread) != unpopped.end()) starts[thread].insert(range.start);
+  }
+  for (const auto& [thread, range] : unpopped) {
+    const auto next = starts[thread].upper_bound(range->start);
+    if (next == starts[thread].end()) continue;
+    range->end = *next - 1;
+    range->end_unknown = true;
+    process.windows.front().Add(
+        {Bit(Source::kNvtx), CoverageState::kComplete,
+         "NCCL's ranges around its ncclComm calls have no end in this trace. Each is "
+         "shown until its thread's next range, and owns no work for certain.",
+         "Record again with this release.", 1, Gap::Effect::kDetail});
+  }
 }
 
 void PrepareWindows(Process& process) {
@@ -120,9 +154,13 @@ void PrepareWindows(Process& process) {
                 "could not finish the file. Its last moments are missing.",
                 "Let the program call Stop or exit, and check that the disk has room."});
   }
-  std::stable_sort(
-      process.windows.begin(), process.windows.end(),
-      [](const WindowInfo& a, const WindowInfo& b) { return a.begin_ns < b.begin_ns; });
+  SortWindows(process);
+}
+
+// False only if no call has this trait. It spares a pass over the calls.
+bool AnyCallMay(const Model& model, CallTrait trait) {
+  return std::any_of(model.call_traits.begin(), model.call_traits.end(),
+                     [&](std::uint16_t has) { return (has & trait) != 0; });
 }
 
 std::int64_t FirstTime(const Process& process) {
@@ -138,63 +176,39 @@ std::int64_t FirstTime(const Process& process) {
   return first;
 }
 
-// "2, 5-9"
-std::string ListAbsent(const std::set<int>& present, std::int64_t ranks) {
-  std::string text;
-  std::int64_t next = 0;
-  int runs = 0;
-  const auto absent_until = [&](std::int64_t end) {
-    if (end <= next || ++runs > 21) return;
-    absl::StrAppend(&text, text.empty() ? "" : ", ",
-                    runs > 20         ? "..."
-                    : end - next == 1 ? absl::StrCat(next)
-                                      : absl::StrCat(next, "-", end - 1));
-  };
-  for (const int rank : present) {
-    absent_until(rank);
-    next = std::int64_t{rank} + 1;
-  }
-  absent_until(ranks);
-  return text;
-}
-
 }  // namespace
 
-void CheckRanks(Model& model) {
-  std::set<int> present;
-  std::int64_t ranks = 0;
-  for (const Process& process : model.processes) {
-    if (!process.info.rank) continue;
-    present.insert(*process.info.rank);
-    ranks =
-        std::max({ranks, std::int64_t{process.info.ranks}, std::int64_t{*process.info.rank} + 1});
-  }
-  if (static_cast<std::int64_t>(present.size()) == ranks) return;
-  // One rank's file that is named on its own was chosen, but a folder stands for the job.
-  const bool chosen = present.size() == 1 && !model.whole_job;
-  model.gaps.push_back({kAllSources, chosen ? CoverageState::kComplete : CoverageState::kPartial,
-                        absl::StrCat("This holds ", present.size(), " of the job's ", ranks,
-                                     " ranks. Missing: ", ListAbsent(present, ranks), "."),
-                        chosen ? "To see the whole job, gather every rank's file in one folder."
-                               : "Gather every rank's file in one folder, or name one rank's file "
-                                 "to judge that rank alone."});
+void SortWindows(Process& process) {
+  std::stable_sort(
+      process.windows.begin(), process.windows.end(),
+      [](const WindowInfo& a, const WindowInfo& b) { return a.begin_ns < b.begin_ns; });
 }
 
 void AssembleModel(Model& model) {
+  DropBystanders(model);
   NameShapes(model);
+  const bool graphs = AnyCallMay(model, kLaunchesGraph);
+  const bool prefetches = AnyCallMay(model, kPrefetches);
   model.origin_ns = kEndOfTime;
   for (Process& process : model.processes) {
     PrepareWindows(process);
     Sort(model, process);
+    if (RenumberCorrelations(process)) Sort(model, process);
     DropRepeatedRanges(model, process);
-    KeepWindows(model, process);
+    BoundUnpoppedRanges(model, process);
+    const bool delivers = HasGpuWork(process);
+    const Intervals kept_time = WidenFlightRecorders(process);
+    if (graphs) CheckEarlyGraphs(model, process);
+    LinkGraphBodies(model, process);
+    if (graphs || prefetches) CheckPendingWork(model, process);
+    KeepWindows(model, process, kept_time);
     // Parents before their children.
     SortRuns(process.ranges, [](const RangeEvent& a, const RangeEvent& b) {
       return std::tie(a.start, b.end, a.id) < std::tie(b.start, a.end, b.id);
     });
     process.range_index.Build(model.shapes, process.ranges, Waiters(model, process));
     process.memory.Build(model, process);
-    Reconcile(model, process);
+    Reconcile(model, process, delivers);
     RemarkOnFailedCalls(model, process);
     model.origin_ns = std::min(model.origin_ns, FirstTime(process));
   }

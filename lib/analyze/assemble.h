@@ -1,22 +1,60 @@
 // The steps from freshly decoded records to a Model that reports can use.
 #pragma once
 
-#include <vector>
-
+#include "lib/analyze/intervals.h"
 #include "lib/analyze/model.h"
 
 namespace gpuprof::impl {
 
-// Runs all the steps.
+// Runs all the steps, which follow in their order.
 void AssembleModel(Model& model);
 
-// Drops the records from outside the process's windows. They must be sorted.
-void KeepWindows(const Model& model, Process& process);
+// Leaves out the processes that only loaded the driver, if others have GPU work.
+void DropBystanders(Model& model);
+
+// If correlation ids wrap or repeat, gives each call and its records a new one, and returns true.
+// The records must be sorted, and then need sorting again.
+bool RenumberCorrelations(Process& process);
+
+// Moves each flight recorder's begin back to the calls behind what still ran then. Returns the
+// times that they were asked to keep.
+Intervals WidenFlightRecorders(Process& process);
+
+// Adds a gap for the conditional nodes of graphs that are older than CUPTI's attachment.
+void CheckEarlyGraphs(const Model& model, Process& process);
+
+// Gives the work in graphs' conditional nodes its launch's id, or else lists the launches that fit.
+void LinkGraphBodies(const Model& model, Process& process);
+
+// Adds gaps for the work that Stop cannot wait for, unless the trace shows that it had ended.
+void CheckPendingWork(const Model& model, Process& process);
+
+// Drops the records from outside the process's windows, but for what ran during `kept_time`. They
+// must be sorted.
+void KeepWindows(const Model& model, Process& process, const Intervals& kept_time);
 
 // Checks calls against GPU records and times against each other, and adds gaps for what is amiss.
-void Reconcile(const Model& model, Process& process);
+// `delivers` says whether any GPU record came from CUPTI, in a window or not.
+void Reconcile(const Model& model, Process& process, bool delivers);
 
 // Adds a gap for the ranks of a job that have no trace here.
 void CheckRanks(Model& model);
+
+// What several steps share.
+
+void SortWindows(Process& process);
+
+inline bool IsOpen(const Model& model, const RangeEvent& range) {
+  return (model.ShapeOf(range).flags & kRangeOpen) != 0;
+}
+
+inline bool HasGpuWork(const Process& process) {
+  return !process.kernels.empty() || !process.copies.empty() || !process.memsets.empty();
+}
+
+// Whether a call was recorded by release 1.0, which gave it neither flags nor a stream.
+inline bool LacksCallFacts(const Process& process, const Shape& call) {
+  return call.flags == 0 && call.stream == 0 && process.info.producer.rfind("gpuprof 1.0.", 0) == 0;
+}
 
 }  // namespace gpuprof::impl

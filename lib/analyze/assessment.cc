@@ -18,7 +18,8 @@ bool HasData(CoverageState state) {
 }
 
 std::string NameSources(Sources sources) {
-  if ((sources & kCuptiSources) == kCuptiSources) return "All sources";
+  constexpr Sources kUsual = kCuptiSources & kOriginalSources;
+  if ((sources & kUsual) == kUsual) return "All sources";
   std::vector<std::string> names;
   const bool all_um = (sources & kUmSources) == kUmSources;
   const Sources one_by_one = all_um ? sources & ~kUmSources : sources;
@@ -163,6 +164,19 @@ CoverageState StateOf(const Model& model, Sources sources, GapTest ignored = NoG
   return tally.state();
 }
 
+// A trace as a whole does not fall short for lack of a source that is off unless asked for.
+Sources ExpectedSources(const Model& model) {
+  Sources expected = kDefaultSources;
+  for (const Process& process : model.processes) {
+    for (const WindowInfo& window : process.windows) {
+      expected |= window.sources;
+      for (const Gap& gap : window.gaps)
+        expected |= gap.state == CoverageState::kUnavailable ? gap.sources : 0;
+    }
+  }
+  return expected;
+}
+
 SourceCoverage Describe(Source source, CoverageState state, const Gaps& gaps) {
   SourceCoverage coverage{source, state, gaps.lost(), "", ""};
   if (state == CoverageState::kComplete) coverage.reason = RowOf(source).basis;
@@ -186,6 +200,7 @@ Assessment Assess(const Model& model, Sources sources) { return Assess(model, so
 
 Assessment Assess(const Model& model, Sources sources, GapTest ignored) {
   constexpr std::size_t kMaxNotes = 12;
+  if (sources == kAllSources) sources = ExpectedSources(model);
   Assessment assessment;
   assessment.state = StateOf(model, sources, ignored);
   Gaps gaps(sources);

@@ -24,8 +24,18 @@ std::size_t IndexIn(const Array<E>& records, const Event& event) {
 
 Origin Attributor::OfThread(const Event& event) const {
   if (event.start == 0) return {Origin::Basis::kUnknown, kNone, 0, kEndOfTime, &event};
-  const std::int64_t time = event.midpoint();
-  const RangeIndex::Open open = process_.range_index.OpenFor(model_.ShapeOf(event).thread, time);
+  const RangeIndex& index = process_.range_index;
+  const std::uint32_t thread = model_.ShapeOf(event).thread;
+  std::int64_t time = event.midpoint();
+  RangeIndex::Open open = index.OpenFor(thread, time);
+  if (open.node == kNone) {
+    // A call that reaches past the end of its window is still in the ranges that were cut there.
+    const std::uint32_t at_start = index.At(thread, event.start);
+    if (at_start != kNone && process_.ranges[index.nodes()[at_start].range].cut) {
+      time = event.start;
+      open = index.OpenFor(thread, time);
+    }
+  }
   return {Origin::Basis::kThread, open.node, time, time, &event, open.waiter_unsure};
 }
 

@@ -2,8 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -35,11 +39,46 @@ inline Event EventFrom(const Row& row, std::uint32_t shape) {
   return {start, timed ? row.end : start - 1, static_cast<std::uint32_t>(row.id), shape};
 }
 
+// The packets of one window id. A Snapshot closes a copy of its window, and a flight recorder's
+// begin moves on, so there may be several that hold different times.
+class WindowVersions {
+ public:
+  void Add(std::uint64_t sequence, WindowInfo window) {
+    Version& version = window.closed ? closed_[window.begin_ns] : open_;
+    if (!version.window || sequence >= version.sequence) version = {sequence, std::move(window)};
+  }
+
+  // The latest, and each closed one that began before all that came after it.
+  std::vector<WindowInfo> Take() {
+    std::vector<Version*> latest_first;
+    if (open_.window) latest_first.push_back(&open_);
+    for (auto& [begin, version] : closed_) latest_first.push_back(&version);
+    std::stable_sort(latest_first.begin(), latest_first.end(),
+                     [](const Version* a, const Version* b) { return a->sequence > b->sequence; });
+    std::vector<WindowInfo> windows;
+    for (Version* version : latest_first) {
+      WindowInfo& window = *version->window;
+      if (windows.empty() || (window.closed && window.begin_ns < windows.back().begin_ns))
+        windows.push_back(std::move(window));
+    }
+    return windows;
+  }
+
+ private:
+  struct Version {
+    std::uint64_t sequence = 0;
+    std::optional<WindowInfo> window;
+  };
+
+  Version open_;
+  std::map<std::int64_t, Version> closed_;  // by begin
+};
+
 struct StreamState {
   Process process;
   std::uint64_t info_sequence = 0;
-  std::map<std::uint64_t, std::pair<std::uint64_t, WindowInfo>> windows;  // by id, with sequence
-  std::map<std::uint64_t, std::uint64_t> chunk_rows;                      // by sequence
+  std::map<std::uint64_t, WindowVersions> windows;    // by id
+  std::map<std::uint64_t, std::uint64_t> chunk_rows;  // by sequence
 };
 
 // Notes the chunks that a window counts and the file lacks.
@@ -71,13 +110,10 @@ class ModelLoader final : public PacketHandler {
   }
 
   Status OnWindow(PacketId id, WindowInfo window, std::size_t bytes) override {
-    const std::size_t cost =
-        sizeof window + 4 * bytes + kEntryBytes * (window.gaps.size() + window.muted_calls.size());
-    auto& [sequence, kept] = Stream(id).windows[window.id];
-    if (id.sequence >= sequence) {
-      sequence = id.sequence;
-      kept = std::move(window);
-    }
+    const std::size_t cost = 2 * sizeof window + 4 * bytes +
+                             kEntryBytes * (window.gaps.size() + window.muted_calls.size());
+    WindowVersions& versions = Stream(id).windows[window.id];
+    versions.Add(id.sequence, std::move(window));
     return Charge(cost);
   }
 
@@ -115,9 +151,11 @@ class ModelLoader final : public PacketHandler {
   void MoveProcesses() {
     std::vector<StreamState*> order;
     for (auto& [id, stream] : streams_) {
-      for (auto& [window_id, entry] : stream.windows) {
-        CheckChunks(stream, entry.second);
-        stream.process.windows.push_back(std::move(entry.second));
+      for (auto& [window_id, versions] : stream.windows) {
+        for (WindowInfo& window : versions.Take()) {
+          CheckChunks(stream, window);
+          stream.process.windows.push_back(std::move(window));
+        }
       }
       order.push_back(&stream);
     }

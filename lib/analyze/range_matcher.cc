@@ -1,5 +1,6 @@
 #include "lib/analyze/range_matcher.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_cat.h"

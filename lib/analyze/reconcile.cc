@@ -1,7 +1,12 @@
 // Balances the books: each launch should have its GPU record, and each GPU record its call and
 // times.
 
+#include <algorithm>
 #include <array>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assemble.h"
@@ -12,24 +17,48 @@
 namespace gpuprof::impl {
 namespace {
 
-struct Books {
-  std::array<std::uint64_t, 3> calls_without_work{};  // by GPU kind
-  std::array<std::uint64_t, 3> work{};
-  std::array<std::uint64_t, 3> unsized{};
-  std::uint64_t work_without_call = 0;
-  std::uint64_t before_launch = 0;
-  std::array<std::uint64_t, kSourceCount> untimed{};
-  bool prefetch_outstanding = false;
+struct KindBooks {
+  std::uint64_t work = 0;
+  std::uint64_t unsized = 0;
+  std::uint64_t unsized_in_body = 0;
+  std::uint64_t calls_without_work = 0;
 };
 
-class Auditor {
+// One window's counts.
+struct Books {
+  KindBooks kernels, copies, memsets;
+  bool graph_owes_work = false;
+  std::uint64_t graphs_without_work = 0;  // launches that cannot say whether any was due
+  std::uint64_t work_without_call = 0;
+  std::uint64_t work_of_several_launches = 0;
+  std::uint64_t before_launch = 0;
+  std::array<std::uint64_t, kSourceCount> untimed{};
+  std::uint32_t fatal_result = 0;  // of the first call that found its context dead
+
+  KindBooks& Of(Kind kind) {
+    if (kind == Kind::kKernel) return kernels;
+    return kind == Kind::kCopy ? copies : memsets;
+  }
+};
+
+// The errors after which a context runs nothing more: an illegal address, a launch timeout, an
+// assert and the other faults of a kernel. The runtime and the driver number them alike.
+bool KillsContext(std::uint32_t result) {
+  return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
+}
+
+std::string HaveNoRecord(std::uint64_t count, const char* noun) {
+  return Counted(count, noun) + (count == 1 ? " has" : " have") + " no GPU record";
+}
+
+// Counts a process's records into the books of their windows.
+class Counter {
  public:
-  Auditor(const Model& model, Process& process)
+  Counter(const Model& model, const Process& process)
       : model_(model),
         process_(process),
         books_(process.windows.size()),
-        answered_(process.calls.size()) {
-    // For each window, the one that reaches furthest of those that begin no later.
+        answers_(process.calls.size()) {
     for (std::size_t i = 0; i < process.windows.size(); ++i) {
       const bool inside =
           i > 0 && process.windows[i].end_ns <= process.windows[outermost_.back()].end_ns;
@@ -37,20 +66,35 @@ class Auditor {
     }
   }
 
-  void Run() {
+  std::vector<Books> Run() && {
+    CallFinder calls(process_.calls);
+    for (const std::uint32_t id : process_.unsure_launches.ids) {
+      if (const Event* launch = calls.Find(id))
+        answers_[process_.calls.IndexOf(*launch)] = kConditional;
+    }
     for (const Kind kind : kGpuKinds) CountWork(kind);
     CountCalls();
-    for (const MemoryEvent& event : process_.um)
-      CountTime(Kind::kUm, event, books_[WindowAt(event.start)]);
-    for (const RangeEvent& range : process_.ranges)
-      CountTime(Kind::kRange, range, books_[WindowAt(range.start)]);
-    for (std::size_t i = 0; i < books_.size(); ++i) {
-      ReportMissing(books_[i], process_.windows[i]);
-      ReportTimes(books_[i], process_.windows[i]);
+    for (const KindRow& row : kKindTable) {
+      // The times of syncs and allocations enter no statistic, and CountWork has seen the work.
+      if (IsGpuWork(row.kind) || row.kind == Kind::kCall || row.kind == Kind::kSync ||
+          row.kind == Kind::kAllocation)
+        continue;
+      WithRecords(process_, row.kind, [&](const auto& records) {
+        for (const Event& event : records) {
+          if (!event.timed()) CountUntimed(row.kind, event, books_[WindowAt(event.start)]);
+        }
+      });
     }
+    return std::move(books_);
   }
 
  private:
+  // Why a call owes no more records, as bits.
+  enum Answer : std::uint8_t {
+    kHasWork = 1,
+    kConditional = 2,  // it may have launched a conditional node, whose condition may be false
+  };
+
   [[nodiscard]] std::size_t WindowAt(std::int64_t time) const {
     const auto& windows = process_.windows;
     if (windows.size() == 1) return 0;
@@ -60,13 +104,9 @@ class Auditor {
     return outermost_[static_cast<std::size_t>(after - windows.begin() - 1)];
   }
 
-  void CountTime(Kind kind, const Event& event, Books& books) const {
-    if (!event.timed()) CountUntimed(kind, event, books);
-  }
-
   void CountUntimed(Kind kind, const Event& event, Books& books) const {
     if (const auto source = SourceOf(kind, model_.ShapeOf(event)))
-      ++books.untimed[static_cast<std::size_t>(*source)];
+      ++books.untimed[IndexOf(*source)];
   }
 
   void CountWork(Kind kind) {
@@ -74,143 +114,220 @@ class Auditor {
     for (const Event& work : process_.Of(kind)) {
       const Event* call = calls.Find(work.correlation);
       Books& books = books_[WindowAt(call != nullptr ? call->midpoint() : work.start)];
-      ++books.work[static_cast<std::size_t>(kind)];
-      if (kind != Kind::kKernel && !model_.ShapeOf(work).size())
-        ++books.unsized[static_cast<std::size_t>(kind)];
-      CountTime(kind, work, books);
-      if (call == nullptr) {
-        ++books.work_without_call;
+      ++books.Of(kind).work;
+      if (kind != Kind::kKernel && !model_.ShapeOf(work).size()) {
+        const bool in_body = call != nullptr
+                                 ? (answers_[process_.calls.IndexOf(*call)] & kConditional) != 0
+                                 : work.correlation == 0;
+        ++(in_body ? books.Of(kind).unsized_in_body : books.Of(kind).unsized);
+      }
+      if (!work.timed()) CountUntimed(kind, work, books);
+      if (call != nullptr) {
+        answers_[process_.calls.IndexOf(*call)] |= kHasWork;
+        if (work.timed() && work.start < call->start) ++books.before_launch;
         continue;
       }
-      answered_[process_.calls.IndexOf(*call)] = 1;
-      if (work.timed() && work.start < call->start) ++books.before_launch;
+      const UnsureLaunches::Candidates* launches = process_.unsure_launches.Of(work);
+      const bool has_launch = launches != nullptr && launches->first != launches->end;
+      ++(has_launch ? books.work_of_several_launches : books.work_without_call);
     }
   }
 
   void CountCalls() {
-    std::optional<Captures> captures;
     std::uint32_t previous = 0;
     for (const Event& call : process_.calls) {
-      const bool nested =
-          std::exchange(previous, call.correlation) == call.correlation && call.correlation != 0;
+      // Of the calls that share an id, the outermost answers for the work.
+      const bool nested = call.correlation != 0 && call.correlation == previous;
+      previous = call.correlation;
       if (call.timed() && model_.call_traits[call.shape] == 0) continue;
-      const std::size_t index = WindowAt(call.midpoint());
-      Books& books = books_[index];
-      CountTime(Kind::kCall, call, books);
-      if (nested || model_.ShapeOf(call).result != 0) continue;
-      const bool answered = answered_[process_.calls.IndexOf(call)] != 0;
-      if (model_.Does(call, kPrefetches)) books.prefetch_outstanding = true;
-      if (answered || model_.Does(call, kBlocks)) books.prefetch_outstanding = false;
-      if (answered ||
-          (model_.call_traits[call.shape] & (kLaunches | kCopiesMemory | kSetsMemory)) == 0)
+      const std::size_t window = WindowAt(call.midpoint());
+      Books& books = books_[window];
+      if (!call.timed()) CountUntimed(Kind::kCall, call, books);
+      if (nested || answers_[process_.calls.IndexOf(call)] != 0) continue;
+      const Shape& shape = model_.ShapeOf(call);
+      if (books.fatal_result == 0 && KillsContext(shape.result)) books.fatal_result = shape.result;
+      const std::optional<Kind> due = WorkDue(call, process_.windows[window]);
+      if (!due) continue;
+      const bool graph = model_.Does(call, kLaunchesGraph);
+      if (graph && LacksCallFacts(process_, shape)) {
+        ++books.graphs_without_work;
         continue;
-      // A call that straddles a mark may have run while its kind was being switched.
-      const WindowInfo& window = process_.windows[index];
-      if (!window.keep_all && call.timed() &&
-          (call.start < window.begin_ns || call.end > window.end_ns))
-        continue;
-      if (!captures) captures.emplace(model_, process_);
-      if (captures->Hold(call)) continue;
-      const Kind kind = model_.Does(call, kLaunches)       ? Kind::kKernel
-                        : model_.Does(call, kCopiesMemory) ? Kind::kCopy
-                                                           : Kind::kMemset;
-      ++books.calls_without_work[static_cast<std::size_t>(kind)];
+      }
+      ++books.Of(*due).calls_without_work;
+      books.graph_owes_work = books.graph_owes_work || graph;
     }
   }
 
-  void ReportMissing(const Books& books, WindowInfo& window) const {
-    std::uint64_t explained = 0;
-    for (const Gap& gap : window.gaps)
-      explained += gap.sources == Bit(Source::kKernels) ? gap.records : 0;
-    const std::string remedy = absl::StrCat(
-        "Run `gpuprof doctor`",
-        process_.info.cupti_version.empty() ? ""
-                                            : ": CUPTI " + Printable(process_.info.cupti_version) +
-                                                  " may not support this GPU or driver",
-        ".");
-    const std::uint64_t launches = books.calls_without_work[0];
-    if (launches > explained) {
-      const std::uint64_t count = launches - explained;
-      window.Add({Bit(Source::kKernels), CoverageState::kPartial,
-                  Counted(count, "launch") + (count == 1 ? " has" : " have") + " no GPU record.",
-                  remedy, count});
-    }
-    for (const auto& [kind, noun] :
-         {std::pair(Kind::kCopy, "copy call"), std::pair(Kind::kMemset, "memset call")}) {
-      const auto index = static_cast<std::size_t>(kind);
-      if (books.unsized[index] > 0) {
-        window.Add({Bit(*SourceOf(kind, {})), CoverageState::kPartial,
-                    "Nodes of a CUDA graph that was instantiated before gpuprof started are "
-                    "counted and timed, but CUPTI does not give their size or direction.",
-                    "Start gpuprof once before the graph is instantiated.", books.unsized[index],
-                    Gap::Effect::kDetail});
-      }
-      const std::uint64_t count = books.calls_without_work[index];
-      if (count == 0) continue;
-      // Some leave none by design, so these count as loss only beside other signs of it.
-      const bool suspect = books.work[index] == 0 || launches > explained;
-      window.Add({Bit(*SourceOf(kind, {})),
-                  suspect ? CoverageState::kPartial : CoverageState::kComplete,
-                  Counted(count, noun) + (count == 1 ? " has" : " have") +
-                      " no GPU record, as is normal only for zero bytes or for work that the CPU "
-                      "did itself.",
-                  suspect ? remedy : ""});
-    }
-    if (books.prefetch_outstanding && !window.keep_all) {
-      window.Add({kMigrations & window.sources, CoverageState::kPartial,
-                  "A prefetch may still have been running at Stop, and CUPTI gives no way to wait "
-                  "for one.",
-                  "Synchronize before Stop."});
-    }
-    if (books.work_without_call > 0 && (window.sources & Bit(Source::kAttribution)) != 0) {
-      window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
-                  "GPU work has no API call in the trace, so it belongs to no range.", "",
-                  books.work_without_call, Gap::Effect::kDetail});
-    }
-    if (!process_.range_index.exact()) {
-      window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
-                  "Too many ranges overlap without nesting to follow them all.",
-                  "Use push and pop ranges.", 0, Gap::Effect::kUnsure});
-    }
-  }
-
-  static void ReportTimes(const Books& books, WindowInfo& window) {
-    for (std::size_t source = 0; source < kSourceCount; ++source) {
-      const std::uint64_t count = books.untimed[source];
-      if (count == 0) continue;
-      const Sources bit = Sources{1} << source;
-      if (!window.forced || (bit & kGpuWork) == 0) {
-        window.Add(
-            {bit, CoverageState::kPartial,
-             "Records have no usable time. They are counted, and left out of time statistics.", "",
-             count, Gap::Effect::kDetail});
-        continue;
-      }
-      constexpr char kRemedy[] = "Synchronize before Stop, or raise GPUPROF_DEADLINE.";
-      window.Add({bit, CoverageState::kPartial,
-                  "GPU work was still pending at Stop's deadline. It is counted, and has no times.",
-                  kRemedy, count, Gap::Effect::kDetail});
-      window.Add({kUmSources & window.sources, CoverageState::kPartial,
-                  "GPU work was still pending at Stop's deadline, and may have gone on to fault.",
-                  kRemedy});
-    }
-    if (books.before_launch > 0) {
-      window.Add({kGpuWork, CoverageState::kComplete,
-                  "GPU work is stamped before its launch, as the GPU's clock is only roughly "
-                  "aligned. Its duration holds; it is left out of queue times.",
-                  "", books.before_launch, Gap::Effect::kDetail});
-    }
+  // The kind of record that a call should have led to.
+  std::optional<Kind> WorkDue(const Event& call, const WindowInfo& window) {
+    std::optional<Kind> kind;
+    if (model_.Does(call, kLaunches)) kind = Kind::kKernel;
+    if (model_.Does(call, kCopiesMemory)) kind = Kind::kCopy;
+    if (model_.Does(call, kSetsMemory)) kind = Kind::kMemset;
+    const Shape& shape = model_.ShapeOf(call);
+    if (!kind || shape.result != 0 || (shape.flags & kNoWorkDue) != 0) return std::nullopt;
+    // A call that straddles an edge may have run while its kind was being switched.
+    const bool straddles =
+        call.timed() && (call.start < window.begin_ns || call.end > window.end_ns);
+    if (straddles && !window.keep_all) return std::nullopt;
+    if (!captures_) captures_.emplace(model_, process_);
+    return captures_->Hold(call) ? std::nullopt : kind;
   }
 
   const Model& model_;
-  Process& process_;
+  const Process& process_;
   std::vector<Books> books_;
+  // For each window, the one that reaches furthest of those that begin no later.
   std::vector<std::size_t> outermost_;
-  std::vector<std::uint8_t> answered_;
+  std::vector<std::uint8_t> answers_;  // by call
+  std::optional<Captures> captures_;
+};
+
+// Turns one window's books into gaps.
+class Auditor {
+ public:
+  Auditor(const Process& process, bool delivers, const Books& books, WindowInfo& window)
+      : process_(process), delivers_(delivers), books_(books), window_(window) {}
+
+  void Run() {
+    const bool launches_lost = ReportLaunches();
+    ReportTransfers(Source::kCopies, "copy call", books_.copies, launches_lost);
+    ReportTransfers(Source::kMemsets, "memset call", books_.memsets, launches_lost);
+    ReportAttribution();
+    for (const SourceRow& row : kSourceTable) ReportUntimed(row.source);
+    if (books_.before_launch > 0) {
+      window_.Add({kGpuWork, CoverageState::kComplete,
+                   "GPU work is stamped before its launch, as the GPU's clock is only roughly "
+                   "aligned. Its duration holds; it is left out of queue times.",
+                   "", books_.before_launch, Gap::Effect::kDetail});
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string DoctorRemedy() const {
+    const std::string& version = process_.info.cupti_version;
+    if (version.empty()) return "Run `gpuprof doctor`.";
+    return "Run `gpuprof doctor`: CUPTI " + Printable(version) +
+           " may not support this GPU or driver.";
+  }
+
+  // Returns whether any are lost that no gap had told of.
+  bool ReportLaunches() {
+    // The recorder counts the kernels that it leaves out, as under a filter.
+    std::uint64_t explained = 0;
+    for (const Gap& gap : window_.gaps)
+      explained += gap.sources == Bit(Source::kKernels) ? gap.records : 0;
+    const std::uint64_t lost =
+        books_.kernels.calls_without_work - std::min(explained, books_.kernels.calls_without_work);
+    if (lost > 0) {
+      window_.Add({Bit(Source::kKernels), CoverageState::kPartial,
+                   HaveNoRecord(lost, "launch") + ".", DoctorRemedy(), lost});
+    }
+    if (lost > 0 && books_.graph_owes_work) {
+      window_.Add({kGpuWork & ~Bit(Source::kKernels), CoverageState::kPartial,
+                   "A graph launch has no GPU record, and may have had copies or memsets.",
+                   DoctorRemedy()});
+    }
+    const bool all_explained =
+        books_.kernels.calls_without_work + books_.graphs_without_work <= explained;
+    if (books_.graphs_without_work == 0 || all_explained) return lost > 0;
+    // An empty graph is the likelier cause, provided that other work came through, and all of it.
+    const bool suspect = !delivers_ || lost > 0 || books_.work_without_call > 0;
+    window_.Add({kGpuWork, suspect ? CoverageState::kPartial : CoverageState::kComplete,
+                 HaveNoRecord(books_.graphs_without_work, "graph launch") +
+                     ", as is normal only for a graph that gives the GPU no work.",
+                 suspect ? "Record again with this release, which can tell." : ""});
+    return lost > 0;
+  }
+
+  void ReportTransfers(Source source, const char* noun, const KindBooks& books,
+                       bool launches_lost) {
+    if (books.unsized > 0) {
+      window_.Add({Bit(source), CoverageState::kPartial,
+                   "Nodes of a CUDA graph that was instantiated before gpuprof started are "
+                   "counted and timed, but CUPTI does not give their size or direction.",
+                   "Start gpuprof once before the graph is instantiated.", books.unsized,
+                   Gap::Effect::kDetail});
+    }
+    if (books.unsized_in_body > 0) {
+      window_.Add({Bit(source), CoverageState::kPartial,
+                   "Copies and memsets in a graph's conditional nodes are counted and timed, but "
+                   "CUPTI does not give their size or direction.",
+                   "", books.unsized_in_body, Gap::Effect::kDetail});
+    }
+    if (books.calls_without_work == 0) return;
+    // Some leave no record by design, so these count as loss only beside another sign of it: lost
+    // launches, or no record of their kind at all. Where calls cannot say that they had zero bytes,
+    // a lone one among other work is no such sign.
+    const bool lone = books.calls_without_work == 1 && delivers_ && LacksCallFacts(process_, {});
+    const bool suspect = launches_lost || (books.work == 0 && !lone);
+    window_.Add({Bit(source), suspect ? CoverageState::kPartial : CoverageState::kComplete,
+                 HaveNoRecord(books.calls_without_work, noun) +
+                     ", as is normal only for zero bytes or for work that the CPU did itself.",
+                 suspect ? DoctorRemedy() : ""});
+  }
+
+  void ReportAttribution() {
+    constexpr Sources kAttribution = Bit(Source::kAttribution);
+    if (books_.work_without_call > 0 && (window_.sources & kAttribution) != 0) {
+      window_.Add({kAttribution, CoverageState::kPartial,
+                   "GPU work has no API call in the trace, so it belongs to no range.", "",
+                   books_.work_without_call, Gap::Effect::kDetail});
+    }
+    if (books_.work_of_several_launches > 0) {
+      window_.Add(
+          {kAttribution, CoverageState::kComplete,
+           "Work in a graph's conditional node fits several launches, and counts only toward "
+           "the ranges that they share.",
+           "Synchronize after each launch, or begin the graph with a kernel.",
+           books_.work_of_several_launches, Gap::Effect::kDetail});
+    }
+    if (!process_.range_index.exact()) {
+      window_.Add({kAttribution, CoverageState::kPartial,
+                   "Too many ranges overlap without nesting to follow them all.",
+                   "Use push and pop ranges.", 0, Gap::Effect::kUnsure});
+    }
+  }
+
+  void ReportUntimed(Source source) {
+    const std::uint64_t count = books_.untimed[IndexOf(source)];
+    if (count == 0) return;
+    const bool is_work = (Bit(source) & kGpuWork) != 0;
+    if (is_work && books_.fatal_result != 0) {
+      window_.Add({Bit(source), CoverageState::kPartial,
+                   absl::StrCat("GPU work has no times, and may never have run: CUDA error ",
+                                books_.fatal_result, " killed its context."),
+                   "Find the kernel at fault with compute-sanitizer.", count,
+                   Gap::Effect::kUnsure});
+    } else if (is_work && window_.forced) {
+      constexpr char kRemedy[] = "Synchronize before Stop, or raise GPUPROF_DEADLINE.";
+      window_.Add(
+          {Bit(source), CoverageState::kPartial,
+           "GPU work was still pending at Stop's deadline. It is counted, and has no times.",
+           kRemedy, count, Gap::Effect::kDetail});
+      window_.Add({kUmSources & window_.sources, CoverageState::kPartial,
+                   "GPU work was still pending at Stop's deadline, and may have gone on to fault.",
+                   kRemedy});
+    } else {
+      window_.Add(
+          {Bit(source), CoverageState::kPartial,
+           "Records have no usable time. They are counted, and left out of time statistics.", "",
+           count, Gap::Effect::kDetail});
+    }
+  }
+
+  const Process& process_;
+  const bool delivers_;
+  const Books& books_;
+  WindowInfo& window_;
 };
 
 }  // namespace
 
-void Reconcile(const Model& model, Process& process) { Auditor(model, process).Run(); }
+void Reconcile(const Model& model, Process& process, bool delivers) {
+  const std::vector<Books> books = Counter(model, process).Run();
+  for (std::size_t i = 0; i < books.size(); ++i)
+    Auditor(process, delivers, books[i], process.windows[i]).Run();
+}
 
 }  // namespace gpuprof::impl

@@ -1,125 +1,64 @@
 // Decides which records belong to a process's windows. docs/format.md states the rule.
 
+#include <algorithm>
+#include <optional>
+#include <vector>
+
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/call_finder.h"
+#include "lib/analyze/stretches.h"
 
 namespace gpuprof::impl {
 namespace {
 
-// Windows that overlap, as one.
-struct Stretch {
-  std::int64_t begin;
-  std::int64_t end;
-  bool shared_begin;
-  bool shared_end;
-  bool has_calls;
-  bool lost_calls;
-  WindowInfo* window;
-  std::int64_t work_end = 0;
-
-  [[nodiscard]] bool Holds(std::int64_t time) const { return begin <= time && time <= end; }
-};
-
-class Stretches {
- public:
-  explicit Stretches(std::vector<WindowInfo>& windows) {
-    for (WindowInfo& window : windows) {
-      const bool lost = std::any_of(window.gaps.begin(), window.gaps.end(), [](const Gap& gap) {
-        return gap.state == CoverageState::kPartial && (gap.sources & Bit(Source::kApiCalls)) != 0;
-      });
-      const Stretch next{window.begin_ns,
-                         window.end_ns,
-                         window.shared_begin,
-                         window.shared_end,
-                         (window.sources & Bit(Source::kApiCalls)) != 0,
-                         lost,
-                         &window};
-      if (all_.empty() || next.begin > all_.back().end) {
-        all_.push_back(next);
-        continue;
-      }
-      Stretch& last = all_.back();
-      last.lost_calls |= lost;
-      if (next.end > last.end)
-        std::tie(last.end, last.shared_end) = std::tie(next.end, next.shared_end);
-    }
-  }
-
-  // The last that begins by `time`, or else the first.
-  Stretch& Near(std::int64_t time) {
-    return *(std::partition_point(all_.begin() + 1, all_.end(),
-                                  [&](const Stretch& s) { return s.begin <= time; }) -
-             1);
-  }
-  // Null if every one ends before `time`.
-  const Stretch* FirstEndingAfter(std::int64_t time) const {
-    const auto found = std::partition_point(all_.begin(), all_.end(),
-                                            [&](const Stretch& s) { return s.end < time; });
-    return found == all_.end() ? nullptr : &*found;
-  }
-  bool Hold(const Event& event) {
-    return event.start == 0 || Near(event.midpoint()).Holds(event.midpoint());
-  }
-  // A kernel may fault long after the Session that launched it was told to stop.
-  bool HoldWithWork(const Event& event) {
-    const Stretch& stretch = Near(event.start);
-    return event.start == 0 ||
-           (stretch.begin <= event.start && event.start <= std::max(stretch.end, stretch.work_end));
-  }
-
- private:
-  std::vector<Stretch> all_;
-};
-
-void MarkUnsure(WindowInfo& window, const char* cause, const char* remedy) {
-  Gap gap{window.sources & kCuptiSources, CoverageState::kPartial, cause, remedy};
-  gap.effect = Gap::Effect::kUnsure;
-  window.Add(gap);
+// Some records may be missing and others may not belong, so no count is a bound.
+void AddDoubt(WindowInfo& window, const char* cause, const char* remedy) {
+  window.Add({window.sources & kCuptiSources, CoverageState::kPartial, cause, remedy, 0,
+              Gap::Effect::kUnsure});
 }
 
-bool KeepWithoutCall(const Event& work, const CallFinder& calls, Stretch& stretch) {
-  const bool early = work.timed() && work.start < stretch.begin;
-  const bool late = !work.timed() || work.start > stretch.end;
-  if (!stretch.has_calls) {
-    if (stretch.shared_begin || (stretch.shared_end && late)) {
-      MarkUnsure(*stretch.window,
-                 "Without API calls, work near the edges of overlapping Sessions can only be told "
-                 "apart by when it ran.",
-                 "Trace API calls, or use one Session at a time.");
-    }
-    return !(stretch.shared_begin && early) && !(stretch.shared_end && late);
+void DoubtLaunch(const Stretch& stretch) {
+  AddDoubt(
+      *stretch.window,
+      "GPU work that does not name its launch, as in a graph's conditional node, may have been "
+      "launched inside the Session or outside it.",
+      "Synchronize before Start and before Stop.");
+}
+
+// With no calls to go by, the time that work ran stands in for its launch.
+bool KeepByTime(const Event& work, const Stretch& stretch) {
+  const bool early = stretch.shared_begin && work.timed() && work.start < stretch.begin;
+  const bool late = stretch.shared_end && (!work.timed() || work.start > stretch.end);
+  // Earlier work may run at any time in the stretch, and its own work at any time after it.
+  if (stretch.shared_begin || late) {
+    AddDoubt(*stretch.window,
+             "Without API calls, work near the edges of overlapping Sessions can only be told "
+             "apart by when it ran.",
+             "Trace API calls, or use one Session at a time.");
   }
-  const bool before_all = calls.before() == nullptr || calls.before()->midpoint() < stretch.begin;
-  const bool after_all =
-      work.correlation == 0 || calls.after() == nullptr || calls.after()->midpoint() > stretch.end;
-  if (stretch.shared_begin && (early || (before_all && !stretch.lost_calls))) return false;
+  return !early && !late;
+}
+
+// Ids are given out in order, so the calls on either side of a missing one say when it was made.
+// `calls` has just failed to find it.
+bool KeepByNeighbours(const Event& work, const CallFinder& calls, const Stretch& stretch) {
+  if (stretch.shared_begin) {
+    if (work.timed() && work.start < stretch.begin) return false;
+    const bool before_all = calls.before() == nullptr || calls.before()->midpoint() < stretch.begin;
+    // If calls were lost, the first of them may have been this one.
+    if (before_all && !stretch.lost_calls) return false;
+  }
+  const bool after_all = calls.after() == nullptr || calls.after()->midpoint() > stretch.end;
+  const bool late = !work.timed() || work.start > stretch.end;
   return !(stretch.shared_end && after_all && late);
 }
 
-void KeepWork(Process& process, Stretches& stretches) {
-  for (const Kind kind : kGpuKinds) {
-    CallFinder calls(process.calls);
-    process.Of(kind).KeepIf([&](const Event& work) {
-      const Event* call = calls.Find(work.correlation);
-      const Event* neighbour = calls.before();
-      Stretch& stretch =
-          stretches.Near(call != nullptr                        ? call->midpoint()
-                         : work.timed() || neighbour == nullptr ? work.start
-                                                                : neighbour->midpoint());
-      const bool keep =
-          call != nullptr ? stretches.Hold(*call) : KeepWithoutCall(work, calls, stretch);
-      if (keep) stretch.work_end = std::max(stretch.work_end, work.end);
-      return keep;
-    });
-  }
-}
-
-bool AnyWorkLacksCall(const Process& process) {
-  CallFinder calls(process.calls);
-  return std::any_of(kGpuKinds.begin(), kGpuKinds.end(), [&](Kind kind) {
-    return std::any_of(process.Of(kind).begin(), process.Of(kind).end(),
-                       [&](const Event& work) { return calls.Find(work.correlation) == nullptr; });
-  });
+// Work without an id is left out only if it ran before the stretch.
+bool KeepNameless(const Event& work, const Stretch& stretch) {
+  if (stretch.shared_begin && work.timed() && work.start < stretch.begin) return false;
+  const bool late = !work.timed() || work.start > stretch.end;
+  if (stretch.shared_begin || (stretch.shared_end && late)) DoubtLaunch(stretch);
+  return true;
 }
 
 std::int64_t LatestTime(const Process& process) {
@@ -131,51 +70,168 @@ std::int64_t LatestTime(const Process& process) {
   return latest;
 }
 
-void KeepRanges(const Model& model, Process& process, Stretches& stretches) {
-  std::optional<std::int64_t> latest;
-  process.ranges.KeepIf([&](RangeEvent& range) {
-    if (!range.timed()) return true;
-    range.cut = (model.ShapeOf(range).flags & kRangeOpen) != 0;
-    const Stretch* first = stretches.FirstEndingAfter(range.start);
-    if (first == nullptr || first->begin > range.end) return false;
-    std::int64_t limit = stretches.Near(range.end).end;
-    if (limit == kEndOfTime && range.cut) limit = *(latest = latest ? latest : LatestTime(process));
-    const Event whole = range;
-    range.start = std::max(range.start, first->begin);
-    range.end = std::max(range.start, range.cut ? std::min(limit, range.start + kMaxAmount)
-                                                : std::min(range.end, limit));
-    range.cut |= range.start != whole.start || range.end != whole.end;
+class Trimmer {
+ public:
+  Trimmer(const Model& model, Process& process, const Stretches& stretches,
+          const Intervals& kept_time)
+      : model_(model),
+        process_(process),
+        stretches_(stretches),
+        kept_time_(kept_time),
+        work_ends_(stretches.all().size()) {
+    CallFinder calls(process.calls);
+    for (const std::uint32_t id : process.unsure_launches.ids) {
+      const Event* call = calls.Find(id);
+      held_launches_.push_back(held_launches_.back() +
+                               (call != nullptr && stretches.Hold(*call) ? 1 : 0));
+    }
+  }
+
+  void Run() {
+    // Work goes first: it needs the calls from outside the windows, and the others need its end.
+    for (const KindRow& row : kKindTable) {
+      if (row.trim != Trim::kWithLaunch) continue;
+      CallFinder calls(process_.calls);
+      KeepIf(row.kind, [&](const Event& work) { return KeepWork(work, calls); });
+    }
+    for (const KindRow& row : kKindTable) {
+      switch (row.trim) {
+        case Trim::kByMidpoint:
+          KeepIf(row.kind, [&](const Event& event) {
+            return stretches_.Hold(event) || RanInKeptTime(event);
+          });
+          break;
+        case Trim::kUntilWorkEnds:
+          KeepIf(row.kind, [&](const Event& event) { return StartsByEndOfWork(event); });
+          break;
+        case Trim::kShorten:
+          process_.ranges.KeepIf([&](RangeEvent& range) { return Shorten(range); });
+          break;
+        case Trim::kWithLaunch:
+        case Trim::kNever:
+          break;
+      }
+    }
+  }
+
+ private:
+  template <class F>
+  void KeepIf(Kind kind, F keep) {
+    WithRecords(process_, kind, [&](auto& records) { records.KeepIf(keep); });
+  }
+
+  [[nodiscard]] bool RanInKeptTime(const Event& event) const {
+    return event.timed() && kept_time_.Touches(event.start, event.end);
+  }
+
+  // Work that has no times was still pending at the end.
+  [[nodiscard]] bool ReachesKeptTime(const Event& work, const Event* call) const {
+    if (call == nullptr) return RanInKeptTime(work);
+    return kept_time_.Touches(call->start, work.timed() ? work.end : kEndOfTime);
+  }
+
+  // A window keeps the work that was launched between its edges, whenever that ran.
+  bool KeepWork(const Event& work, CallFinder& calls) {
+    const Event* call = calls.Find(work.correlation);
+    // Of work that has no time either, only the call before its own says where it lies.
+    const Event* clue = call != nullptr || work.timed() ? call : calls.before();
+    const std::size_t index = stretches_.IndexNear(clue != nullptr ? clue->midpoint() : work.start);
+    const bool keep = ReachesKeptTime(work, call) ||
+                      (call != nullptr ? stretches_.Hold(*call)
+                                       : KeepWithoutCall(work, calls, stretches_.all()[index]));
+    if (keep) work_ends_[index] = std::max(work_ends_[index], work.end);
+    return keep;
+  }
+
+  [[nodiscard]] bool KeepWithoutCall(const Event& work, const CallFinder& calls,
+                                     const Stretch& stretch) const {
+    if (!stretch.has_calls) return KeepByTime(work, stretch);
+    if (work.correlation != 0) return KeepByNeighbours(work, calls, stretch);
+    const UnsureLaunches::Candidates* launches = process_.unsure_launches.Of(work);
+    if (launches == nullptr) return KeepNameless(work, stretch);
+    const std::uint32_t held = held_launches_[launches->end] - held_launches_[launches->first];
+    if (held == 0) {
+      // No launch in the window can have run it, unless the call of one is missing.
+      const bool others_work = stretch.shared_begin || !stretch.Holds(work.start);
+      return (stretch.lost_calls || !others_work) && KeepNameless(work, stretch);
+    }
+    if (launches->unseen || held < launches->end - launches->first) DoubtLaunch(stretch);
     return true;
+  }
+
+  // A kernel may fault long after the Session that launched it was told to stop.
+  [[nodiscard]] bool StartsByEndOfWork(const Event& event) const {
+    if (event.start == 0) return true;
+    const std::size_t index = stretches_.IndexNear(event.start);
+    const Stretch& stretch = stretches_.all()[index];
+    return stretch.begin <= event.start && event.start <= std::max(stretch.end, work_ends_[index]);
+  }
+
+  // Cuts a range to the stretches that it overlaps, and returns whether there is one.
+  bool Shorten(RangeEvent& range) {
+    if (!range.timed()) return true;
+    const Stretch* first = stretches_.FirstEndingAfter(range.start);
+    if (first == nullptr || first->begin > range.end) return false;
+    const Event whole = range;
+    const std::int64_t edge = stretches_.Near(range.end).end;
+    const bool open = IsOpen(model_, range);
+    range.start = std::max(range.start, first->begin);
+    // An open range lasts until the recording's end, not only until it was last written.
+    const std::int64_t end = open && !range.end_unknown
+                                 ? std::min(EndOfRecording(edge), range.start + kMaxAmount)
+                                 : std::min(range.end, edge);
+    range.end = std::max(range.start, end);
+    range.cut = open || range.start != whole.start || range.end != whole.end;
+    return true;
+  }
+
+  // A window that never closed ends with its last record.
+  std::int64_t EndOfRecording(std::int64_t edge) {
+    if (edge != kEndOfTime) return edge;
+    if (!latest_) latest_ = LatestTime(process_);
+    return *latest_;
+  }
+
+  const Model& model_;
+  Process& process_;
+  const Stretches& stretches_;
+  const Intervals& kept_time_;
+  std::vector<std::int64_t> work_ends_;  // by stretch, of the work that it keeps
+  // How many of the unsure launches before each lie in a window.
+  std::vector<std::uint32_t> held_launches_ = {0};
+  std::optional<std::int64_t> latest_;
+};
+
+bool AnyWorkLacksCall(const Process& process) {
+  CallFinder calls(process.calls);
+  return std::any_of(kGpuKinds.begin(), kGpuKinds.end(), [&](Kind kind) {
+    return std::any_of(process.Of(kind).begin(), process.Of(kind).end(), [&](const Event& work) {
+      return calls.Find(work.correlation) == nullptr && process.unsure_launches.Of(work) == nullptr;
+    });
   });
+}
+
+// An import has no edges. After a step of the clock there are edges, but no time can be held to
+// them.
+void KeepAll(const Model& model, Process& process) {
+  for (WindowInfo& window : process.windows) {
+    const bool has_others_work =
+        window.shared_begin || (window.shared_end && AnyWorkLacksCall(process));
+    if (!has_others_work) continue;
+    AddDoubt(
+        window,
+        "The clock was stepped, so work from just outside the Session cannot be told from its own.",
+        "Record again.");
+  }
+  for (RangeEvent& range : process.ranges) range.cut = IsOpen(model, range);
 }
 
 }  // namespace
 
-void KeepWindows(const Model& model, Process& process) {
-  if (std::any_of(process.windows.begin(), process.windows.end(),
-                  [](const WindowInfo& w) { return w.keep_all; })) {
-    for (WindowInfo& window : process.windows) {
-      if (!window.shared_begin && !(window.shared_end && AnyWorkLacksCall(process))) continue;
-      MarkUnsure(window,
-                 "The clock was stepped, so work from just outside the Session cannot be told from "
-                 "its own.",
-                 "Record again.");
-    }
-    for (RangeEvent& range : process.ranges)
-      range.cut = (model.ShapeOf(range).flags & kRangeOpen) != 0;
-    return;
-  }
-  Stretches stretches(process.windows);
-  KeepWork(process, stretches);
-  for (const KindRow& row : kKindTable) {
-    WithRecords(process, row.kind, [&](auto& records) {
-      if (row.trim == Trim::kByMidpoint)
-        records.KeepIf([&](const Event& event) { return stretches.Hold(event); });
-      if (row.trim == Trim::kUntilWorkEnds)
-        records.KeepIf([&](const Event& event) { return stretches.HoldWithWork(event); });
-    });
-  }
-  KeepRanges(model, process, stretches);
+void KeepWindows(const Model& model, Process& process, const Intervals& kept_time) {
+  const Stretches stretches(process.windows);
+  if (stretches.keep_all()) return KeepAll(model, process);
+  Trimmer(model, process, stretches, kept_time).Run();
 }
 
 }  // namespace gpuprof::impl

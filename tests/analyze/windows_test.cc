@@ -1,5 +1,6 @@
 // Which records a window keeps.
 
+#include "lib/format/frame_writer.h"
 #include "tests/support/synthetic.h"
 #include "tests/support/testing.h"
 
@@ -65,6 +66,60 @@ TEST_CASE("faults after Stop count for as long as the window's own work runs") {
   t.Um(impl::kUmGpuFault, 0x1000, 4, 13000, 13010);
   const Table table = MustTabulate(t.Build(), "um_kern_sum");
   CHECK(ColumnOf(table, "GPU Faults") == std::vector<std::string>{"2"});
+}
+
+TEST_CASE("a wait that begins in a window counts, however far past its end it lasts") {
+  Synthetic t = SharedWindow();
+  t.Range("step", 7000, 50000, 2);
+  t.Call("cudaDeviceSynchronize_v3020", 8000, 2).row.end = Synthetic::kOrigin + 40000;
+  GPUPROF_CHECK(t.Build(), Syncs().Count() == 1 && Syncs().In("step").Count() == 1);
+}
+
+TEST_CASE("a flight recorder keeps the work that ran in its time, whenever it was launched") {
+  Synthetic t = SharedWindow();
+  t.Kernel("over", 100, 150, 200);
+  t.Kernel("ancient", 200, 250, 3000);
+  t.Range("step", 450, 600);
+  t.Kernel("stall", 500, 550, 5000);
+  t.Kernel("later", 9500, 9600, 9700);
+  SECTION("in format 1.1, with its call and ranges if the chunks are whole from then") {
+    t.window.retained_from_ns = Synthetic::kOrigin + 400;
+    GPUPROF_CHECK(t.Build(), Kernels("stall").In("step").Count() == 1);
+  }
+  SECTION("in format 1.0") {
+    t.window.Add({impl::kAllSources, CoverageState::kComplete,
+                  "This flight recorder has let its older records go, as asked."});
+  }
+  GPUPROF_CHECK(t.Build(), Kernels().Count() == 2 && Kernels("ancient").Count() == 1 &&
+                               Kernels("stall").Count() == 1);
+}
+
+TEST_CASE("two snapshots of one flight recorder are read together, in either order") {
+  const std::string first = GPUPROF_TEST_DATA "/v1/snapshot_1.gpuprof";
+  const std::string second = GPUPROF_TEST_DATA "/v1/snapshot_2.gpuprof";
+  for (const auto& files : {std::vector{first, second}, {second, first}}) {
+    GPUPROF_CHECK(*Load(files), Kernels().Count() == 8 && Kernels("first_incident").Count() == 5);
+  }
+}
+
+TEST_CASE("a later view of a window replaces those that it covers, gaps and all") {
+  Synthetic t;
+  t.Kernel("k", 100, 200, 300);
+  t.Kernel("k", 5000, 5200, 5300);
+  impl::FrameWriter frames;
+  std::vector<impl::Segment> segments;
+  impl::ChunkBuilder chunks([&](const impl::EncodedChunk& chunk) {
+    segments.push_back(impl::Segment::InMemory(frames.Write({1, 1}, chunk)));
+  });
+  for (const Synthetic::Entry& entry : t.entries) chunks.Add(entry.kind, entry.shape, entry.row);
+  chunks.Cut();
+  t.window.closed = true;
+  impl::WindowInfo snapshot = t.window;
+  snapshot.end_ns = Synthetic::kOrigin + 4000;
+  snapshot.Add({impl::kGpuWork, CoverageState::kPartial, "Work was still running."});
+  segments.push_back(impl::Segment::InMemory(frames.Write({1, 3}, t.window)));
+  segments.push_back(impl::Segment::InMemory(frames.Write({1, 2}, snapshot)));
+  GPUPROF_CHECK(impl::Storage::MakeTrace(segments), Kernels().Count() == 2);
 }
 
 }  // namespace
