@@ -1,5 +1,7 @@
 #include "lib/convert/nsys_coverage.h"
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,13 +32,25 @@ Sources SourceKeyed(std::string_view key) {
   return 0;
 }
 
-// Whether it is one of gpuprof's exports that should hold a copy of its trace.
-bool HadTrace(Database& database) {
-  bool had = false;
+// Whether the export was written with a copy of its trace. Those of release 1.0 do not say.
+std::optional<bool> HadTrace(Database& database) {
+  std::optional<bool> had;
   database.ForEach("META_DATA_EXPORT", {}, [&](const Database::Row& row) {
-    if (row.Text("name") == nsys::kTraceKey && row.Text("value") == "true") had = true;
+    if (row.Text("name") == nsys::kTraceKey) had = row.Text("value") == "true";
   });
   return had;
+}
+
+// Only then can a token have carried a range from one thread to another.
+bool HasRangesOnSeveralThreads(Database& database) {
+  std::map<std::int64_t, std::int64_t> first_thread;  // by process
+  bool several = false;
+  database.ForEach(nsys::kNvtx, {}, [&](const Database::Row& row) {
+    const std::int64_t thread = row.Number("globalTid");
+    const std::int64_t first = first_thread.emplace(thread >> nsys::kIdBits, thread).first->second;
+    if (thread != first) several = true;
+  });
+  return several;
 }
 
 // From an export of gpuprof's own, in which its ranges have become NVTX. The table does not say in
@@ -55,7 +69,14 @@ WindowInfo StatedCoverage(Database& database) {
         {source, state, std::string(row.Text("reason").substr(0, kMaxStatedBytes)),
          std::string(row.Text("remedy").substr(0, kMaxStatedBytes)), 0, Gap::Effect::kUnsure});
   });
-  if (HadTrace(database)) {
+  const std::optional<bool> had_trace = HadTrace(database);
+  if (!had_trace.has_value() && HasRangesOnSeveralThreads(database)) {
+    window.Add({Bit(Source::kAttribution), CoverageState::kPartial,
+                "An export from gpuprof 1.0 does not say which ranges a token carried to other "
+                "threads.",
+                "Export the trace again.", 0, Gap::Effect::kUnsure});
+  }
+  if (had_trace.value_or(false)) {
     window.Add({window.sources, CoverageState::kPartial,
                 "The export was changed after gpuprof wrote it.",
                 "Export the trace again, and keep your own changes in new tables.", 0,

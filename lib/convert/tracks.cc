@@ -1,5 +1,6 @@
 #include "lib/convert/tracks.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -200,22 +201,32 @@ class Walker {
     });
   }
 
-  // Whatever the filter, since a level makes no sense without all its changes.
+  // Whatever the filter, since a level makes no sense without all its changes. It goes by
+  // lifetimes, since a reset frees memory without a record of release.
   void Allocations() {
+    struct Change {
+      std::int64_t time, bytes;
+      const Shape* allocation;
+    };
+    std::vector<Change> changes;
+    for (const MemoryMap::Region& region : process_->memory.regions()) {
+      if (region.is_label || region.event == kNone) continue;
+      const MemoryEvent& allocation = process_->allocations[region.event];
+      const Shape* shape = &model_.ShapeOf(allocation);
+      changes.push_back({allocation.start, region.bytes, shape});
+      if (region.freed_ns != 0) changes.push_back({region.freed_ns, -region.bytes, shape});
+    }
+    std::stable_sort(changes.begin(), changes.end(),
+                     [](const Change& a, const Change& b) { return a.time < b.time; });
     std::map<std::uint64_t, std::int64_t> held;  // by track
-    for (const MemoryEvent& event : process_->allocations) {
-      const MemoryMap::Region& region =
-          process_->memory
-              .regions()[process_->memory.RegionOf(process_->allocations.IndexOf(event))];
-      if (region.event == kNone) continue;
-      const Shape& shape = model_.ShapeOf(process_->allocations[region.event]);
+    for (const Change& change : changes) {
+      const std::uint32_t memory = change.allocation->target_memory;
       const Track& parent =
-          MemoryKindOf(shape.target_memory) == MemoryKind::kPinned ? *root_ : Device(shape.device);
+          MemoryKindOf(memory) == MemoryKind::kPinned ? *root_ : Device(change.allocation->device);
       const Track& track = TrackNamed(
-          &parent, absl::StrCat(MemoryKindLabel(shape.target_memory), " memory allocated"),
-          Type::kBytesCounter);
-      AddTo(held[track.id], model_.ShapeOf(event).type == kAllocate ? region.bytes : -region.bytes);
-      sink_.OnCounter(track, std::max<std::int64_t>(0, event.start - zero_), held[track.id]);
+          &parent, absl::StrCat(MemoryKindLabel(memory), " memory allocated"), Type::kBytesCounter);
+      AddTo(held[track.id], change.bytes);
+      sink_.OnCounter(track, std::max<std::int64_t>(0, change.time - zero_), held[track.id]);
     }
   }
 

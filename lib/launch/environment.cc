@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
-#include <set>
 
 #include "absl/strings/str_split.h"
 #include "lib/base/environment.h"
@@ -49,9 +49,15 @@ Status RunLog::Open() {
 std::vector<std::string> RunLog::Paths() const {
   const std::string entries = *file_->ReadAll(SIZE_MAX - 1);
   std::vector<std::string> paths;
-  std::set<std::string> seen;
   for (const auto entry : absl::StrSplit(entries, '\0', absl::SkipEmpty())) {
-    if (seen.emplace(entry).second) paths.emplace_back(entry);
+    std::string path(entry);
+    const bool withdrawn = path[0] == '-';
+    if (withdrawn || path[0] == '+') path.erase(0, 1);
+    const auto known = std::find(paths.begin(), paths.end(), path);
+    if (withdrawn && known != paths.end())
+      paths.erase(known);
+    else if (!withdrawn && known == paths.end())
+      paths.push_back(path);
   }
   return paths;
 }

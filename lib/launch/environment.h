@@ -14,13 +14,14 @@ namespace gpuprof::impl {
 // Sets CUDA's and NVTX's injection variables. Fails if another profiler has.
 Status InjectRecorder();
 
-// Where each process leaves the path of its trace. It lives in memory and goes with this process,
-// however that ends.
+// Where each process appends "+PATH\0" for a trace that it made or failed to make, and "-PATH\0"
+// for one that it renamed or deleted. It lives in memory and goes with this process, however that
+// ends.
 class RunLog {
  public:
   // Makes it, and sets its variable.
   Status Open();
-  // In order of arrival, each once.
+  // Those that stand, in order of arrival.
   [[nodiscard]] std::vector<std::string> Paths() const;
 
  private:

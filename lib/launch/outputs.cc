@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_replace.h"
@@ -101,12 +102,15 @@ Status Rename(std::string& path, const std::string& to) {
 }
 
 // The name goes to the first process with GPU work, or else to the first that recorded any CUDA.
+// One that recorded none gets it only if it is alone and replaces nothing.
 Status GiveName(const std::string& name, std::vector<Claimant>& claimants, bool overwrite) {
   const auto best =
       std::max_element(claimants.begin(), claimants.end(),
                        [](const Claimant& a, const Claimant& b) { return a.content < b.content; });
-  if (best->content == Content::kNothing || *best->path == name) return {};
+  if (*best->path == name) return {};
   std::error_code error;
+  const bool uncontested = claimants.size() == 1 && !fs::exists(name, error);
+  if (best->content == Content::kNothing && !uncontested) return {};
   for (Claimant& holder : claimants) {
     if (*holder.path != name) continue;
     if (holder.content == best->content || fs::exists(holder.path_with_pid, error)) return {};

@@ -1,7 +1,7 @@
 // The trace files of a run: checked before the program starts, and given their names after it ends.
 //
-// Under `run` the recorder replaces nothing. A process that finds its name taken adds its id. So an
-// earlier trace stays whole until there is a new one to rename over it.
+// Under `run` the recorder replaces nothing: a process that finds its name taken keeps its id in
+// the name. So an earlier trace stays whole until there is a new one to rename over it.
 #pragma once
 
 #include <gpuprof/status.h>

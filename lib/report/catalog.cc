@@ -117,7 +117,7 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
     table.state = Assess(selection.model(), kAllSources).state;
     return;
   }
-  const Assessment assessment = Assess(selection.model(), sources);
+  const Assessment assessment = selection.Coverage(sources);
   table.state = assessment.state;
   std::vector<std::string> notes;
   if (!had_rows && assessment.known() && !assessment.lower_bound) {
@@ -132,6 +132,7 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
     if (std::string note = selection.UnmatchedKernelNote(); !note.empty())
       notes.push_back(std::move(note));
   }
+  for (std::string& note : selection.NarrowingNotes()) notes.push_back(std::move(note));
   notes.insert(notes.end(), assessment.notes.begin(), assessment.notes.end());
   if (selection.TakeUndecided() > 0) {
     table.state = std::max(table.state, CoverageState::kPartial);

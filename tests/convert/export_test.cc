@@ -63,6 +63,29 @@ TEST_CASE("a token's parent survives the SQLite export") {
   CHECK(At(MustTabulate(tables, "range_tree"), "step", "Bytes (B)") == "4096");
 }
 
+TEST_CASE("an export from release 1.0 passes nothing that a token could change") {
+  const Scratch scratch;
+  const std::string as_then =
+      "DELETE FROM META_DATA_EXPORT WHERE name = 'GPUPROF_HOLDS_TRACE';"
+      "UPDATE NVTX_EVENTS SET gpuprofId = NULL, gpuprofParentId = NULL";
+  const Trace old = ThroughSqlite(WithToken().Build(), {}, as_then);
+  CHECK(Outcome(old, Copies().In("step").Count() == 0) == "inconclusive");
+  GPUPROF_CHECK(old, Copies().Count() == 1);
+  GPUPROF_CHECK(ThroughSqlite(Step({{"k", 10}}).Build(), {}, as_then),
+                Kernels().In("step").Count() == 1);
+}
+
+TEST_CASE("the level of allocated memory falls at a reset") {
+  const Scratch scratch;
+  Synthetic t;
+  t.Allocate(0x10000, 4096, 100);
+  t.Call("cudaDeviceReset_v3020", 200);
+  t.Allocate(0x90000, 1024, 300);
+  REQUIRE_OK(impl::ExportTrace(t.Build(), {}, "t.json"));
+  CHECK_HAS(ReadFile("t.json"), "{\"bytes\":1024}");
+  CHECK_LACKS(ReadFile("t.json"), "{\"bytes\":5120}");
+}
+
 TEST_CASE("every report reads the same after the SQLite export") {
   const Scratch scratch;
   std::mt19937 random(GENERATE(1U, 2U, 3U));

@@ -107,6 +107,20 @@ TEST_CASE("loss is named under -q, and a whole trace gets one line") {
             "trace is lost");
 }
 
+TEST_CASE("a trace that its process withdrew is not reported") {
+  const Scratch scratch;
+  const std::string log = R"(printf '+/a\0+/b\0-/a\0' >>"$GPUPROF_INTERNAL_RUN_LOG")";
+  const std::string err = Gpuprof({"run", "bash", "-c", log}).err;
+  CHECK_HAS(err, "\"/b\"");
+  CHECK_LACKS(err, "\"/a\"");
+}
+
+TEST_CASE("a lone trace without GPU work takes a name that is free") {
+  const Scratch scratch;
+  Gpuprof({"run", "-o", "t.gpuprof", "--capture", "range:never", Program(), "exit"});
+  CHECK(scratch.Files() == Words{"t.gpuprof"});
+}
+
 TEST_CASE("run --detach tells the recorder") {
   const Scratch scratch;
   CHECK(Gpuprof({"run", "--detach", "printenv", "GPUPROF_DETACH"}).out == "1\n");

@@ -63,6 +63,18 @@ TEST_CASE("check: exit codes, budgets and JUnit") {
   CHECK_HAS(ReadFile("out.xml"), "name=\"Copies().Count() &lt; 1\"");
 }
 
+TEST_CASE(
+    "a table names the device that never occurred, and is whole within the recording's filter") {
+  Synthetic t = Step({{"forward", 10}});
+  CHECK_HAS(MustTabulate(t.Build(), "cuda_gpu_kern_sum", Filter().OnDevice(9)), "device 9");
+  t.window.kernel_filter = "forward";
+  t.window.Add({impl::Bit(Source::kKernels), CoverageState::kPartial,
+                "Kernels that do not match \"forward\" were left out.", "", 3});
+  CHECK(MustTabulate(t.Build(), "cuda_gpu_kern_sum").state == CoverageState::kPartial);
+  CHECK(MustTabulate(t.Build(), "cuda_gpu_kern_sum", Filter().Kernel("forward")).state ==
+        CoverageState::kComplete);
+}
+
 TEST_CASE("an empty value is a mistake, and never turns a flag off") {
   const Scratch scratch;
   for (const std::vector<std::string>& words : std::vector<std::vector<std::string>>{
