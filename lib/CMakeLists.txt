@@ -43,7 +43,8 @@ file(GLOB sources CONFIGURE_DEPENDS base/*.cc format/*.cc)
 list(FILTER sources EXCLUDE REGEX "format/(.*_decoder|frame_reader|modules|range_table)\\.cc$")
 gpuprof_objects(gpuprof_common ${sources})
 set(members "")
-set(objects $<TARGET_OBJECTS:gpuprof_common>)
+gpuprof_objects(gpuprof_layout layout.cc)
+set(objects $<TARGET_OBJECTS:gpuprof_common> $<TARGET_OBJECTS:gpuprof_layout>)
 
 if(GPUPROF_BUILD_RECORDER)
   include(record/Recorder.cmake)
@@ -61,7 +62,7 @@ if(GPUPROF_BUILD_SUMMARIZER)
 endif()
 
 # libgpuprof.a. A program takes only the members that it calls, so the three targets share the file.
-add_library(gpuprof STATIC ${members})
+add_library(gpuprof STATIC ${members} $<TARGET_OBJECTS:gpuprof_layout>)
 set_target_properties(gpuprof PROPERTIES LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_libraries(gpuprof PUBLIC gpuprof_headers INTERFACE ${GPUPROF_SUMMARIZER_SHARED})
 add_library(gpuprof::gpuprof ALIAS gpuprof)

@@ -3,11 +3,35 @@
 //   if (gpuprof::Status started = gpuprof::Start(); !started.ok()) std::cerr << started << '\n';
 #pragma once
 
+#include <gpuprof/version.h>
+
 #include <ostream>
 #include <string>
 #include <utility>
 
+// Strings and containers cross into the library through every header that includes this one, so
+// both sides must lay them out alike. A program with an unusual layout refers to a symbol that only
+// a library with the same layout defines. Its name is the linker's message.
+#if defined(_LIBCPP_VERSION)
+#define GPUPROF_INTERNAL_LAYOUT "libcxx"
+#elif defined(_GLIBCXX_DEBUG) && !_GLIBCXX_USE_CXX11_ABI
+#define GPUPROF_INTERNAL_LAYOUT "GLIBCXX_DEBUG_and_the_old_string_ABI"
+#elif defined(_GLIBCXX_DEBUG)
+#define GPUPROF_INTERNAL_LAYOUT "GLIBCXX_DEBUG"
+#elif defined(__GLIBCXX__) && !_GLIBCXX_USE_CXX11_ABI
+#define GPUPROF_INTERNAL_LAYOUT "the_old_string_ABI"
+#endif
+
 namespace gpuprof {
+
+#if defined(GPUPROF_INTERNAL_LAYOUT) && !defined(GPUPROF_DISABLE)
+namespace internal {
+GPUPROF_API extern volatile bool library_has_this_layout __asm__(
+    "gpuprof_was_not_built_with_" GPUPROF_INTERNAL_LAYOUT ".Build_both_alike_or_use_only_c.h");
+// Read at start-up, so that no optimizer drops the reference.
+[[maybe_unused]] static const bool layouts_agree = library_has_this_layout;
+}  // namespace internal
+#endif
 
 // Later releases may add codes. The numbers are stable, and the C API returns them.
 enum class StatusCode {
