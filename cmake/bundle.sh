@@ -10,10 +10,10 @@ trap 'rm -rf "$tree"' EXIT
 mkdir -p "$out" "$tree"/{bin,lib/gpuprof,lib/carried,benchmarks,tests}
 # These keep their symbols and line tables, which some tests look up.
 cp "$build"/bin/{gpu_tests,example_{annotated,catch2,flight_recorder,gtest,page_faults,ping_pong,quickstart}} "$tree/bin/"
-for name in gpuprof device_launches generated_programs bench_cycle libbench_work.so libbench_floor.so; do
-  [ "$name" != generated_programs ] || [ -e "$build/bin/$name" ] || continue
-  strip -o "$tree/bin/$name" "$build/bin/$name"
-done
+stripped=(gpuprof device_launches bench_cycle libbench_work.so libbench_floor.so)
+# Only CUDA 13 and later can build the generator.
+if [ -e "$build/bin/generated_programs" ]; then stripped+=(generated_programs libgenerated_device_launches.so); fi
+for name in "${stripped[@]}"; do strip -o "$tree/bin/$name" "$build/bin/$name"; done
 cp -P "$build"/lib/gpuprof/libgpuprof.so* "$tree/lib/gpuprof/"
 cp "$root"/benchmarks/{gpu,measure,table,tracers,turns}.py "$tree/benchmarks/"
 cp "$root"/tests/gpu/*.py "$tree/tests/"

@@ -90,6 +90,9 @@ tests() {
   for name in "${frameworks[@]}"; do
     start "$jobs" "frameworks: $name" python3 "$root/tests/frameworks.py" "$name"
   done
+  local generator=("$root/bin/generated_programs" --count 128 --out "programs-$$")
+  [ -x "${generator[0]}" ] || generator=(echo "SKIPPED: the generator needs CUDA 13 to build")
+  start "$jobs" "generated programs get no wrong verdict" "${generator[@]}"
   start_nsys_case
   start "$jobs" "doctor" "$root/bin/gpuprof" doctor
   start "$jobs" "quickstart" "$root/bin/example_quickstart"
