@@ -12,6 +12,7 @@ option(GPUPROF_BUILD_COMMAND "Build the gpuprof command" ${PROJECT_IS_TOP_LEVEL}
 option(GPUPROF_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(GPUPROF_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(GPUPROF_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+option(GPUPROF_PRECOMPILE "Precompile other projects' headers: quicker, but it hides missing includes" OFF)
 set(GPUPROF_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -24,7 +25,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>"
+                    "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety>")
 if(GPUPROF_WARNINGS_AS_ERRORS)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
@@ -52,4 +54,8 @@ if(GPUPROF_BUILD_BENCHMARKS)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)
+endif()
+if(GPUPROF_PRECOMPILE)
+  include(cmake/Precompile.cmake)
+  gpuprof_precompile(${PROJECT_SOURCE_DIR})
 endif()

@@ -86,7 +86,9 @@ def plan(name: str, options: argparse.Namespace) -> list[Job]:
             continue
         for order in orders_of(name, tracer):
             library = libraries.get(tracer, "")
-            job = Job(name, tracer, order, str(options.bin), library, options.steps, options.kernels)
+            job = Job(
+                name, tracer, order, str(options.bin), library, options.steps, options.kernels
+            )
             repeats = options.repeats or benchmark.repeats
             if is_peer(job):
                 repeats = options.peer_repeats or min(repeats, benchmark.peer_repeats or repeats)

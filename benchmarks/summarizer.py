@@ -38,7 +38,8 @@ def main(programs: str, nsys: str = "") -> None:
     rounds = [{name: measure(*words)[0] for name, words in commands.items()} for _ in range(11)]
     for name in commands:
         times = [1000 * turn[name] for turn in rounds]
-        print(f"{name} stats: {statistics.median(times):.1f} ms ({min(times):.1f} to {max(times):.1f})")
+        spread = f"{min(times):.1f} to {max(times):.1f}"
+        print(f"{name} stats: {statistics.median(times):.1f} ms ({spread})")
 
     for records in (10_000_000, 30_000_000, 100_000_000):
         measure(f"{programs}/bench_generate", str(records), "big.gpuprof")

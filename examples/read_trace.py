@@ -3,8 +3,8 @@
     protoc -Iproto --python_out=. proto/gpuprof.proto
     PYTHONPATH=. python3 examples/read_trace.py TRACE
 
-It takes an undamaged file, and leaves out the window rule of docs/format.md, which matters only where
-Sessions overlapped.
+It takes an undamaged file, and leaves out the window rule of docs/format.md, which matters only
+where Sessions overlapped.
 """
 
 import collections
@@ -30,7 +30,8 @@ def main(path: str) -> None:
         for rows in packet.chunk.rows:
             if rows.kind != pb.KIND_KERNEL:
                 continue
-            for shape, duration in zip(rows.shape, rows.duration_ns or [0] * len(rows.shape)):
+            durations = rows.duration_ns or [0] * len(rows.shape)
+            for shape, duration in zip(rows.shape, durations, strict=True):
                 name = names[packet.chunk.shapes[shape].name]
                 counts[name] += 1
                 total_ns[name] += max(duration, 0)

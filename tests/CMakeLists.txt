@@ -1,6 +1,5 @@
 find_package(Catch2 CONFIG REQUIRED)
 find_package(GTest CONFIG REQUIRED GLOBAL)
-include(${Catch2_DIR}/Catch.cmake)
 
 # Tests are slow to compile and quick to run.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
@@ -18,10 +17,19 @@ target_include_directories(gpuprof_testing PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gpuprof_testing PUBLIC GPUPROF_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(gpuprof_testing PUBLIC gpuprof_headers gpuprof_catch2_main)
 
-# Each test case runs in a process of its own, with CTest as its watchdog.
+# Makes each of a Catch2 program's cases a test, which runs in a process of its own with CTest as its
+# watchdog. Its labels are `label` and its tags. The target tests_LABEL builds all such programs.
 function(gpuprof_discover target label)
   add_dependencies(${target} gpuprof_command)
-  catch_discover_tests(${target} PROPERTIES LABELS ${label} TIMEOUT 300 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+  if(NOT TARGET tests_${label})
+    add_custom_target(tests_${label})
+  endif()
+  add_dependencies(tests_${label} ${target})
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}_cases.cmake)
+  file(GENERATE OUTPUT ${script} CONTENT
+       "include(\"${PROJECT_SOURCE_DIR}/cmake/Catch2Cases.cmake\")
+add_catch2_cases(\"$<TARGET_FILE:${target}>\" ${Catch2_VERSION} ${label})\n")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
 add_library(gpuprof_synthetic STATIC support/synthetic.cc)
@@ -45,7 +53,4 @@ endif()
 
 if(GPUPROF_HAS_NVCC)
   add_subdirectory(gpu)
-  if(TARGET generated_programs)
-    add_dependencies(gpu_programs generated_programs)
-  endif()
 endif()

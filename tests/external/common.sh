@@ -31,3 +31,25 @@ prints() {
 on_standin() {
   LD_LIBRARY_PATH=$build/tests/standin/driver GPUPROF_CUPTI=$build/tests/standin/13/libcupti.so.13 "$@"
 }
+
+# Usage: sources_of TARGETS [HEADERS]   The sources of the build's gpuprof_TARGET libraries, or those
+# that include one of the headers, however indirectly. Both are regular expressions.
+sources_of() {
+  grep -oE "lib/CMakeFiles/gpuprof_($1)\.dir/[^ \"]+\.o" "$build/compile_commands.json" | sort -u |
+    xargs ninja -C "$build" -t deps |
+    awk -v wanted="/(${2:-.*})\$" '/^[^ ]/ { object = $1 } /^ / && $1 ~ wanted && !seen[object]++ { print object }' |
+    sed -E "s|.*\.dir/(.*)\.o:|$source_dir/lib/\1|"
+}
+
+# Usage: compile_each G++ FLAGS...   Compiles the sources that standard input names, as the library's.
+compile_each() {
+  local command=("$@" -std=c++17 -DNDEBUG -DGPUPROF_TOOLKIT_ROOT='""' -I"$source_dir" -I"$source_dir/include" -isystem "$build/generated")
+  local sources index
+  mapfile -t sources
+  [ ${#sources[@]} != 0 ]
+  cp "$source_dir/cmake/precompiled.h" .
+  "${command[@]/#-fsyntax-only/-c}" -x c++-header precompiled.h -o precompiled.h.gch
+  for index in "${!sources[@]}"; do
+    "${command[@]}" -include precompiled.h "${sources[index]}" -o "$index.o"
+  done
+}

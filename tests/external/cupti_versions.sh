@@ -30,7 +30,8 @@ else
   prints "CUPTI $case" "$build/bin/decoder_check" ./maker.so "$library"
 fi
 
-# The recorder also builds with these headers.
-for file in "$source_dir"/lib/cupti/*.cc; do
-  g++ -std=c++17 -fsyntax-only -DGPUPROF_TOOLKIT_ROOT='""' -I"$source_dir" -I"$source_dir/include" -isystem "$root/include" "$file"
-done
+# The recorder also builds with these headers. The build has shown that for its own.
+if [ "$case" != 1 ]; then
+  sources_of 'record|inject' 'cuda\.h|cupti[a-z_]*\.h' |
+    compile_each g++ -fsyntax-only -isystem "$root/include" -idirafter "$CUDA_INCLUDE"
+fi

@@ -1,4 +1,7 @@
-"""Compiles every code sample in the docs, and follows their links. Usage: doc_samples.py SOURCE BUILD"""
+"""Compiles every code sample in the docs, and follows their links.
+
+Usage: doc_samples.py SOURCE BUILD
+"""
 
 import os
 import pathlib
@@ -28,14 +31,30 @@ with tempfile.TemporaryDirectory() as scratch:
             assert (page.parent / link).exists(), (page, link)
         for language, code in re.findall(r"^```(\w*)\n(.*?)^```$", text, re.S | re.M):
             samples += 1
-            includes, body = "".join(re.findall(r"^#include.*\n", code, re.M)), re.sub(r"^#include.*\n", "", code, flags=re.M)
+            includes, body = (
+                "".join(re.findall(r"^#include.*\n", code, re.M)),
+                re.sub(r"^#include.*\n", "", code, flags=re.M),
+            )
             if language == "cpp":
-                cpp += includes + (body if "TEST_CASE" in body else f"void Sample{samples}() {{\n{body}}}\n")
+                cpp += includes + (
+                    body if "TEST_CASE" in body else f"void Sample{samples}() {{\n{body}}}\n"
+                )
             elif language == "c":
                 program = f"{includes}void step(void);\nvoid sample(void) {{\n{body}}}\n"
-                subprocess.run(["gcc", "-Wall", "-Werror", f"-I{source}/include", "-fsyntax-only", "-xc", "-"], input=program, text=True, check=True)
+                subprocess.run(
+                    ["gcc", "-Wall", "-Werror", f"-I{source}/include", "-fsyntax-only", "-xc", "-"],
+                    input=program,
+                    text=True,
+                    check=True,
+                )
             elif language == "budget":
-                command = [build / "bin/gpuprof", "check", source / "tests/data/v1/ping_pong.gpuprof", "--budget", "-"]
+                command = [
+                    build / "bin/gpuprof",
+                    "check",
+                    source / "tests/data/v1/ping_pong.gpuprof",
+                    "--budget",
+                    "-",
+                ]
                 subprocess.run(command, input=code, text=True, check=True)
             elif language == "cmake":
                 built = (source / "examples/cmake/CMakeLists.txt").read_text()
@@ -44,4 +63,6 @@ with tempfile.TemporaryDirectory() as scratch:
                 assert language in ("sh", "text"), (page, language)
     assert samples > 10
     pathlib.Path("samples.cu").write_text(cpp)
-    subprocess.run([os.environ["NVCC"], "-std=c++17", f"-I{source}/include", "-c", "samples.cu"], check=True)
+    subprocess.run(
+        [os.environ["NVCC"], "-std=c++17", f"-I{source}/include", "-c", "samples.cu"], check=True
+    )

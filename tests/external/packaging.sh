@@ -37,7 +37,7 @@ case $case in
     ;;
   FetchContent)
     require git "$source_dir/.git"
-    with_cmake -DGPUPROF_URL="file://$source_dir" -DGPUPROF_TAG="$(git -C "$source_dir" rev-parse HEAD)"
+    with_cmake -DGPUPROF_URL="file://$source_dir" -DGPUPROF_TAG="$(git -C "$source_dir" rev-parse HEAD)" -DGPUPROF_PRECOMPILE=ON
     check_app "$build"
     ;;
   pkg-config)
@@ -84,17 +84,52 @@ case $case in
   headers)
     require clang++
     warnings=-Wall,-Wextra,-Wshadow,-Wconversion,-Werror
+    read -ra flags <<<"${warnings//,/ } -Wpedantic -x c++ -fsyntax-only"
+    flags+=(-I"$source_dir/include")
+    # Each header stands alone. Warnings show as well in all of them together, which costs far less.
     for header in "$source_dir"/include/gpuprof/*.h; do
-      echo "#include <gpuprof/$(basename "$header")>" >alone.cu
-      for standard in c++17 c++20; do
-        # shellcheck disable=SC2086
-        for compiler in g++ clang++; do "$compiler" -x c++ -std=$standard ${warnings//,/ } -Wpedantic -I"$source_dir/include" -fsyntax-only alone.cu; done
-        "$nvcc" -std=$standard --Werror all-warnings -Xcompiler $warnings -I"$source_dir/include" -c alone.cu
-      done
+      echo "#include <gpuprof/$(basename "$header")>" | tee -a all.cu >alone.cu
+      g++ -std=c++17 "${flags[@]}" alone.cu
+    done
+    for standard in c++17 c++20; do
+      for compiler in g++ clang++; do "$compiler" -std=$standard "${flags[@]}" all.cu; done
+      "$nvcc" -std=$standard --Werror all-warnings -Xcompiler $warnings -I"$source_dir/include" -c all.cu
     done
     gcc -std=c99 -Wall -Wextra -Wpedantic -Werror -I"$source_dir/include" -fsyntax-only "$source_dir/examples/from_c.c"
     printf '#include <gpuprof/range.h>\nvoid f() { gpuprof::Range("x"); }\n' >temporary.cc
     for compiler in g++ clang++; do prints nodiscard "$compiler" -std=c++17 -I"$source_dir/include" -c temporary.cc; done
+    ;;
+  layouts)
+    require clang++
+    use_layout() { "${compiler[@]}" -std=c++17 -Wall -Wextra -Werror -I"$source_dir/include" "$@" -o app; }
+    hosts=$source_dir/tests/external/layout_hosts
+    archive=$build/lib/libgpuprof.a
+    for layout in "g++ -D_GLIBCXX_USE_CXX11_ABI=0" "g++ -D_GLIBCXX_DEBUG" "clang++ -stdlib=libc++"; do
+      read -ra compiler <<<"$layout"
+      [[ $layout != *libc++ ]] || require /usr/include/c++/v1/string
+      use_layout -O1 -ffunction-sections -fdata-sections -c "$hosts/session.cc"
+      mv app session.o
+      for library in "$archive" "$build/lib/gpuprof/libgpuprof.so"; do
+        if use_layout session.o -Wl,--gc-sections "$library" -l:libstdc++.so.6 2>output.txt; then exit 1; fi
+        grep -m 1 -F use_only_c.h output.txt
+      done
+      use_layout -DGPUPROF_DISABLE "$hosts/session.cc"
+      prints "compiled out" ./app
+      # libc++ has a string_view of its own, so it cannot use range.h.
+      [[ $layout = *libc++ ]] && ranges=-DWITHOUT_RANGE_H || ranges=-UWITHOUT_RANGE_H
+      use_layout "$ranges" "$hosts/plain.cc" "$archive" -l:libstdc++.so.6
+      on_standin ./app
+      prints "1 passed" "$build/bin/gpuprof" check plain.gpuprof -e 'Ranges("step").Count() == 1'
+    done
+    # A library that was itself built with another layout takes programs with that layout.
+    compiler=(g++ -D_GLIBCXX_USE_CXX11_ABI=0)
+    cmake -S "$source_dir" -B old -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="${compiler[1]}" \
+      -DGPUPROF_PRECOMPILE=ON -DGPUPROF_BUILD_{SUMMARIZER,COMMAND,TESTS}=OFF -DCUDAToolkit_ROOT="$(dirname "$nvcc")/.." >/dev/null
+    cmake --build old -j "$(nproc)"
+    for library in old/lib/libgpuprof.a "$PWD/old/lib/gpuprof/libgpuprof.so"; do
+      use_layout "$hosts/session.cc" "$library" -Wl,-rpath,"$PWD/old/lib/gpuprof"
+      prints "OK, OK" on_standin ./app
+    done
     ;;
   disabled)
     "$nvcc" -DGPUPROF_DISABLE -I"$source_dir/include" "$source_dir/examples/flight_recorder.cu" -o app
@@ -118,9 +153,8 @@ case $case in
     # Only these headers of the host's, which are the same on every architecture.
     mkdir include
     ln -s /usr/include/{absl,google,zstd.h,zstd_errors.h} include/
-    printf '%s\0' "$source_dir"/lib/{base,cupti,record,inject}/*.cc "$source_dir"/lib/format/{chunk_builder,frame_writer,modules,range_table,schema,storage}.cc |
-      xargs -0 -n 4 -P "$(nproc)" aarch64-linux-gnu-g++ -std=c++17 -fPIC -Wall -Wextra -Werror -DNDEBUG -DGPUPROF_TOOLKIT_ROOT='""' \
-        -I"$source_dir" -I"$source_dir/include" -isystem include -isystem "$build/generated" -isystem "$CUDA_INCLUDE" -c
+    sources_of 'common|record|inject' |
+      compile_each aarch64-linux-gnu-g++ -c -fPIC -Wall -Wextra -Werror -isystem include -isystem "$CUDA_INCLUDE"
     aarch64-linux-gnu-g++ -shared ./*.o -o libgpuprof.so
     prints AArch64 readelf -h libgpuprof.so
     ;;
