@@ -28,6 +28,12 @@ Deadline After(unsigned seconds) {
   return std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
 }
 
+// In memory if possible, since every Save and export waits for its disk.
+fs::path ScratchPlace() {
+  const bool in_memory = std::getenv("TMPDIR") == nullptr && access("/dev/shm", W_OK) == 0;
+  return in_memory ? "/dev/shm" : fs::temp_directory_path();
+}
+
 // Child processes, each with a scratch folder of its own.
 class Pool {
  public:
@@ -53,7 +59,7 @@ class Pool {
 
  private:
   void Begin() {
-    std::string folder = fs::temp_directory_path() / "generated-XXXXXX";
+    std::string folder = ScratchPlace() / "generated-XXXXXX";
     if (mkdtemp(folder.data()) == nullptr)
       throw std::system_error(errno, std::generic_category(), folder);
     const pid_t child = fork();

@@ -3,13 +3,14 @@
 #include <gpuprof/expect.h>
 #include <gpuprof/summary.h>
 
-#include <algorithm>
 #include <cctype>
 #include <set>
 #include <sstream>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "lib/convert/export.h"
 #include "lib/convert/import.h"
 #include "lib/expect/vocabulary.h"
@@ -39,24 +40,24 @@ Result<Trace> ExportAndImport(const Trace& trace, const std::string& folder) {
   return impl::LoadAnyTraces({path});
 }
 
-// A note goes on for as long as its lines are indented below it.
-std::string FirstNote(const std::string& text) {
+// The first note, but for the hint at a misspelt name. Its later lines are indented below it.
+std::string ReasonOf(const Verdict& verdict) {
+  if (!verdict.status().ok()) return verdict.status().cause();
   const std::string label = "  note: ";
-  const std::string indent(label.size(), ' ');
-  std::istringstream lines(text.substr(std::min(text.find(label), text.size())));
-  std::string note;
+  const std::string unwrapped =
+      absl::StrReplaceAll(Printed(verdict), {{"\n" + std::string(label.size(), ' '), " "}});
+  std::istringstream lines(unwrapped);
   for (std::string line; std::getline(lines, line);) {
-    if (!note.empty() && line.rfind(indent, 0) != 0) break;
-    note += line.substr(label.size()) + " ";
+    if (absl::StartsWith(line, label) && !absl::StrContains(line, "Nothing in the trace matches"))
+      return line.substr(label.size());
   }
-  return note.empty() ? "No cause is given." : note;
+  return "No cause is given.";
 }
 
 // The opening words of the verdict's reason, without its numbers and quoted names.
 std::string CauseOf(const Verdict& verdict) {
   constexpr std::size_t kLength = 110;
-  std::istringstream words(verdict.status().ok() ? FirstNote(Printed(verdict))
-                                                 : verdict.status().cause());
+  std::istringstream words(ReasonOf(verdict));
   std::string cause;
   for (std::string word; cause.size() < kLength && words >> word;) {
     const bool varies = std::isdigit(static_cast<unsigned char>(word[0])) != 0 || word[0] == '"';
