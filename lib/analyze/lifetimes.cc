@@ -87,6 +87,7 @@ class Ledger {
     ReportGraphMemory(calls);
     ReportHandles();
     ReportDoubtfulLifetimes();
+    DoubtAcrossPauses();
     return std::move(result_);
   }
 
@@ -190,6 +191,7 @@ class Ledger {
       }
       // Its address is given out again, so it is gone, though no record says so.
       if (old.freed_ns == 0) {
+        displaced_.insert(live->second.lifetime);
         old.freed_ns =
             old.maybe_freed_ns != 0 ? old.maybe_freed_ns : std::max<std::int64_t>(event.start, 1);
       }
@@ -275,9 +277,21 @@ class Ledger {
   void ReportDoubtfulLifetimes() {
     for (const Lifetime& lifetime : result_.all) {
       if (lifetime.role == Role::kView) AddGap(lifetime, kExtraMapping);
-      const bool in_doubt =
-          lifetime.maybe_freed_ns != 0 && lifetime.maybe_freed_ns != lifetime.freed_ns;
-      if (in_doubt && lifetime.role != Role::kVariable) AddGap(lifetime, kUnknownOwner);
+      if (lifetime.EndIsInDoubt()) AddGap(lifetime, kUnknownOwner);
+    }
+  }
+
+  // What no record releases may have been freed between two windows. That is no gap in either.
+  void DoubtAcrossPauses() {
+    const std::vector<std::int64_t> pauses = PausesOf(process_);
+    for (std::uint32_t i = 0; i < result_.all.size(); ++i) {
+      Lifetime& lifetime = result_.all[i];
+      if (lifetime.freed_ns != 0 && !displaced_.contains(i)) continue;
+      const std::int64_t made_ns = process_.allocations[lifetime.event].start;
+      const auto pause = std::lower_bound(pauses.begin(), pauses.end(), made_ns);
+      if (pause == pauses.end() || (lifetime.freed_ns != 0 && lifetime.freed_ns < *pause)) continue;
+      if (lifetime.maybe_freed_ns == 0 || *pause < lifetime.maybe_freed_ns)
+        lifetime.maybe_freed_ns = *pause;
     }
   }
 
@@ -304,7 +318,8 @@ class Ledger {
   MappedHandles handles_;
   absl::flat_hash_map<std::uint64_t, Live> live_;                   // by address
   absl::flat_hash_map<std::uint64_t, std::uint32_t> last_release_;  // by address, the correlation
-  absl::flat_hash_set<const Event*> answered_;  // the calls to a pool that have a record
+  absl::flat_hash_set<const Event*> answered_;    // the calls to a pool that have a record
+  absl::flat_hash_set<std::uint32_t> displaced_;  // the lifetimes that ended by reuse of an address
   // The live pieces of graph memory, by device and size.
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<std::uint32_t>> pieces_;
   std::uint64_t graph_pieces_ = 0;

@@ -27,8 +27,13 @@ struct Lifetime {
   std::int64_t bytes = 0;
   std::uint32_t event = kNone;  // the allocation's record, if it was seen
   Role role = Role::kOrdinary;
-  std::int64_t freed_ns = 0;        // by when it was surely gone; 0 if never
-  std::int64_t maybe_freed_ns = 0;  // when a context went that may have owned it; 0 if none did
+  std::int64_t freed_ns = 0;  // by when it was surely gone; 0 if never
+  // From when it may have been gone, as a context went or recording paused; 0 if no earlier.
+  std::int64_t maybe_freed_ns = 0;
+
+  [[nodiscard]] bool EndIsInDoubt() const {
+    return maybe_freed_ns != 0 && maybe_freed_ns != freed_ns && role != Role::kVariable;
+  }
 };
 
 // A call that may have taken or kept memory of which there is no record.

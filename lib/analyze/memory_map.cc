@@ -32,12 +32,6 @@ struct Claim {
   std::uint32_t region;
 };
 
-bool CausedByKernel(const Shape& shape) {
-  if (!IsMigration(shape.type)) return shape.type != kUmCpuFault;
-  if (shape.flags == kByUser) return false;
-  return shape.type != kUmToHost || shape.flags == kByEviction;
-}
-
 // Whether the program touched or named the event's pages, where the others are the driver's doing.
 bool ShowsUse(const Shape& shape) {
   if (IsMigration(shape.type)) return shape.flags != kByDriver && shape.flags != kByEviction;
@@ -45,6 +39,12 @@ bool ShowsUse(const Shape& shape) {
 }
 
 }  // namespace
+
+bool CausedByKernel(const Shape& shape) {
+  if (!IsMigration(shape.type)) return shape.type != kUmCpuFault;
+  if (shape.flags == kByUser) return false;
+  return shape.type != kUmToHost || shape.flags == kByEviction;
+}
 
 // Makes the regions, and says which addresses mean them when.
 class MemoryMap::RegionFinder {

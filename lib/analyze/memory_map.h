@@ -15,6 +15,7 @@ namespace gpuprof::impl {
 
 struct Model;
 struct Process;
+struct Shape;
 
 class MemoryMap {
  public:
@@ -75,6 +76,9 @@ class MemoryMap {
   std::vector<Share> shares_;
   std::vector<std::uint32_t> kernels_;
 };
+
+// Whether a Unified Memory event of this shape comes from running a kernel.
+bool CausedByKernel(const Shape& shape);
 
 // Its label, or else the call and the code that made it.
 std::string RegionName(const Model& model, const Process& process, std::uint32_t region);

@@ -16,6 +16,10 @@ inline constexpr char kAllocationsNote[] =
     "Memory from before Start is not counted, and a framework's pool counts as allocated while the "
     "framework holds it.";
 
+inline constexpr char kMaybeFreedNote[] =
+    "Some memory may have been freed where the trace does not show it: between two windows, or "
+    "along with a context.";
+
 // For allocations that are added in order of time.
 class PeakMemory {
  public:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "lib/analyze/model.h"
 #include "lib/base/text.h"
@@ -30,6 +31,17 @@ inline WindowInfo& WindowBegunBy(Process& process, std::int64_t time_ns) {
       std::partition_point(process.windows.begin() + 1, process.windows.end(),
                            [&](const WindowInfo& window) { return window.begin_ns <= time_ns; });
   return *(later - 1);
+}
+
+// The times at which recording stopped, to begin again later.
+inline std::vector<std::int64_t> PausesOf(const Process& process) {
+  std::vector<std::int64_t> pauses;
+  std::int64_t reach = process.windows.front().end_ns;
+  for (const WindowInfo& window : process.windows) {
+    if (window.begin_ns > reach) pauses.push_back(reach);
+    reach = std::max(reach, window.end_ns);
+  }
+  return pauses;
 }
 
 // Whether its producer fills the fields of format 1.1, so that a 0 in one of them means something.

@@ -136,6 +136,7 @@ struct Flaws {
   std::map<Doubt, std::uint64_t> doubtful;
   std::uint64_t untimed = 0;
   bool unsized = false;
+  bool maybe_freed = false;
   const char* no_occupancy = nullptr;  // why some kernel has none
 
   Flaws(const Model& model, const Query& query, const HitSet& set) {
@@ -147,6 +148,8 @@ struct Flaws {
       if (!hit.sure()) ++doubtful[hit.doubt];
       if (of_time && (!hit.event->timed() || hit.cut)) ++untimed;
       if (of_work_bytes && !shape.size()) unsized = true;
+      if (query.quantity == Quantity::kPeakMemory)
+        maybe_freed |= hit.process->memory.regions()[hit.region()].EndIsInDoubt();
       if (query.quantity == Quantity::kOccupancy && !OccupancyOf(shape, *hit.process))
         no_occupancy = WhyOccupancyIsUnknown(shape, *hit.process);
     }
@@ -161,6 +164,7 @@ struct Flaws {
       add(Counted(count, "matching record") + WordsFor(doubt));
     if (untimed > 0)
       add(Counted(untimed, "matching record") + " had not ended, or lacks a usable time.");
+    if (maybe_freed) add(kMaybeFreedNote);
     if (no_occupancy != nullptr) add(no_occupancy);
     return text;
   }
@@ -180,7 +184,7 @@ Bounds MeasureHits(const Model& model, const Query& query, const HitSet& set,
     return {0, kInfinity, false, doubt};
 
   const std::optional<double> sure = Measurer(model, query, set, false).Measure();
-  const bool may_be_more = !flaws.doubtful.empty() || quantity == Quantity::kPeakMemory;
+  const bool may_be_more = !flaws.doubtful.empty() || flaws.maybe_freed;
   const std::optional<double> all =
       may_be_more ? Measurer(model, query, set, true).Measure() : sure;
   if (!sure || !all) {

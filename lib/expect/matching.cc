@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/batches.h"
+#include "lib/analyze/provenance.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/analyze/waits.h"
 #include "lib/expect/caveats.h"
@@ -78,6 +79,9 @@ class Scanner {
         shapes_(shapes),
         tester_(selection, process) {
     if (query.subject == Subject::kSyncs) waits_ = FindWaits(model_, process);
+    const bool by_range =
+        query.each || !query.criteria.in.empty() || !query.criteria.during.empty();
+    lacks_kernels_ = by_range && !HasEveryRecord(process, Bit(Source::kKernels));
   }
 
   // Calls fn(hit) for each.
@@ -138,6 +142,10 @@ class Scanner {
     }
     if (query_.subject == Subject::kGpuPageFaults) hit.count = event.amount();
     const std::size_t index = process_.um.IndexOf(event);
+    // In no kernel, it went by time. But its own kernel may be one of those that are missing.
+    if (lacks_kernels_ && CausedByKernel(model_.ShapeOf(event)) &&
+        process_.memory.KernelsOf(index).empty())
+      hit.doubt = Doubt::kOrigin;
     const bool undivided = process_.memory.HasMoreShares(index);
     for (const MemoryMap::Share& share : process_.memory.SharesOf(index)) {
       if (undivided || tester_.Takes(share.region)) hit.bytes += share.bytes;
@@ -152,7 +160,8 @@ class Scanner {
   Kind kind_;
   const std::vector<bool>& shapes_;
   Selection::Tester tester_;
-  std::vector<Match> waits_;  // by call
+  bool lacks_kernels_ = false;  // and the query needs them to find ranges
+  std::vector<Match> waits_;    // by call
 };
 
 // Adds a set for each instance of Each's range.

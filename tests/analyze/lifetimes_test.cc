@@ -1,3 +1,4 @@
+#include "lib/format/trace_builder.h"
 #include "tests/support/synthetic.h"
 #include "tests/support/testing.h"
 
@@ -120,6 +121,38 @@ TEST_CASE("with two devices, a reset may be of either") {
   p.Malloc(kB + 64 * kMiB, kMiB);
   CHECK(Outcome(p.t.Build(), Allocations().PeakMemory() == 2_MiB) == "inconclusive");
   CHECK(Outcome(p.t.Build(), Allocations().PeakMemory() == 3_MiB) == "inconclusive");
+}
+
+TEST_CASE("memory that no record releases may have been freed between two windows") {
+  Program p;
+  p.Malloc(kA, 1 * kMiB);  // at 100 ns
+  p.Malloc(kB, 2 * kMiB);  // at 200 ns
+  // The same process records from 0 to 150 ns, and again from 170 ns.
+  const auto in_two_windows = [&] {
+    impl::TraceBuilder builder;
+    for (Synthetic::Entry entry : p.t.entries) {
+      entry.shape.name = builder.chunks().Name(entry.name);
+      builder.chunks().Add(entry.kind, entry.shape, entry.row);
+    }
+    impl::WindowInfo first = p.t.window;
+    first.end_ns = Synthetic::kOrigin + 150;
+    impl::WindowInfo second = p.t.window;
+    second.id = first.id + 1;
+    second.begin_ns = Synthetic::kOrigin + 170;
+    std::vector<impl::Segment> segments = builder.Finish(p.t.process, first);
+    for (impl::Segment& segment : builder.Finish(p.t.process, second))
+      segments.push_back(std::move(segment));
+    return impl::Storage::MakeTrace(std::move(segments));
+  };
+  const Trace trace = in_two_windows();
+  CHECK(Outcome(trace, Allocations().PeakMemory() == 3_MiB) == "inconclusive");
+  GPUPROF_CHECK(trace, Allocations().PeakMemory() <= 3_MiB);
+  CHECK_HAS(MustTabulate(trace, "mem_unfreed"), "may have been freed");
+  CHECK(StateOf(trace, Source::kAllocations) == "complete");
+
+  p.Call("cudaFree_v3020");
+  p.Record(impl::kRelease, kA, 1 * kMiB);
+  GPUPROF_CHECK(in_two_windows(), Allocations().PeakMemory() == 3_MiB);
 }
 
 TEST_CASE("variables are neither allocations nor leaks") {

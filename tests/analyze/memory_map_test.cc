@@ -72,12 +72,21 @@ TEST_CASE("a label that has ended stays ended") {
     t.Allocate(kBase, 4096, 3 * kMs);
     t.Label("old", kBase, 4096, 1 * kMs);
   }
-  t.Label("new", kBase, 4096, 4 * kMs);
-  t.Um(kUmToHost, kBase, 4096, 5 * kMs, 5 * kMs + 10);
+  t.Um(kUmToHost, kBase, 4096, 4 * kMs, 4 * kMs + 10);
+  t.Label("new", kBase, 4096, 5 * kMs);
   t.Um(kUmToDevice, kBase, 4096, 6 * kMs, 6 * kMs + 10);
   const Trace trace = t.Build();
   GPUPROF_CHECK(trace, Migrations().Of("old").Bytes() == 4096);
   GPUPROF_CHECK(trace, Migrations().Of("new").Bytes() == 8192);
+}
+
+TEST_CASE("an event whose kernel may be missing is not surely in the range of its time") {
+  Synthetic t;
+  t.Range("host", 0, 1000);
+  t.Um(kUmToDevice, kBase, 4096, 100, 110);
+  GPUPROF_CHECK(t.Build(), Migrations().In("host").Bytes() >= 4096);
+  t.window.Add({impl::Bit(Source::kKernels), CoverageState::kPartial, "Some were lost."});
+  CHECK(Outcome(t.Build(), Migrations().In("host").Bytes() >= 4096) == "inconclusive");
 }
 
 TEST_CASE("with labels lost, a label's events have no upper bound") {

@@ -13,10 +13,12 @@ using Role = Lifetime::Role;
 
 // Calls fn(event, region) for each selected allocation.
 template <class F>
-void ForEachAllocation(const ReportBuilder& report, const Process& process, F fn) {
+void ForEachAllocation(ReportBuilder& report, const Process& process, F fn) {
   report.selection.ForEach<MemoryEvent>(process, Kind::kAllocation, [&](const MemoryEvent& event) {
-    if (report.model.ShapeOf(event).type == kAllocate)
-      fn(event, process.memory.RegionOf(process.allocations.IndexOf(event)));
+    if (report.model.ShapeOf(event).type != kAllocate) return;
+    const std::uint32_t region = process.memory.RegionOf(process.allocations.IndexOf(event));
+    if (process.memory.regions()[region].EndIsInDoubt()) report.Note(kMaybeFreedNote);
+    fn(event, region);
   });
 }
 
