@@ -50,6 +50,15 @@ TEST_CASE("work that precedes every call is an earlier Session's, unless calls w
   GPUPROF_CHECK(t.Build(), Kernels("first").Count() == 1);
 }
 
+TEST_CASE("work whose id has wrapped is not taken for an earlier Session's") {
+  Synthetic t = SharedWindow();
+  t.Call("cudaMalloc_v3020", 2000).row.id = 0xFFFFFFF0;
+  t.Kernel("k", 3000, 3100, 3200).row.id = 1;
+  t.LoseCall();
+  t.Call("cudaMalloc_v3020", 4000).row.id = 2;
+  CHECK(Outcome(t.Build(), Kernels().Count() == 0) == "inconclusive");
+}
+
 TEST_CASE("allocations outside the window are left out") {
   Synthetic t = SharedWindow();
   t.Allocate(0x10000, 100, 500);
@@ -115,6 +124,7 @@ TEST_CASE("a later view of a window replaces those that it covers, gaps and all"
   chunks.Cut();
   t.window.closed = true;
   impl::WindowInfo snapshot = t.window;
+  snapshot.begin_ns += GENERATE(0, 50);
   snapshot.end_ns = Synthetic::kOrigin + 4000;
   snapshot.Add({impl::kGpuWork, CoverageState::kPartial, "Work was still running."});
   segments.push_back(impl::Segment::InMemory(frames.Write({1, 3}, t.window)));
