@@ -98,7 +98,7 @@ class Scanner {
   void ForEachIn(const Array<E>& events, F fn) {
     for (const E& event : events) {
       if (!shapes_[event.shape]) continue;
-      Hit hit{&process_, &event, nullptr, 1, 0, Doubt::kNone, false};
+      Hit hit{&process_, &event, nullptr, 1, 0, Doubt::kSure, false};
       if (!Describe(event, hit)) continue;
       const Match match = tester_.Test(kind_, event);
       if (match == Match::kNo) continue;

@@ -13,7 +13,7 @@
 namespace gpuprof::impl {
 
 // Why a record only may belong.
-enum class Doubt : std::uint8_t { kNone, kOrigin, kStream, kDirection, kWait, kMemory };
+enum class Doubt : std::uint8_t { kSure, kOrigin, kStream, kDirection, kWait, kMemory };
 
 struct Hit {
   const Process* process;
@@ -25,7 +25,7 @@ struct Hit {
   Doubt doubt;
   bool cut;  // a range that reaches past an edge of the recording
 
-  [[nodiscard]] bool sure() const { return doubt == Doubt::kNone; }
+  [[nodiscard]] bool sure() const { return doubt == Doubt::kSure; }
   // For an allocation.
   [[nodiscard]] std::uint32_t region() const {
     return process->memory.RegionOf(process->allocations.IndexOf(*memory_event));
