@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/analyze/failed_calls.h"
@@ -61,7 +62,7 @@ void Sort(const Model& model, Order order, Array<E>& records) {
   });
 }
 
-// All but the ranges, whose times the windows may yet change.
+// All but the ranges, which have an order of their own.
 void Sort(const Model& model, Process& process) {
   for (const KindRow& row : kKindTable) {
     if (row.fields == Fields::kNarrow) Sort(model, row.order, process.Of(row.kind));
@@ -132,6 +133,17 @@ void BoundUnpoppedRanges(const Model& model, Process& process) {
   }
 }
 
+// Parents before their children. One that is still open outlasts all that are not.
+void SortRanges(const Model& model, Process& process) {
+  const auto end = [&](const RangeEvent& range) {
+    return IsOpen(model, range) ? kEndOfTime : range.end;
+  };
+  SortRuns(process.ranges, [&](const RangeEvent& a, const RangeEvent& b) {
+    if (a.start != b.start) return a.start < b.start;
+    return std::pair(end(b), a.id) < std::pair(end(a), b.id);
+  });
+}
+
 void PrepareWindows(Process& process) {
   if (process.windows.empty()) {
     const bool any = !process.calls.empty() || !process.kernels.empty() ||
@@ -149,9 +161,7 @@ void PrepareWindows(Process& process) {
     window.end_ns =
         window.closed ? std::clamp(window.end_ns, window.begin_ns, kEndOfTime) : kEndOfTime;
     if (window.closed) continue;
-    window.Add({window.sources, CoverageState::kPartial,
-                "The trace has no end: the process was killed or crashed, is still running, or "
-                "could not finish the file. Its last moments are missing.",
+    window.Add({window.sources, CoverageState::kPartial, kNoEnd,
                 "Let the program call Stop or exit, and check that the disk has room."});
   }
   SortWindows(process);
@@ -196,16 +206,19 @@ void AssembleModel(Model& model) {
     if (RenumberCorrelations(process)) Sort(model, process);
     DropRepeatedRanges(model, process);
     BoundUnpoppedRanges(model, process);
+    SortRanges(model, process);
     const bool delivers = HasGpuWork(process);
     const Intervals kept_time = WidenFlightRecorders(process);
     if (graphs) CheckEarlyGraphs(model, process);
     LinkGraphBodies(model, process);
     if (graphs || prefetches) CheckPendingWork(model, process);
     KeepWindows(model, process, kept_time);
-    // Parents before their children.
-    SortRuns(process.ranges, [](const RangeEvent& a, const RangeEvent& b) {
-      return std::tie(a.start, b.end, a.id) < std::tie(b.start, a.end, b.id);
-    });
+    // Ranges that were cut to the same edge keep the order in which they began.
+    const auto by_start = [](const RangeEvent& a, const RangeEvent& b) {
+      return a.start < b.start;
+    };
+    if (!std::is_sorted(process.ranges.begin(), process.ranges.end(), by_start))
+      std::stable_sort(process.ranges.begin(), process.ranges.end(), by_start);
     process.range_index.Build(model.shapes, process.ranges, Waiters(model, process));
     process.memory.Build(model, process);
     Reconcile(model, process, delivers);

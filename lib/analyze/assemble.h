@@ -42,6 +42,10 @@ void CheckRanks(Model& model);
 
 // What several steps share.
 
+inline constexpr char kNoEnd[] =
+    "The trace has no end: the process was killed or crashed, is still running, or "
+    "could not finish the file. Its last moments are missing.";
+
 void SortWindows(Process& process);
 
 inline bool IsOpen(const Model& model, const RangeEvent& range) {

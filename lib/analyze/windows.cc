@@ -70,6 +70,20 @@ std::int64_t LatestTime(const Process& process) {
   return latest;
 }
 
+// The sources that lack records from the middle of a window. One that has no end lacks only its
+// last.
+Sources SourcesWithLoss(const Process& process) {
+  Sources lost = 0;
+  for (const WindowInfo& window : process.windows) {
+    for (const Gap& gap : window.gaps) {
+      const bool missing =
+          gap.state == CoverageState::kPartial && gap.effect != Gap::Effect::kDetail;
+      if (missing && gap.cause != kNoEnd) lost |= gap.sources;
+    }
+  }
+  return lost;
+}
+
 class Trimmer {
  public:
   Trimmer(const Model& model, Process& process, const Stretches& stretches,
@@ -173,7 +187,8 @@ class Trimmer {
     const Stretch* first = stretches_.FirstEndingAfter(range.start);
     if (first == nullptr || first->begin > range.end) return false;
     const Event whole = range;
-    const std::int64_t edge = stretches_.Near(range.end).end;
+    const Stretch& last = stretches_.Near(range.end);
+    const std::int64_t edge = last.end;
     const bool open = IsOpen(model_, range);
     range.start = std::max(range.start, first->begin);
     // An open range lasts until the recording's end, not only until it was last written.
@@ -181,8 +196,19 @@ class Trimmer {
                                  ? std::min(EndOfRecording(edge), range.start + kMaxAmount)
                                  : std::min(range.end, edge);
     range.end = std::max(range.start, end);
-    range.cut = open || range.start != whole.start || range.end != whole.end;
+    // One that spans two stretches lacks what happened between them.
+    range.cut = open || first != &last || range.start != whole.start || range.end != whole.end;
+    if (range.end > whole.end) DoubtEnd(range, last);
     return true;
+  }
+
+  // If ranges were lost, the row that closed this one may be among them.
+  void DoubtEnd(const RangeEvent& range, const Stretch& stretch) const {
+    const std::optional<Source> source = SourceOf(Kind::kRange, model_.ShapeOf(range));
+    if (!source || (lost_ & Bit(*source)) == 0) return;
+    stretch.window->Add({Bit(*source), CoverageState::kPartial,
+                         "A range that seems open may have ended in the records that were lost.",
+                         "", 0, Gap::Effect::kUnsure});
   }
 
   // A window that never closed ends with its last record.
@@ -196,6 +222,7 @@ class Trimmer {
   Process& process_;
   const Stretches& stretches_;
   const Intervals& kept_time_;
+  const Sources lost_ = SourcesWithLoss(process_);
   std::vector<std::int64_t> work_ends_;  // by stretch, of the work that it keeps
   // How many of the unsure launches before each lie in a window.
   std::vector<std::uint32_t> held_launches_ = {0};

@@ -59,6 +59,49 @@ TEST_CASE("work whose id has wrapped is not taken for an earlier Session's") {
   CHECK(Outcome(t.Build(), Kernels().Count() == 0) == "inconclusive");
 }
 
+TEST_CASE("a token's parent and child that both began before the window stay parent and child") {
+  Synthetic t = SharedWindow();
+  const std::uint64_t load = t.Range("load", 100, 3000).row.id;
+  t.Range("task", 200, 5000, 2).row.address = load;
+  t.Kernel("k", 4000, 4100, 4200, 2);
+  GPUPROF_CHECK(t.Build(), Kernels().In("load").Count() == 1);
+}
+
+TEST_CASE("a range that spans the time between two windows is cut") {
+  Synthetic t = SharedWindow();
+  t.Range("step", 2000, 25000);
+  t.Kernel("k", 3000, 3100, 3200);
+  std::vector<impl::Segment> segments;
+  impl::FrameWriter frames;
+  impl::ChunkBuilder chunks([&](const impl::EncodedChunk& chunk) {
+    segments.push_back(impl::Segment::InMemory(frames.Write({1, 1}, chunk)));
+  });
+  for (Synthetic::Entry entry : t.entries) {
+    entry.shape.name = chunks.Name(entry.name);
+    chunks.Add(entry.kind, entry.shape, entry.row);
+  }
+  chunks.Cut();
+  t.window.closed = true;
+  segments.push_back(impl::Segment::InMemory(frames.Write({1, 2}, t.window)));
+  const bool gap = GENERATE(false, true);
+  t.window.id = 3;
+  t.window.begin_ns = Synthetic::kOrigin + (gap ? 20000 : 8000);
+  t.window.end_ns = Synthetic::kOrigin + 30000;
+  segments.push_back(impl::Segment::InMemory(frames.Write({1, 3}, t.window)));
+  CHECK(Outcome(impl::Storage::MakeTrace(segments), Kernels().Each("step").Count() == 1) ==
+        (gap ? "inconclusive" : "passed"));
+}
+
+TEST_CASE("an open range is not sure to last until the end if ranges were lost") {
+  Synthetic t = SharedWindow();
+  t.Range("step", 2000, 3000).shape.flags = impl::kRangeOpen;
+  t.Kernel("k", 5000, 5100, 5200);
+  GPUPROF_CHECK(t.Build(), Kernels().In("step").Count() >= 1);
+  t.window.Add({impl::kRangeSources, CoverageState::kPartial, "Records did not fit."});
+  CHECK(Outcome(t.Build(), Kernels().In("step").Count() >= 1) == "inconclusive");
+  CHECK(Outcome(t.Build(), Ranges("step").TotalTime() >= 5us) == "inconclusive");
+}
+
 TEST_CASE("allocations outside the window are left out") {
   Synthetic t = SharedWindow();
   t.Allocate(0x10000, 100, 500);
