@@ -58,7 +58,7 @@ TEST_CASE("killing run kills the program, and leaves no file") {
   const Scratch scratch;
   // cat ends only when the program has.
   const Finished run = Shell(
-      "TMPDIR=$PWD \"$0\" run -- sh -c 'kill -KILL $PPID; read <&0; echo alive' < <(sleep 5) | "
+      "TMPDIR=$PWD \"$0\" run -- sh -c 'kill -KILL $PPID; read line; echo alive' < <(sleep 5) | "
       "cat");
   CHECK(run.out.empty());
   CHECK(scratch.Files().empty());
