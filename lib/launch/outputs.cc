@@ -146,7 +146,7 @@ Status RunOutputs::Prepare(const std::string& output, bool overwrite) {
     return {StatusCode::kFileError,
             "Cannot write " + Quoted(expected_) + ": it is not a regular file.", "Name a file."};
   }
-  expected_existed_ = true;
+  earlier_time_ = fs::last_write_time(expected_, error);
   if (overwrite) return {};
   return {StatusCode::kFailedPrecondition, Quoted(expected_) + " exists already.",
           "Choose another name, or add --overwrite."};
@@ -154,8 +154,11 @@ Status RunOutputs::Prepare(const std::string& output, bool overwrite) {
 
 RunOutputs::Settled RunOutputs::Settle(const std::vector<std::string>& logged) const {
   Settled settled{logged, {}};
-  // A process that could not write logs the name that it wanted, which is not its trace.
-  if (expected_existed_) {
+  std::error_code error;
+  // The job may have removed it, and a process then taken its name.
+  const bool earlier_stands = earlier_time_ == fs::last_write_time(expected_, error) && !error;
+  // A process that could not write may log the name that it wanted, which is not its trace.
+  if (earlier_stands) {
     const auto earlier = std::find(settled.paths.begin(), settled.paths.end(), expected_);
     if (earlier != settled.paths.end()) {
       settled.paths.erase(earlier);
@@ -177,8 +180,7 @@ RunOutputs::Settled RunOutputs::Settle(const std::vector<std::string>& logged) c
   }
 
   std::set<std::string> earlier;
-  if (expected_existed_) earlier.insert(expected_);
-  std::error_code error;
+  if (earlier_stands) earlier.insert(expected_);
   for (const auto& [name, claimants] : by_name) {
     if (overwrite_ && fs::exists(name, error)) earlier.insert(name);
   }

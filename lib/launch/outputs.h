@@ -6,6 +6,8 @@
 
 #include <gpuprof/status.h>
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +29,8 @@ class RunOutputs {
   std::string pattern_;  // absolute
   bool overwrite_ = false;
   std::string expected_;  // the name of a process with this one's rank
-  bool expected_existed_ = false;
+  // When the file that had that name beforehand was written.
+  std::optional<std::filesystem::file_time_type> earlier_time_;
 };
 
 }  // namespace gpuprof::impl

@@ -47,6 +47,15 @@ TEST_CASE("a new trace replaces the old one, for each rank too") {
   GPUPROF_CHECK(MustLoad("t.rank1.gpuprof"), Kernels().Count() == 10);
 }
 
+TEST_CASE("a job may remove the old trace itself") {
+  const Scratch scratch;
+  WriteFile("t.gpuprof", "old");
+  const std::string err = Overwrite({"sh", "-c", "rm t.gpuprof; \"$0\"", Program()}).err;
+  CHECK_HAS(err, "/t.gpuprof\n");
+  CHECK_LACKS(err, "earlier");
+  CHECK(scratch.Files() == Words{"t.gpuprof"});
+}
+
 TEST_CASE("without --overwrite, a rank's old trace is kept and the user is told") {
   const Scratch scratch;
   WriteFile("t.rank1.gpuprof", "precious");
