@@ -4,8 +4,7 @@
 # symbols are global, so that its protobuf, Abseil and zstd cannot meet the application's.
 function(gpuprof_seal output)
   cmake_parse_arguments(ARG "" "" "OBJECTS;ARCHIVES" ${ARGN})
-  # CMake counts a precompiled header among a library's objects.
-  list(TRANSFORM ARG_OBJECTS REPLACE "(.+)" "$<FILTER:$<TARGET_OBJECTS:\\1>,INCLUDE,[.]o$>" OUTPUT_VARIABLE objects)
+  list(TRANSFORM ARG_OBJECTS REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/seal.sh)
   # With clang, CMake picks LLVM's linker, which lacks an option that sealing needs.
   foreach(tool ld.bfd nm objcopy)

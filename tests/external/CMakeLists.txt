@@ -19,7 +19,7 @@ add_executable(write_tangled_trace write_tangled_trace.cc)
 target_link_libraries(write_tangled_trace PRIVATE gpuprof_synthetic)
 external_test(readers.py quick standard-library python-example)
 external_test(readers.py slow perfetto nsys)
-external_test(lint_tools.py quick include-cycles tidy)
+external_test(ci_scripts.py quick include-cycles tidy unity)
 
 if(GPUPROF_HAS_NVCC)
   add_library(record_maker MODULE ../cupti/record_maker.cc)

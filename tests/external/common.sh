@@ -47,7 +47,7 @@ compile_each() {
   local sources index
   mapfile -t sources
   [ ${#sources[@]} != 0 ]
-  cp "$source_dir/cmake/precompiled.h" .
+  cp "$source_dir/tests/external/precompiled.h" .
   "${command[@]/#-fsyntax-only/-c}" -x c++-header precompiled.h -o precompiled.h.gch
   for index in "${!sources[@]}"; do
     "${command[@]}" -include precompiled.h "${sources[index]}" -o "$index.o"

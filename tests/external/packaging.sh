@@ -4,6 +4,7 @@
 source "$(dirname "$0")/common.sh"
 nvcc=${NVCC:-nvcc}
 quickstart=$source_dir/examples/quickstart.cu
+unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 -DCMAKE_CXX_COMPILER_LAUNCHER="$source_dir/.ci/unity.py")
 
 install_moved() {
   cmake --install "$build" --prefix first >/dev/null
@@ -37,7 +38,7 @@ case $case in
     ;;
   FetchContent)
     require git "$source_dir/.git"
-    with_cmake -DGPUPROF_URL="file://$source_dir" -DGPUPROF_TAG="$(git -C "$source_dir" rev-parse HEAD)" -DGPUPROF_PRECOMPILE=ON
+    with_cmake -DGPUPROF_URL="file://$source_dir" -DGPUPROF_TAG="$(git -C "$source_dir" rev-parse HEAD)" "${unity[@]}"
     check_app "$build"
     ;;
   pkg-config)
@@ -124,7 +125,7 @@ case $case in
     # A library that was itself built with another layout takes programs with that layout.
     compiler=(g++ -D_GLIBCXX_USE_CXX11_ABI=0)
     cmake -S "$source_dir" -B old -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="${compiler[1]}" \
-      -DGPUPROF_PRECOMPILE=ON -DGPUPROF_BUILD_{SUMMARIZER,COMMAND,TESTS}=OFF -DCUDAToolkit_ROOT="$(dirname "$nvcc")/.." >/dev/null
+      "${unity[@]}" -DGPUPROF_BUILD_{SUMMARIZER,COMMAND,TESTS}=OFF -DCUDAToolkit_ROOT="$(dirname "$nvcc")/.." >/dev/null
     cmake --build old -j "$(nproc)"
     for library in old/lib/libgpuprof.a "$PWD/old/lib/gpuprof/libgpuprof.so"; do
       use_layout "$hosts/session.cc" "$library" -Wl,-rpath,"$PWD/old/lib/gpuprof"

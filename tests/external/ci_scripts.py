@@ -1,4 +1,4 @@
-"""Checks that the project's own lint scripts can fail. Usage: lint_tools.py SOURCE BUILD CASE"""
+"""Checks that the project's own CI scripts can fail. Usage: ci_scripts.py SOURCE BUILD CASE"""
 
 import json
 import os
@@ -72,4 +72,17 @@ def tidy():
         assert run.returncode == 1 and where in run.stdout, (planted, run)
 
 
-{"include-cycles": include_cycles, "tidy": tidy}[sys.argv[3]]()
+def unity():
+    def compile_joined(last):
+        clash = "namespace { int Helper() { return 1; } }\nint %s() { return Helper(); }\n"
+        files = {"a.cc": clash % "A", "b.cc": clash % "B", "c.cc": last}
+        files["Unity/unity_0_cxx.cxx"] = "".join(f'#include "FOLDER/{name}"\n' for name in files)
+        words = "c++ -MD -MT all.o -MF all.d -o all.o -c ./Unity/unity_0_cxx.cxx".split()
+        return run_on(files, "unity.py", *words)
+
+    assert compile_joined("int C();\n").returncode == 0
+    run = compile_joined("int C() { return undeclared; }\n")
+    assert run.returncode == 1 and "c.cc:1:" in run.stderr, run
+
+
+{"include-cycles": include_cycles, "tidy": tidy, "unity": unity}[sys.argv[3]]()
