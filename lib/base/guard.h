@@ -1,28 +1,43 @@
-// Keeps exceptions, which here mean that memory or threads ran out, from reaching the host.
+// Keeps exceptions from reaching the host, and reports each as what it is.
 #pragma once
 
 #include <gpuprof/status.h>
 
 #include <exception>
+#include <new>
 #include <string>
+#include <system_error>
 #include <utility>
 
 namespace gpuprof::impl {
 
+inline Status StatusFromException(const std::exception& error) {
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  const bool no_thread =
+      system != nullptr && system->code() == std::errc::resource_unavailable_try_again;
+  const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  try {
+    if (no_memory || no_thread) {
+      return {StatusCode::kResourceExhausted,
+              no_memory ? "gpuprof ran out of memory." : "gpuprof could not start a thread.",
+              "Raise the process's limits, or record less."};
+    }
+    return {StatusCode::kInternal,
+            std::string("gpuprof met an error that it did not expect (") + error.what() + ").",
+            "Report it to gpuprof's maintainers."};
+  } catch (const std::bad_alloc&) {
+    return {StatusCode::kResourceExhausted, "Out of memory."};  // short enough not to allocate
+  }
+}
+
 // Returns fn(), or on_failure(status) if it throws.
 template <class F, class G>
 auto Guarded(F&& fn, G&& on_failure) -> decltype(fn()) {
-  Status failure(StatusCode::kResourceExhausted, "Out of memory.");  // short enough not to allocate
+  Status failure;
   try {
     return std::forward<F>(fn)();
   } catch (const std::exception& error) {
-    try {
-      failure = {StatusCode::kResourceExhausted,
-                 std::string("gpuprof ran out of memory or threads (") + error.what() + ").",
-                 "Raise the process's limits, or record less."};
-    } catch (const std::exception&) {
-      // The short message stands.
-    }
+    failure = StatusFromException(error);
   }
   return std::forward<G>(on_failure)(std::move(failure));
 }
@@ -33,10 +48,15 @@ auto Guarded(F&& fn) -> decltype(fn()) {
   return Guarded(std::forward<F>(fn), [](Status failure) { return failure; });
 }
 
-// For work whose failure has nobody to hear it.
+// For work whose failure has nobody to hear it. Returns whether it ran to its end.
 template <class F>
-void Quietly(F&& fn) {
-  Guarded(std::forward<F>(fn), [](const Status&) {});
+bool Quietly(F&& fn) {
+  try {
+    std::forward<F>(fn)();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 }  // namespace gpuprof::impl
