@@ -1,0 +1,110 @@
+#include "lib/record/session/capture_policy.h"
+
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+namespace {
+
+using Trigger = CaptureRules::Trigger;
+
+std::string Text(std::chrono::nanoseconds time) {
+  return HumanTime(static_cast<double>(time.count()));
+}
+
+Status NothingCaptured(const std::string& why, const std::string& remedy) {
+  return {StatusCode::kFailedPrecondition, "Nothing was captured: " + why, remedy};
+}
+
+}  // namespace
+
+// Only the outermost of overlapping triggers counts, and only one that begins in time.
+void CapturePolicy::BeginTrigger() {
+  ++depth_;
+  if (depth_ > 1 || !in_time_) return;
+  const std::int64_t taken_before = triggers_ - rules_.skip;
+  ++triggers_;
+  trigger_taken_ = taken_before >= 0 && taken_before < rules_.count.value_or(INT64_MAX);
+}
+
+void CapturePolicy::EndTrigger() {
+  if (depth_ > 0) --depth_;
+  if (depth_ == 0) trigger_taken_ = false;
+}
+
+CapturePolicy::Action CapturePolicy::On(Event event) {
+  const bool by_range = rules_.trigger == Trigger::kRange;
+  const bool by_api = rules_.trigger == Trigger::kProfilerApi;
+  switch (event) {
+    case Event::kStart:
+      in_time_ = !rules_.delay;
+      break;
+    case Event::kRangeBegins:
+      if (by_range) BeginTrigger();
+      break;
+    case Event::kRangeEnds:
+      if (by_range) EndTrigger();
+      break;
+    case Event::kProfilerStart:
+      if (by_api && depth_ == 0) BeginTrigger();  // it does not nest
+      break;
+    case Event::kProfilerStop:
+      if (by_api) EndTrigger();
+      break;
+    case Event::kDelayEnds:
+      in_time_ = true;
+      break;
+    case Event::kDurationEnds:
+    case Event::kStop:
+      over_ = true;
+      break;
+  }
+  const bool wanted = in_time_ && !over_ && (rules_.trigger == Trigger::kNone || trigger_taken_);
+  if (std::exchange(open_, wanted) == wanted) return Action::kNone;
+  return wanted ? Action::kOpen : Action::kClose;
+}
+
+bool CapturePolicy::finished() const {
+  const bool all_taken = rules_.count && triggers_ - rules_.skip >= *rules_.count;
+  return !open_ && (over_ || all_taken);
+}
+
+std::string CapturePolicy::Describe() const {
+  if (rules_.trigger == Trigger::kNone && !rules_.delay && !rules_.duration) return "";
+  std::string text = "Only a part of the run was captured, as asked:";
+  if (rules_.trigger == Trigger::kProfilerApi)
+    text += " between cudaProfilerStart and cudaProfilerStop,";
+  if (rules_.trigger == Trigger::kRange)
+    text += " while range " + Quoted(rules_.trigger_range) + " was open,";
+  if (rules_.skip > 0) text += " skipping the first " + std::to_string(rules_.skip) + ",";
+  if (rules_.count)
+    text += " at most " + Counted(static_cast<std::uint64_t>(*rules_.count), "time") + ",";
+  if (rules_.delay) text += " after " + Text(*rules_.delay) + ",";
+  if (rules_.duration) text += " for " + Text(*rules_.duration) + ",";
+  text.back() = '.';
+  return text + " Work outside it is in no table.";
+}
+
+Status CapturePolicy::WhyNoWindow(const std::vector<std::string>& ranges_seen) const {
+  if (triggers_ > 0) {
+    return NothingCaptured("the trigger fired " +
+                               Counted(static_cast<std::uint64_t>(triggers_), "time") +
+                               ", and none was to be kept.",
+                           "Lower GPUPROF_SKIP (--skip), or raise GPUPROF_COUNT (--count).");
+  }
+  if (rules_.delay && !in_time_) {
+    return NothingCaptured("the program ended before the delay of " + Text(*rules_.delay) + ".",
+                           "Lower GPUPROF_DELAY (--delay).");
+  }
+  if (rules_.trigger == Trigger::kProfilerApi) {
+    return NothingCaptured("cudaProfilerStart was never called.",
+                           "Call it, or unset GPUPROF_CAPTURE (--capture).");
+  }
+  const std::string hint = Suggest(rules_.trigger_range, ranges_seen);
+  return NothingCaptured(
+      "no range matched " + Quoted(rules_.trigger_range) + ". " +
+          (ranges_seen.empty() ? "No range was seen at all."
+                               : "The ranges seen were " + ListNames(ranges_seen) + "."),
+      hint.empty() ? "Name one of the program's ranges in GPUPROF_CAPTURE (--capture)." : hint);
+}
+
+}  // namespace gpuprof::impl

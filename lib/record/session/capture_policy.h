@@ -1,0 +1,65 @@
+// Decides when a Session's windows open and close. It is pure: events go in, and "open" or "close"
+// comes out. It has no clock, thread or lock.
+#pragma once
+
+#include <gpuprof/status.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace gpuprof::impl {
+
+struct CaptureRules {
+  enum class Trigger { kNone, kProfilerApi, kRange };
+
+  Trigger trigger = Trigger::kNone;
+  std::string trigger_range;
+  std::int64_t skip = 0;
+  std::optional<std::int64_t> count;
+  std::optional<std::chrono::nanoseconds> delay;
+  std::optional<std::chrono::nanoseconds> duration;
+};
+
+class CapturePolicy {
+ public:
+  enum class Event {
+    kStart,
+    kRangeBegins,  // one that matches the trigger
+    kRangeEnds,
+    kProfilerStart,
+    kProfilerStop,
+    kDelayEnds,
+    kDurationEnds,
+    kStop,
+  };
+  enum class Action { kNone, kOpen, kClose };
+
+  explicit CapturePolicy(CaptureRules rules = {}) : rules_(std::move(rules)) {}
+
+  Action On(Event event);
+  // Whether no window is open, and none can open any more.
+  [[nodiscard]] bool finished() const;
+
+  // A sentence on which part of the run is captured; empty if all of it is.
+  [[nodiscard]] std::string Describe() const;
+  // For a Session in which no window has opened.
+  [[nodiscard]] Status WhyNoWindow(const std::vector<std::string>& ranges_seen) const;
+
+ private:
+  void BeginTrigger();
+  void EndTrigger();
+
+  CaptureRules rules_;
+  bool in_time_ = false;  // between the delay and the end of the duration
+  bool over_ = false;
+  int depth_ = 0;  // of triggers that are under way
+  std::int64_t triggers_ = 0;
+  bool trigger_taken_ = false;
+  bool open_ = false;
+};
+
+}  // namespace gpuprof::impl
