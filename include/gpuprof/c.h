@@ -23,6 +23,8 @@ extern "C" {
 // Starts and ends the process's default session, as gpuprof::Start and gpuprof::Stop do.
 GPUPROF_API int gpuprof_start(void);
 GPUPROF_API int gpuprof_stop(void);
+// Synchronizes the GPU and lets go of CUPTI, as gpuprof::experimental::Detach does.
+GPUPROF_API int gpuprof_detach(void);
 // Writes what the latest gpuprof_stop ended.
 GPUPROF_API int gpuprof_save(const char* path);
 
@@ -42,6 +44,7 @@ GPUPROF_API const char* gpuprof_last_error(void);
 
 static inline int gpuprof_start(void) { return 1; }
 static inline int gpuprof_stop(void) { return 1; }
+static inline int gpuprof_detach(void) { return 0; }
 static inline int gpuprof_save(const char* path) { return (void)path, 1; }
 static inline void gpuprof_push(const char* name) { (void)name; }
 static inline void gpuprof_pop(void) {}

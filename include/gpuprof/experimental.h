@@ -6,11 +6,12 @@
 
 namespace gpuprof::experimental {
 
-// Removes the cost that an attached CUPTI adds to each launch after Stop, and frees CUPTI for other
-// profilers. A later Start attaches again. This is the one gpuprof call that synchronizes the GPU.
+// Synchronizes the GPU, and holds up other threads' launches meanwhile, to remove what an attached
+// CUPTI still costs after Stop and to free it for other profilers. A later Start attaches again.
 //
-// It refuses, and says why, while a Session is open, once CUDA graphs were seen, and while another
-// thread uses CUDA. No other thread may begin to use CUDA during the call. It returns within 15 s.
+// It refuses, and says why, while a Session is open, while GPU work runs past GPUPROF_DEADLINE,
+// during a stream capture, and while another thread that has replayed a graph is alive. No other
+// thread may begin to replay graphs during the call. It returns within 15 s.
 #ifndef GPUPROF_DISABLE
 GPUPROF_API Status Detach();
 #else

@@ -50,6 +50,9 @@ class Options {
   }
   // GPUPROF_DEADLINE, such as 500ms. How long Stop waits for launched work; 5 s by default.
   Options& SetDeadline(std::chrono::nanoseconds time) { return Set("GPUPROF_DEADLINE", time); }
+  // GPUPROF_DETACH=0|1. Synchronizes the GPU and lets go of CUPTI once the last Session has ended,
+  // as experimental::Detach does. A refusal is the Trace's status.
+  Options& SetDetach(bool on) { return Set("GPUPROF_DETACH", on ? "1" : "0"); }
   // GPUPROF_KEEP_LAST. A flight recorder: keeps only the newest records, in memory.
   Options& SetKeepLast(std::chrono::nanoseconds time) { return Set("GPUPROF_KEEP_LAST", time); }
 

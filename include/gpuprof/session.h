@@ -23,7 +23,7 @@ namespace gpuprof {
 #ifndef GPUPROF_DISABLE
 
 namespace impl {
-class Recording;
+class SessionState;
 }
 
 // Starts the process's default Session. On failure nothing is recorded, and Stop's Trace carries
@@ -48,7 +48,7 @@ class GPUPROF_API Session {
   [[nodiscard]] Trace Snapshot() const;
 
  private:
-  std::shared_ptr<impl::Recording> data_;
+  std::shared_ptr<impl::SessionState> data_;
 };
 
 #else

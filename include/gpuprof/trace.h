@@ -28,6 +28,7 @@ class Trace {
   Trace() : Trace(Status(StatusCode::kFailedPrecondition, "This Trace holds no recording.")) {}
 
   // Why recording did not start or end cleanly. An ok trace may still be partial: see coverage.h.
+  // If a CUDA call of the program's failed, the status is ok and its cause() names the first.
   [[nodiscard]] const Status& status() const { return status_; }
 
   // Writes the trace, readable by its owner only. `path` is replaced atomically or left as it was.

@@ -40,6 +40,7 @@ class ChunkBuilder {
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
   void Add(Kind kind, const Shape& shape, const Row& row);
+  void set_max_rows(std::size_t rows) { max_rows_ = rows; }
   // Hands the rows so far, if there are any, to the sink.
   void Cut();
 

@@ -30,5 +30,6 @@ elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_compile_options(gpuprof_inject PRIVATE -fno-sanitize=function)
 endif()
 set_target_properties(gpuprof_shared PROPERTIES OUTPUT_NAME gpuprof EXPORT_NAME shared
+                                                VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                                 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuprof)
 add_library(gpuprof::shared ALIAS gpuprof_shared)

@@ -30,15 +30,15 @@ int main(int argc, char** argv) {
   void* maker = argc > 1 ? dlopen(argv[1], RTLD_NOW) : nullptr;
   gpuprof::Result<CuptiLibrary> cupti = argc > 2 ? CuptiLibrary::Open(argv[2]) : CuptiLibrary();
   if (maker == nullptr || !cupti.ok()) return 2;
-  CallNames calls;
+  CudaFacts facts;
   if (argc > 2) {
     cupti->GetVersion(&cupti->version);
     std::cout << "CUPTI " << cupti->VersionText() << '\n';
-    calls = ReadCallNames(*cupti);
+    facts.calls = ReadCallTable(*cupti);
   } else {
     cupti->ActivityGetNextRecord =
         reinterpret_cast<decltype(cupti->ActivityGetNextRecord)>(dlsym(maker, "NextRecord"));
-    calls[kRuntimeCall].assign(212, {"cudaLaunchKernel_v7000"});
+    facts.calls[kRuntimeCall].assign(212, {"cudaLaunchKernel_v7000"});
   }
 
   alignas(8) static std::uint8_t buffer[4096];
@@ -49,7 +49,8 @@ int main(int argc, char** argv) {
   window.begin_ns = 1;
   window.keep_all = true;
   window.sources = kAllSources;
-  bool right = Decoder(*cupti, calls, 0, builder.chunks()).Decode(buffer, size).empty();
+  bool right =
+      ActivityDecoder(*cupti, facts, 0, builder.chunks()).Decode(buffer, size).gaps.empty();
   std::ostringstream lines;
   right = WriteJsonLines(Storage::MakeTrace(builder.Finish({}, window)), {}, lines).ok() && right;
   for (const char* expected : kExpected) {

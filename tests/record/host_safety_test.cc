@@ -20,14 +20,15 @@ std::int64_t KeptAndLost(const Trace& trace) {
   return Measure(trace, Kernels().Count()).at_least.value_or(0) + static_cast<std::int64_t>(*lost);
 }
 
-TEST_CASE("Start returns from an enable that never does, and undoes it if it ever does") {
+TEST_CASE("Start returns from an enable that never does, and undoes it if it ever does",
+          "[concurrency]") {
   UseStandin();
   standin::Hang("cuptiActivityEnable");
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   standin::Release();
   REQUIRE(Eventually([] {
-    return standin::Calls("cuptiActivityDisable") > 0 && !standin::Enabled(standin::kRuntimeKind);
+    return standin::Calls("cuptiActivityDisable") > 0 && !standin::Watched("cudaLaunchKernel");
   }));
   GPUPROF_CHECK(Profile([] { Launch(1); }), Kernels().Count() == 1);
 }
@@ -43,7 +44,7 @@ TEST_CASE("CUPTI 13's per-thread buffers, which crash the host, are off after ev
   CHECK_HAS(Start(), "cuptiActivitySetAttribute returned");
 }
 
-TEST_CASE("Stop returns from a flush that never does, with the earlier data") {
+TEST_CASE("Stop returns from a flush that never does, with the earlier data", "[concurrency]") {
   UseStandin();
   Session session(Impatient());
   Launch(3);
@@ -57,7 +58,8 @@ TEST_CASE("Stop returns from a flush that never does, with the earlier data") {
   CHECK(StateOf(trace, Source::kKernels) == "partial");
 }
 
-TEST_CASE("with CUPTI stuck, the process exits with its own code and can be interrupted") {
+TEST_CASE("with CUPTI stuck, the process exits with its own code and can be interrupted",
+          "[concurrency]") {
   const Scratch scratch;
   const auto stuck = [](const char* path) {
     standin::Install();
@@ -94,7 +96,7 @@ TEST_CASE("a kernel that outlasts Stop is pending, and only the outermost Stop f
   CHECK(Outcome(trace, Migrations().Count() == 0) == "inconclusive");
 }
 
-TEST_CASE("a child that is forked in mid-range is inert") {
+TEST_CASE("a child that is forked in mid-range is inert", "[concurrency]") {
   UseStandin();
   const Scratch scratch;
   REQUIRE_OK(Start(Options().SetOutput("t")));
@@ -155,7 +157,8 @@ TEST_CASE("under a small cap, kept plus lost equals launched") {
   CHECK(ReadFile("t").size() < (1 << 20) + 8192);
 }
 
-TEST_CASE("with a stalled disk, the backlog is capped, Stop returns, and the books balance") {
+TEST_CASE("with a stalled disk, the backlog is capped, Stop returns, and the books balance",
+          "[concurrency]") {
   UseStandin();
   const Scratch scratch;
   Session session(Impatient().SetOutput("t").SetMemoryCap(1 << 20));
@@ -260,48 +263,6 @@ TEST_CASE("Sessions on four threads each see their own work whole", "[concurrenc
   for (std::thread& thread : threads) thread.join();
   CHECK(wrong == 0);
   CHECK(Measure(MustLoad("shared"), Kernels("a").Count()).at_least == 100);
-}
-
-TEST_CASE("Detach follows its order, and a later Start works") {
-  UseStandin();
-  REQUIRE_OK(experimental::Detach());
-  for (int round = 1; round <= 2; ++round) {
-    GPUPROF_CHECK(Profile([] {
-                    Launch(1);
-                    standin::UnifiedMemory(1, 0x1000, 4096);
-                  }),
-                  Kernels().Count() == 1 && Migrations().Count() == 1);
-    REQUIRE_OK(experimental::Detach());
-    REQUIRE_OK(experimental::Detach());
-    for (const char* call : {"cuCtxSynchronize", "cuptiUnsubscribe", "cuptiFinalize"})
-      CHECK(standin::Calls(call) == round);
-  }
-}
-
-TEST_CASE("Detach refuses what it cannot show to be safe") {
-  UseStandin();
-  Session session;
-  CHECK_HAS(experimental::Detach(), "a Session is open");
-  std::atomic<int> stage{0};
-  std::thread other([&] {
-    Launch(1);
-    stage = 1;
-    Eventually([&] { return stage == 2; });
-  });
-  REQUIRE(Eventually([&] { return stage == 1; }));
-  session.Stop();
-  CHECK_HAS(experimental::Detach(), "is still alive");
-  stage = 2;
-  other.join();
-
-  standin::Fail("cuCtxSynchronize", 719);
-  REQUIRE(Eventually([] {
-    return Text(experimental::Detach()).find("cuCtxSynchronize failed") != std::string::npos;
-  }));
-  standin::Launch({"between Sessions", 1, false, 1});
-  Launch(10000);  // so that its buffer is thrown away
-  CHECK_HAS(experimental::Detach(), "CUDA graphs");
-  CHECK(standin::Calls("cuptiFinalize") == 0);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ void CheckKnown(const Trace& trace) {
   GPUPROF_CHECK(trace, Copies(kDeviceToDevice).In("step").Bytes() == 10_MiB);
   GPUPROF_CHECK(trace, Copies(kDeviceToHost).Bytes() == 4_MiB);
   GPUPROF_CHECK(trace, Memsets().In("upload").Bytes() == 4_MiB);
-  GPUPROF_CHECK(trace, Syncs().Count() == 6);
+  GPUPROF_CHECK(trace, Syncs().Count() == 6 + 3);  // its three calls of cudaFree wait too
   GPUPROF_CHECK(trace, Allocations().Count() == 3 && Allocations().PeakMemory() == 24_MiB);
   GPUPROF_CHECK(trace, Migrations(kHostToDevice).Bytes() == 16_MiB &&
                            Migrations(kDeviceToHost).Bytes() == 16_MiB);
@@ -35,17 +35,25 @@ void CheckKnown(const Trace& trace) {
   CHECK_LACKS(MustTabulate(trace, "cuda_api_sum"), "cuKernelGetName");
 }
 
-TEST_CASE("known.cu replayed through CUPTI 13") { CheckKnown(Replayed("known.jsonl", 130001)); }
+TEST_CASE("known.cu replayed through CUPTI 13") {
+  CheckKnown(Replayed("known.callbacks.jsonl", 130001));
+}
 TEST_CASE("known.cu replayed through CUPTI 12.1") { CheckKnown(Replayed("known.jsonl", 18)); }
 
-TEST_CASE("graphs.cu replayed: capture is neither work nor loss") {
-  const Trace trace = Replayed("graphs.jsonl", 130001);
+void CheckGraphs(const Trace& trace) {
   GPUPROF_CHECK(trace,
                 Kernels("node").In("replay").Count() == 15 && Copies().In("replay").Count() == 5);
   GPUPROF_CHECK(trace, Kernels().In("capture").Count() == 0 && Kernels("by_driver").Count() == 2 &&
                            Kernels().Count() == 21);
   GPUPROF_CHECK(trace, Kernels("by_worker").During("replay").Count() == 4);
   CHECK(Outcome(trace, Kernels().In("replay").Count() == 15) == "inconclusive");
+}
+
+TEST_CASE("graphs.cu replayed through CUPTI 13: capture is neither work nor loss") {
+  CheckGraphs(Replayed("graphs.callbacks.jsonl", 130001));
+}
+TEST_CASE("graphs.cu replayed through CUPTI 12.4: capture is neither work nor loss") {
+  CheckGraphs(Replayed("graphs.jsonl", 22));
 }
 
 TEST_CASE("what one GPU cannot show: peer copies and all eight counters with their causes") {

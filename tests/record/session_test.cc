@@ -53,19 +53,20 @@ void CheckThreeWindows() {
     standin::UnifiedMemory(1, 0x1000, 4096);
   }
   CHECK(standin::Enabled(standin::kUmKind));
-  CHECK(standin::Enabled(standin::kKernelKind));
 }
 
 TEST_CASE("three windows hold only their own work, starting before CUDA") {
   UseStandin();
   CheckThreeWindows();
-  CHECK_FALSE(standin::Enabled(standin::kRuntimeKind));
+  CHECK(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
+  CHECK_FALSE(standin::Enabled(standin::kKernelKind));
 }
 
 TEST_CASE("three windows hold only their own work, starting after CUDA on CUPTI 12") {
   UseStandin({12090, 28});
   standin::Init();
   CheckThreeWindows();
+  CHECK(standin::Enabled(standin::kKernelKind));  // disabling it can deadlock there
   standin::Launch({"between", 0, true});
   GPUPROF_CHECK(Profile([] {
                   Launch(1);
@@ -108,7 +109,7 @@ TEST_CASE("Sessions nest, overlap and move") {
 TEST_CASE("Profile passes an exception on, and ends its Session") {
   UseStandin();
   CHECK_THROWS_AS(Profile([] { throw std::out_of_range("mine"); }), std::out_of_range);
-  CHECK_FALSE(standin::Enabled(standin::kRuntimeKind));
+  CHECK(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
 }
 
 TEST_CASE("Stop waits for running work, and flushes once if there is none") {

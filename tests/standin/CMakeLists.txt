@@ -1,5 +1,20 @@
 set(folder ${CMAKE_CURRENT_BINARY_DIR})
-add_library(standin SHARED application.cc callback_names.cc cupti.cc driver.cc faults.cc replay.cc)
+
+# The names and ids of the callbacks, from the toolkit's headers.
+set(callbacks "")
+foreach(domain RUNTIME DRIVER)
+  string(TOLOWER ${domain} lower)
+  file(STRINGS ${GPUPROF_CUPTI_INCLUDE_DIR}/cupti_${lower}_cbid.h lines REGEX "_CBID_(__)?cu")
+  list(TRANSFORM lines REPLACE ".*_CBID_([A-Za-z0-9_]+) *= *([0-9]+).*" "{CUPTI_CB_DOMAIN_${domain}_API, \\2, \"\\1\"},")
+  list(APPEND callbacks ${lines})
+endforeach()
+list(JOIN callbacks "\n" callbacks)
+file(CONFIGURE OUTPUT ${folder}/generated/standin_callbacks.inc CONTENT "${callbacks}\n")
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/(program|shell)\\.cc$")
+add_library(standin SHARED ${sources})
+target_include_directories(standin PRIVATE ${folder}/generated)
 target_include_directories(standin PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(standin PUBLIC gpuprof_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(standin PRIVATE STANDIN_FOLDER="${folder}")

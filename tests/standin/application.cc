@@ -1,113 +1,200 @@
-// The records that an application's CUDA calls would make.
+// The callbacks and records that an application's launches, copies and allocations would make.
 
-#include <cupti_driver_cbid.h>
-#include <unistd.h>
+#include <cuda.h>
 
-#include <atomic>
-#include <vector>
+#include <map>
+#include <mutex>
+#include <string_view>
+#include <thread>
 
+#include "tests/standin/api_call.h"
 #include "tests/standin/state.h"
 
 namespace standin {
 namespace {
 
-std::atomic<std::uint32_t> last_correlation{1000};
-
-// An API call, from its construction to its destruction.
-class ApiCall {
- public:
-  explicit ApiCall(std::pair<CUpti_CallbackDomain, std::uint32_t> callback)
-      : record_(Blank<CUpti_ActivityAPI>(callback.first == CUPTI_CB_DOMAIN_RUNTIME_API
-                                             ? CUPTI_ACTIVITY_KIND_RUNTIME
-                                             : CUPTI_ACTIVITY_KIND_DRIVER)) {
-    Init();
-    record_.cbid = callback.second;
-    record_.threadId = static_cast<std::uint32_t>(gettid());
-    record_.correlationId = ++last_correlation;
-    record_.start = Now();
-    traced_ = Enabled(record_.kind);
-  }
-  ApiCall(const ApiCall&) = delete;
-  ApiCall& operator=(const ApiCall&) = delete;
-  ~ApiCall() {
-    record_.end = Now();
-    if (traced_) Emit(&record_);
-  }
-
-  template <class T>
-  [[nodiscard]] T Work(CUpti_ActivityKind kind, std::int64_t duration_ns) const {
-    auto work = Blank<T>(kind);
-    work.start = Now();
-    work.end = work.start + static_cast<std::uint64_t>(duration_ns);
-    work.contextId = 1;
-    work.streamId = 7;
-    work.correlationId = correlation();
-    return work;
-  }
-  [[nodiscard]] std::uint32_t correlation() const { return record_.correlationId; }
-
- private:
-  CUpti_ActivityAPI record_;
-  bool traced_;
-};
-
-void NotifyCall(std::uint32_t driver_id, std::uint32_t correlation) {
-  CUpti_CallbackData data{};
-  data.correlationId = correlation;
-  for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
-    data.callbackSite = site;
-    Notify(CUPTI_CB_DOMAIN_DRIVER_API, driver_id, &data);
-  }
+// The driver call through which a runtime call does its work.
+const char* DriverCallOf(const char* call) {
+  static const auto& twins = *new std::map<std::string_view, const char*>{
+      {"cudaLaunchKernel", "cuLaunchKernel"},
+      {"cudaLaunchKernelExC", "cuLaunchKernelEx"},
+      {"cudaLaunchCooperativeKernel", "cuLaunchCooperativeKernel"},
+      {"cudaMemcpy", "cuMemcpy"},
+      {"cudaMemcpyAsync", "cuMemcpyAsync"},
+      {"cudaMemcpyBatchAsync", "cuMemcpyAsync"},
+      {"cudaMemset", "cuMemsetD8_v2"},
+      {"cudaMemsetAsync", "cuMemsetD8Async"},
+      {"cudaMalloc", "cuMemAlloc_v2"},
+      {"cudaMallocManaged", "cuMemAllocManaged"},
+      {"cudaMallocAsync", "cuMemAllocAsync"},
+      {"cudaMallocHost", "cuMemHostAlloc"},
+      {"cudaHostAlloc", "cuMemHostAlloc"},
+      {"cudaHostRegister", "cuMemHostRegister_v2"},
+      {"cudaFree", "cuMemFree_v2"},
+      {"cudaFreeAsync", "cuMemFreeAsync"},
+      {"cudaFreeHost", "cuMemFreeHost"},
+      {"cudaHostUnregister", "cuMemHostUnregister"}};
+  const auto twin = twins.find(call);
+  return twin == twins.end() ? call : twin->second;
 }
+
+const char* RuntimeCallOf(const char* call) { return DriverCallOf(call) == call ? nullptr : call; }
+
+template <class T>
+T Work(CUpti_ActivityKind kind, const Origin& origin, std::int64_t delay_ns,
+       std::int64_t duration_ns) {
+  auto work = Blank<T>(kind);
+  work.start = Now() + static_cast<std::uint64_t>(delay_ns);
+  work.end = work.start + static_cast<std::uint64_t>(duration_ns);
+  work.contextId = CurrentContextId();
+  work.streamId = origin.stream;
+  const bool has_id = TheMachine().ids_without_call_kinds || Enabled(kRuntimeKind);
+  work.correlationId = has_id ? origin.correlation : 0;
+  work.graphId = static_cast<std::uint32_t>(origin.graph_node >> 32);
+  work.graphNodeId = origin.graph_node;
+  return work;
+}
+
+void EmitMemory(CUpti_ActivityMemoryOperationType operation, int memory, std::uint64_t address,
+                std::uint64_t bytes, Stream stream, std::uint32_t correlation) {
+  auto record = Blank<CUpti_ActivityMemory3>(CUPTI_ACTIVITY_KIND_MEMORY2);
+  record.memoryOperationType = operation;
+  record.memoryKind = static_cast<CUpti_ActivityMemoryKind>(memory);
+  record.correlationId = correlation;
+  record.address = address;
+  record.bytes = bytes;
+  record.streamId = stream == nullptr ? UINT32_MAX : StreamId(stream);
+  record.timestamp = Now();
+  Emit(&record);
+}
+
+void Sleep(std::int64_t ns) { std::this_thread::sleep_for(std::chrono::nanoseconds(ns)); }
 
 }  // namespace
 
-void Call(const char* name) { const ApiCall call(CallbackOf(name)); }
+void Call(const char* name, int result) { ApiCall(name).set_result(result); }
 
-void Launch(const Kernel& kernel) {
-  static const auto launch = CallbackOf("cudaLaunchKernel");
-  const ApiCall call(launch);
-  auto record =
-      call.Work<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, kernel.duration_ns);
-  record.name = kernel.name;
-  record.gridX = record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
-  record.blockX = 32;
-  record.graphNodeId = record.graphId = kernel.graph;
+const Function* FunctionOf(const Kernel& kernel) {
+  static auto& mutex = *new std::mutex;
+  static auto& functions = *new std::map<std::pair<std::string, int>, Function>;
+  const std::lock_guard lock(mutex);
+  const Function function{kernel.name, kernel.blocks_per_sm};
+  return &functions.try_emplace({function.name, function.blocks_per_sm}, function).first->second;
+}
+
+void EmitKernel(const Kernel& kernel, const Origin& origin) {
+  auto record = Work<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, origin,
+                                            kernel.delay_ns, kernel.duration_ns);
+  record.name = kernel.stale_name != nullptr ? kernel.stale_name : FunctionOf(kernel)->name.c_str();
+  record.gridX = kernel.grid[0];
+  record.gridY = kernel.grid[1];
+  record.gridZ = kernel.grid[2];
+  record.blockX = kernel.block[0];
+  record.blockY = kernel.block[1];
+  record.blockZ = kernel.block[2];
+  record.dynamicSharedMemory = kernel.dynamic_shared_bytes;
+  record.registersPerThread = static_cast<std::uint16_t>(kernel.registers);
+  record.clusterX = static_cast<std::uint32_t>(kernel.cluster_blocks);
+  record.clusterY = record.clusterZ = kernel.cluster_blocks == 0 ? 0 : 1;
+  record.maxActiveClusters = static_cast<std::uint32_t>(kernel.max_clusters);
   record.queued = record.start;
   if (kernel.running) record.start = record.end = 0;
-  if (!LosingKernels()) Emit(&record, kernel.running);
+  const std::int64_t hold_ns = kernel.holds ? kernel.delay_ns + kernel.duration_ns : 0;
+  if (!LosingKernels()) Emit(&record, kernel.running, hold_ns);
+}
+
+void Launch(const Kernel& kernel) {
+  CUlaunchConfig config{};
+  config.blockDimX = static_cast<unsigned>(kernel.block[0]);
+  config.blockDimY = static_cast<unsigned>(kernel.block[1]);
+  config.blockDimZ = static_cast<unsigned>(kernel.block[2]);
+  config.sharedMemBytes = static_cast<unsigned>(kernel.dynamic_shared_bytes);
+  config.hStream = reinterpret_cast<CUstream>(kernel.stream);
+  const std::uint64_t function = Word(FunctionOf(kernel));
+  Parameters parameters = {function,
+                           0,
+                           std::uint64_t{config.blockDimX} << 32,
+                           std::uint64_t{config.blockDimZ} << 32 | config.blockDimY,
+                           config.sharedMemBytes,
+                           Word(kernel.stream)};
+  const char* driver_call = DriverCallOf(kernel.call);
+  if (std::string_view(driver_call) == "cuLaunchKernelEx") parameters = {Word(&config), function};
+
+  NestedCalls call(RuntimeCallOf(kernel.call), driver_call, parameters, kernel.name);
+  const int result = ContextError() != 0 ? ContextError() : kernel.result;
+  call.set_result(result);
+  if (result != 0 || CaptureNode(kernel.stream)) return;
+  const std::uint64_t node = kernel.graph == 0 ? 0 : std::uint64_t{kernel.graph} << 32 | 1;
+  EmitKernel(kernel, {call.correlation(), StreamId(kernel.stream), node});
 }
 
 void CapturedLaunch() {
-  const ApiCall call(CallbackOf("cudaLaunchKernel"));
-  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, nullptr);
+  const ApiCall call("cudaLaunchKernel");
+  NotifyResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
 }
 
-void Copy(int kind, std::uint64_t bytes) {
-  const ApiCall call(CallbackOf("cudaMemcpy"));
-  const auto emit = [&](auto record) {
-    record.copyKind = static_cast<std::uint8_t>(kind);
-    record.bytes = bytes;
-    Emit(&record);
+void EmitTransfer(const Transfer& transfer, const Origin& origin) {
+  const std::int64_t hold_ns = transfer.holds ? transfer.delay_ns + transfer.duration_ns : 0;
+  const auto emit_copy = [&](auto record) {
+    record.copyKind = static_cast<std::uint8_t>(transfer.kind);
+    record.bytes = transfer.bytes;
+    record.srcKind = static_cast<std::uint8_t>(transfer.source_memory);
+    record.dstKind = static_cast<std::uint8_t>(transfer.target_memory);
+    Emit(&record, false, hold_ns);
   };
-  if (kind != CUPTI_ACTIVITY_MEMCPY_KIND_PTOP)
-    return emit(call.Work<CUpti_ActivityMemcpy5>(CUPTI_ACTIVITY_KIND_MEMCPY, 500));
-  auto peer = call.Work<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_KIND_MEMCPY2, 500);
-  peer.dstDeviceId = 1;
-  emit(peer);
+  if (transfer.kind == 0) {
+    auto memset = Work<CUpti_ActivityMemset4>(CUPTI_ACTIVITY_KIND_MEMSET, origin, transfer.delay_ns,
+                                              transfer.duration_ns);
+    memset.bytes = transfer.bytes;
+    memset.memoryKind = static_cast<std::uint16_t>(transfer.target_memory);
+    Emit(&memset, false, hold_ns);
+  } else if (transfer.kind == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) {
+    auto peer = Work<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_KIND_MEMCPY2, origin,
+                                                transfer.delay_ns, transfer.duration_ns);
+    peer.dstDeviceId = 1;
+    emit_copy(peer);
+  } else {
+    auto copy = Work<CopyRecord>(CUPTI_ACTIVITY_KIND_MEMCPY, origin, transfer.delay_ns,
+                                 transfer.duration_ns);
+    copy.copies = transfer.copies;
+    emit_copy(copy);
+  }
+}
+
+void Submit(const Transfer& transfer) {
+  const char* runtime_call = RuntimeCallOf(transfer.call);
+  if (transfer.bytes == 0 && runtime_call != nullptr) return Call(runtime_call);
+  const NestedCalls call(runtime_call, DriverCallOf(transfer.call),
+                         {0, 0, transfer.bytes, Word(transfer.stream)});
+  if (transfer.bytes == 0 || CaptureNode(transfer.stream)) return;
+  EmitTransfer(transfer, {call.correlation(), StreamId(transfer.stream)});
+  Sleep(transfer.wait_ns);
+}
+
+void Copy(int kind, std::uint64_t bytes) { Submit({kind, bytes}); }
+
+void Allocate(const char* call, int memory, std::uint64_t address, std::uint64_t bytes,
+              Stream stream) {
+  const NestedCalls calls(RuntimeCallOf(call), DriverCallOf(call), {});
+  EmitMemory(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, memory, address, bytes, stream,
+             calls.correlation());
+}
+
+void Free(const char* call, int memory, std::uint64_t address, std::uint64_t bytes, Stream stream,
+          std::int64_t wait_ns) {
+  const NestedCalls calls(RuntimeCallOf(call), DriverCallOf(call), {address});
+  Sleep(wait_ns);
+  if (address == 0) return;
+  EmitMemory(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, memory, address, bytes, stream,
+             calls.correlation());
 }
 
 void AllocateManaged(std::uint64_t address, std::uint64_t bytes) {
-  const ApiCall call(CallbackOf("cuMemAllocManaged"));
-  NotifyCall(CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged, call.correlation());
-  auto record = Blank<CUpti_ActivityMemory3>(CUPTI_ACTIVITY_KIND_MEMORY2);
-  record.memoryOperationType = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
-  record.memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
-  record.correlationId = call.correlation();
-  record.address = address;
-  record.bytes = bytes;
-  record.timestamp = Now();
-  Emit(&record);
+  Allocate("cuMemAllocManaged", CUPTI_ACTIVITY_MEMORY_KIND_MANAGED, address, bytes);
+}
+
+void Prefetch(Stream stream) {
+  const NestedCalls call("cudaMemPrefetchAsync", "cuMemPrefetchAsync", {0, 0, 0, Word(stream)});
 }
 
 void UnifiedMemory(int counter, std::uint64_t address, std::uint64_t value, std::uint32_t flags) {
@@ -129,47 +216,13 @@ void UnknownRecord(int kind) {
 }
 
 void ProfilerApi(bool start) {
-  Init();
-  NotifyCall(
-      start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
-      ++last_correlation);
+  const NestedCalls call(start ? "cudaProfilerStart" : "cudaProfilerStop",
+                         start ? "cuProfilerStart" : "cuProfilerStop", {});
 }
 
 void FatalError(const char* message) {
   const std::pair<CUptiResult, const char*> state(CUPTI_ERROR_UNKNOWN, message);
   Notify(6, 1, &state);
-}
-
-std::int64_t Flood(std::int64_t at_least) {
-  const auto fill = [](std::uint8_t* memory, std::size_t size, void* launches) {
-    static const char* const kNames[] = {"_Z7forwardPf", "_Z8backwardPf", "_Z6updatePf"};
-    static std::uint64_t noise = 1;
-    auto call = Blank<CUpti_ActivityAPI>(CUPTI_ACTIVITY_KIND_RUNTIME);
-    auto kernel = Blank<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    call.cbid = CallbackOf("cudaLaunchKernel").second;
-    call.threadId = static_cast<std::uint32_t>(gettid());
-    const std::size_t count = size / (sizeof call + sizeof kernel);
-    call.correlationId = last_correlation.fetch_add(static_cast<std::uint32_t>(count));
-    // Times are as noisy as real ones. The calls overlap, to fit into the time that this takes.
-    const std::uint64_t now = Now();
-    for (std::size_t i = 0; i < count; ++i, memory += sizeof call + sizeof kernel) {
-      noise = noise * 6364136223846793005 + 1442695040888963407;
-      kernel.correlationId = ++call.correlationId;
-      call.start = now + i;
-      call.end = call.start + (noise >> 54);
-      kernel.start = call.end + (noise >> 44 & 1023);
-      kernel.end = kernel.start + 800 + (noise >> 36 & 224);
-      kernel.name = kNames[i % 3];
-      std::memcpy(memory, &kernel, sizeof kernel);
-      std::memcpy(memory + sizeof kernel, &call, sizeof call);
-    }
-    *static_cast<std::int64_t*>(launches) += static_cast<std::int64_t>(count);
-    return count * (sizeof call + sizeof kernel);
-  };
-  Init();
-  std::int64_t launches = 0;
-  while (launches < at_least) DeliverDirectly(fill, &launches);
-  return launches;
 }
 
 }  // namespace standin

@@ -1,6 +1,7 @@
 #include <cupti_version.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <list>
@@ -20,14 +21,16 @@ struct Buffer {
   std::size_t size = 0;
   std::size_t used = 0;
   std::vector<CUpti_ActivityKernel9*> running;
+  std::int64_t held_until_steady_ns = 0;
 };
 
 struct Cupti {
   std::mutex mutex;
-  std::string holder;  // the subscriber's name
-  CUpti_CallbackFunc callback = nullptr;
-  void* user_data = nullptr;
-  std::set<std::pair<int, std::uint32_t>> callbacks, muted;
+  std::string subscriber;  // its name
+  std::atomic<CUpti_CallbackFunc> callback{nullptr};
+  std::atomic<void*> user_data{nullptr};
+  std::array<std::array<std::atomic<bool>, 2048>, 8> callbacks{};  // by domain and id
+  std::set<std::pair<int, std::uint32_t>> muted;
   std::set<int> kinds;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
@@ -43,15 +46,33 @@ Cupti& TheCupti() {
   return *cupti;
 }
 
-// Hands over the buffers in which all work has ended; the open one only if `open_too`.
+void ForgetTimesOfUnfinishedWork(const Buffer& buffer) {
+  for (std::size_t at = 0; at < buffer.used;) {
+    const CUpti_ActivityKind kind = reinterpret_cast<CUpti_Activity*>(buffer.memory + at)->kind;
+    const auto forget = [](auto* work) {
+      if (work->end > Now()) work->start = work->end = 0;
+    };
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+      forget(reinterpret_cast<CUpti_ActivityKernel9*>(buffer.memory + at));
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+      forget(reinterpret_cast<CUpti_ActivityMemcpy5*>(buffer.memory + at));
+    if (kind == CUPTI_ACTIVITY_KIND_MEMSET)
+      forget(reinterpret_cast<CUpti_ActivityMemset4*>(buffer.memory + at));
+    at += RecordBytes(kind);
+  }
+}
+
+// Hands over the buffers up to the first with work that has not ended; the open one only if
+// `open_too`.
 void Deliver(std::unique_lock<std::mutex>& lock, bool open_too, bool forced) {
   Cupti& cupti = TheCupti();
   std::list<Buffer> ready;
-  for (auto buffer = cupti.buffers.begin(); buffer != cupti.buffers.end();) {
-    const auto next = std::next(buffer);
-    if ((forced || buffer->running.empty()) && (open_too || next != cupti.buffers.end()))
-      ready.splice(ready.end(), cupti.buffers, buffer);
-    buffer = next;
+  while (cupti.buffers.size() > (open_too ? 0 : 1)) {
+    const Buffer& oldest = cupti.buffers.front();
+    const bool held = !oldest.running.empty() || oldest.held_until_steady_ns > SteadyNs();
+    if (held && !forced) break;
+    if (held) ForgetTimesOfUnfinishedWork(oldest);
+    ready.splice(ready.end(), cupti.buffers, cupti.buffers.begin());
   }
   const auto complete = cupti.complete;
   lock.unlock();
@@ -74,19 +95,19 @@ CUptiResult Serve(const char* function, F body) {
 struct SubscriberParams {
   std::size_t size;
   const char* name;
-  char* holder;
-  std::size_t holder_size;
+  char* other_name;
+  std::size_t other_name_size;
 };
 
 CUptiResult Subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data,
                       const SubscriberParams* params) {
   return Serve("cuptiSubscribe", [&](Cupti& cupti) {
-    if (!cupti.holder.empty()) {
+    if (!cupti.subscriber.empty()) {
       if (params != nullptr)
-        std::snprintf(params->holder, params->holder_size, "%s", cupti.holder.c_str());
+        std::snprintf(params->other_name, params->other_name_size, "%s", cupti.subscriber.c_str());
       return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     }
-    cupti.holder = params != nullptr ? params->name : "a client";
+    cupti.subscriber = params != nullptr ? params->name : "a client";
     cupti.callback = callback;
     cupti.user_data = user_data;
     *handle = reinterpret_cast<CUpti_SubscriberHandle>(&cupti);
@@ -96,7 +117,11 @@ CUptiResult Subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callbac
 
 CUptiResult EnableApi(CUpti_ActivityKind kind, CUpti_CallbackId id, std::uint8_t enable) {
   return Serve("cuptiActivityEnableApi", [&](Cupti& cupti) {
-    if (enable == 0) cupti.muted.emplace(kind, id);
+    if (enable == 0) {
+      cupti.muted.emplace(kind, id);
+    } else {
+      cupti.muted.erase({kind, id});
+    }
   });
 }
 
@@ -107,7 +132,7 @@ std::size_t RecordBytes(CUpti_ActivityKind kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return sizeof(CUpti_ActivityKernel9);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return sizeof(CUpti_ActivityMemcpy5);
+      return sizeof(CopyRecord);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
       return sizeof(CUpti_ActivityMemcpyPtoP4);
     case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -123,12 +148,13 @@ std::size_t RecordBytes(CUpti_ActivityKind kind) {
   }
 }
 
-void Emit(const void* record, bool running) {
+void Emit(const void* record, bool running, std::int64_t hold_ns) {
   Cupti& cupti = TheCupti();
   const CUpti_ActivityKind kind = static_cast<const CUpti_Activity*>(record)->kind;
   const bool call = kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
   std::unique_lock lock(cupti.mutex);
-  const bool unasked = kind > CUPTI_ACTIVITY_KIND_COUNT || kind == CUPTI_ACTIVITY_KIND_OVERHEAD;
+  const bool unasked = kind > CUPTI_ACTIVITY_KIND_COUNT || kind == CUPTI_ACTIVITY_KIND_OVERHEAD ||
+                       kind == CUPTI_ACTIVITY_KIND_CDP_KERNEL;
   if (!unasked && cupti.kinds.count(kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY
                                                                         : kind) == 0)
     return;
@@ -148,6 +174,8 @@ void Emit(const void* record, bool running) {
   void* slot = std::memcpy(buffer.memory + buffer.used, record, bytes);
   buffer.used += bytes;
   if (running) buffer.running.push_back(static_cast<CUpti_ActivityKernel9*>(slot));
+  if (hold_ns > 0)
+    buffer.held_until_steady_ns = std::max(buffer.held_until_steady_ns, SteadyNs() + hold_ns);
   if (full) Deliver(lock, false, false);
 }
 
@@ -155,6 +183,7 @@ void DeliverDirectly(std::size_t (*fill)(std::uint8_t*, std::size_t, void*), voi
   Buffer buffer;
   std::size_t max_records = 0;
   TheCupti().request(&buffer.memory, &buffer.size, &max_records);
+  if (buffer.memory == nullptr) return;
   TheCupti().complete(nullptr, 0, buffer.memory, buffer.size,
                       fill(buffer.memory, buffer.size, argument));
 }
@@ -171,15 +200,24 @@ void FinishKernels() {
 
 void Notify(int domain, std::uint32_t id, const void* data) {
   Cupti& cupti = TheCupti();
-  std::unique_lock lock(cupti.mutex);
-  if (cupti.callbacks.count({domain, id}) == 0) return;
-  const auto [callback, user_data] = std::pair(cupti.callback, cupti.user_data);
-  lock.unlock();
-  callback(user_data, static_cast<CUpti_CallbackDomain>(domain), id, data);
+  if (!cupti.callbacks[static_cast<std::size_t>(domain)][id]) return;
+  cupti.callback.load()(cupti.user_data, static_cast<CUpti_CallbackDomain>(domain), id, data);
+}
+
+bool Watched(const std::string& call) {
+  const CallbackId callback = CallbackOf(call);
+  return TheCupti().callbacks[callback.domain][callback.id];
+}
+
+std::size_t HeldBytes() {
+  const std::lock_guard lock(TheCupti().mutex);
+  std::size_t bytes = 0;
+  for (const Buffer& buffer : TheCupti().buffers) bytes += buffer.size;
+  return bytes;
 }
 
 void ReportDropped(std::size_t records) { TheCupti().dropped += records; }
-void SubscribeAs(const char* name) { TheCupti().holder = name; }
+void SubscribeAs(const char* name) { TheCupti().subscriber = name; }
 
 bool PerThreadBuffers() {
   const std::lock_guard lock(TheCupti().mutex);
@@ -227,19 +265,20 @@ CUptiResult SubscribeV2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callb
 }
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
   return Serve(__func__, [](Cupti& cupti) {
-    cupti.holder.clear();
-    cupti.callbacks.clear();
+    cupti.subscriber.clear();
+    for (auto& domain : cupti.callbacks) std::fill(domain.begin(), domain.end(), false);
   });
 }
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
-  return Serve(__func__, [&](Cupti& cupti) { cupti.callbacks.emplace(domain, id); });
+  return Serve(__func__, [&](Cupti& cupti) { cupti.callbacks.at(domain).at(id) = on != 0; });
 }
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) {
   return Serve(__func__, [](Cupti&) {});
 }
 CUptiResult cuptiFinalize() {
   return Serve(__func__, [](Cupti& cupti) {
+    standin::OnFinalize();
     cupti.kinds.clear();
     cupti.buffers.clear();
     cupti.per_thread_asked.reset();
@@ -268,6 +307,7 @@ CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
 }
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   if (const int fault = standin::Enter(__func__)) return static_cast<CUptiResult>(fault);
+  standin::FinishConditionalBodies();
   std::unique_lock lock(standin::TheCupti().mutex);
   standin::Deliver(lock, true, flags != 0);
   return CUPTI_SUCCESS;

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "tests/standin/api_call.h"
 #include "tests/standin/state.h"
 
 namespace standin {
@@ -15,7 +16,7 @@ namespace {
 std::atomic<bool> initialized{false};
 std::atomic<bool> initializing{false};
 char managed[64 << 10];
-bool managed_in_use = false;
+std::atomic<bool> managed_in_use{false};
 
 CUresult Result(const char* function) { return static_cast<CUresult>(Enter(function)); }
 
@@ -29,8 +30,8 @@ void Init() {
     reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
   }
   initialized = true;
-  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
-  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, nullptr);
+  NotifyResource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  NotifyResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
 }
 
 }  // namespace standin
@@ -51,7 +52,9 @@ CUresult cuInit(unsigned) {
 }
 CUresult cuDeviceGetCount(int* count) {
   *count = 1;
-  return standin::CudaInitialized() ? Result(__func__) : CUDA_ERROR_NOT_INITIALIZED;
+  if (!standin::CudaInitialized()) return CUDA_ERROR_NOT_INITIALIZED;
+  const standin::ApiCall call(__func__, {}, standin::ApiCall::kCallbacksOnly);
+  return Result(__func__);
 }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   *device = ordinal;
@@ -62,6 +65,12 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *value = standin::kMultiprocessors;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) *value = 2048;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR) *value = 32;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) *value = 65536;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) *value = 233472;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = 9;
   if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
     *value = standin::TheMachine().concurrent_managed ? 1 : 0;
   if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
@@ -73,7 +82,26 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
   return CUDA_SUCCESS;
 }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
-CUresult cuCtxSynchronize() { return Result(__func__); }
+CUresult cuCtxSynchronize() {
+  standin::InvalidateCaptures();
+  return Result(__func__);
+}
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = 0;
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxGetStreamPriorityRange(int*, int*) {
+  return static_cast<CUresult>(standin::ContextError());
+}
+CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned*, int* active) {
+  *active = standin::CudaInitialized() ? 1 : 0;
+  return CUDA_SUCCESS;
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  *name = error == CUDA_ERROR_ASSERT ? "CUDA_ERROR_ASSERT" : nullptr;
+  return CUDA_SUCCESS;
+}
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return cuCtxGetCurrent(context); }
 CUresult cuModuleLoadData(CUmodule*, const void*) { return Result(__func__); }
 CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return CUDA_SUCCESS; }
@@ -86,7 +114,7 @@ CUresult cuMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
 CUresult cuMemAllocManaged(CUdeviceptr* memory, size_t, unsigned) {
   *memory = reinterpret_cast<CUdeviceptr>(standin::managed);
   standin::managed_in_use = true;
-  return CUDA_SUCCESS;
+  return Result(__func__);
 }
 CUresult cuMemcpyHtoD(CUdeviceptr, const void*, size_t bytes) {
   standin::Copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes);

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
@@ -64,6 +65,8 @@ std::uint64_t Now() {
   return static_cast<std::uint64_t>(time.tv_sec) * 1000000000 +
          static_cast<std::uint64_t>(time.tv_nsec);
 }
+
+std::int64_t SteadyNs() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 int Enter(const char* function) {
   Faults& faults = TheFaults();

@@ -1,11 +1,12 @@
 #include <gpuprof/c.h>
+#include <gpuprof/experimental.h>
 #include <gpuprof/range.h>
 #include <gpuprof/session.h>
 
 #include <cstdio>
-#include <mutex>
 
 #include "lib/base/guard.h"
+#include "lib/record/api/default_session.h"
 #include "lib/record/api/range_stack.h"
 #include "lib/record/session/runtime.h"
 
@@ -13,20 +14,12 @@ namespace {
 
 using gpuprof::Status;
 using gpuprof::StatusCode;
+using gpuprof::impl::MutexLock;
 using gpuprof::impl::Quietly;
 using gpuprof::impl::RangeStack;
+using gpuprof::impl::Runtime;
 
 thread_local char last_error[1024];
-
-struct Stopped {
-  std::mutex mutex;
-  gpuprof::Trace trace;
-};
-
-Stopped& LastStopped() {
-  static auto* const stopped = new Stopped;
-  return *stopped;
-}
 
 template <class F>
 int CodeOf(F fn) {
@@ -45,24 +38,28 @@ int gpuprof_start(void) {
 
 int gpuprof_stop(void) {
   return CodeOf([] {
-    const gpuprof::Trace trace = gpuprof::Stop();
-    if (gpuprof::impl::Registry::Forked()) return trace.status();
-    const std::lock_guard lock(LastStopped().mutex);
+    const gpuprof::impl::Stopped stopped = gpuprof::impl::StopDefaultSession();
+    if (Runtime::Get().forked()) return stopped.trace.status();
+    gpuprof::impl::DefaultSession& state = Runtime::Get().default_session();
+    const MutexLock lock(state.mutex);
     // A stop too many must not cost the recording that awaits saving.
-    const bool stray = trace.status().code() == StatusCode::kFailedPrecondition &&
-                       LastStopped().trace.status().ok();
-    if (!stray) LastStopped().trace = trace;
-    return trace.status();
+    if (stopped.was_started || !state.has_stopped) state.last_stopped = stopped.trace;
+    state.has_stopped |= stopped.was_started;
+    return stopped.trace.status();
   });
 }
+
+int gpuprof_detach(void) { return CodeOf(gpuprof::experimental::Detach); }
 
 int gpuprof_save(const char* path) {
   return CodeOf([&]() -> Status {
     if (path == nullptr) return {StatusCode::kInvalidArgument, "gpuprof_save needs a path."};
-    if (gpuprof::impl::Registry::Forked()) return gpuprof::impl::Registry::Usable();
-    std::unique_lock lock(LastStopped().mutex);
-    const gpuprof::Trace trace = LastStopped().trace;
-    lock.unlock();
+    if (Runtime::Get().forked()) return Runtime::Get().Usable();
+    const gpuprof::Trace trace = [] {
+      gpuprof::impl::DefaultSession& state = Runtime::Get().default_session();
+      const MutexLock lock(state.mutex);
+      return state.last_stopped;
+    }();
     return trace.Save(path);
   });
 }

@@ -5,16 +5,17 @@
 
 #include <algorithm>
 #include <fstream>
-#include <mutex>
 
 #include "lib/base/environment.h"
+#include "lib/base/mutex.h"
 #include "lib/base/text.h"
 #include "lib/format/modules.h"
+#include "lib/record/cupti/driver.h"
+#include "lib/record/cupti/library.h"
 #include "lib/record/cupti/other_profilers.h"
 #include "lib/record/cupti/search.h"
 #include "lib/record/host/worker.h"
 #include "lib/record/session/config.h"
-#include "lib/record/sources/activity/activity_producer.h"
 
 namespace gpuprof {
 namespace impl {
@@ -30,7 +31,7 @@ class Examination {
          driver.ok() ? "for CUDA " + driver->version() + ", " + Printable(driver->path()) : "none",
          driver.status()},
         true);
-    ListCupti(driver, config->cupti_path);
+    ListCupti(driver, config->settings.cupti_path);
     ListPlatform();
     if (driver.ok()) ListDevices(*driver);
     ListOtherProfilers();
@@ -45,13 +46,13 @@ class Examination {
             "Check that nvidia-smi answers."}},
           true);
     }
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return diagnosis_;
   }
 
  private:
   void Add(Diagnosis::Item item, bool stops_tracing = false) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (stops_tracing && diagnosis_.status.ok()) diagnosis_.status = item.status;
     diagnosis_.items.push_back(std::move(item));
   }
@@ -61,9 +62,9 @@ class Examination {
       Add({"cupti found", Printable(file.path) + (file.mapped ? " (already loaded)" : ""), {}});
     }
     if (!driver.ok()) return Add({"cupti chosen", "none, since there is no driver", {}});
-    const Result<Tracer::Description> chosen = Tracer::Choose(*driver, path);
+    const Result<CuptiLibrary> chosen = CuptiLibrary::Load(*driver, path);
     Add({"cupti chosen",
-         chosen.ok() ? chosen->cupti_version + ", " + Printable(chosen->cupti_path) : "none",
+         chosen.ok() ? chosen->VersionText() + ", " + Printable(chosen->path) : "none",
          chosen.status()},
         true);
   }
@@ -146,8 +147,8 @@ class Examination {
   }
 
   Latch done_;
-  std::mutex mutex_;
-  Diagnosis diagnosis_;
+  Mutex mutex_;
+  Diagnosis diagnosis_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -46,11 +46,14 @@ bool Driver::Initialized() const {
   return Call("cuDeviceGetCount", &count) == CUDA_SUCCESS;
 }
 
-std::string Driver::DescribeFailure(const char* call, int result) const {
+std::string Driver::ErrorName(int result) const {
   const char* name = nullptr;
   Call("cuGetErrorName", result, &name);
-  return std::string(call) + " failed with " + (name == nullptr ? "error" : name) + " (" +
-         std::to_string(result) + ").";
+  return std::string(name == nullptr ? "error" : name) + " (" + std::to_string(result) + ")";
+}
+
+std::string Driver::DescribeFailure(const char* call, int result) const {
+  return std::string(call) + " failed with " + ErrorName(result) + ".";
 }
 
 Status Driver::Initialize() const {
@@ -98,13 +101,37 @@ void* Driver::CurrentContext() const {
   return context;
 }
 
-Status Driver::Synchronize(void* context) const {
-  int result = Call("cuCtxSetCurrent", context);
-  if (result == CUDA_SUCCESS) result = Call("cuCtxSynchronize");
-  Call("cuCtxSetCurrent", static_cast<void*>(nullptr));
-  if (result == CUDA_SUCCESS) return {};
-  return {StatusCode::kFailedPrecondition, DescribeFailure("cuCtxSynchronize", result),
-          "Fix that GPU error first."};
+int Driver::InEachContext(void* also, const std::function<int()>& fn) const {
+  // Or these calls would invalidate a stream capture on another thread.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  Call("cuThreadExchangeStreamCaptureMode", &mode);
+  int first_failure = 0;
+  const auto visit = [&](void* context) {
+    if (first_failure == 0 && Call("cuCtxSetCurrent", context) == CUDA_SUCCESS)
+      first_failure = fn();
+    Call("cuCtxSetCurrent", CUcontext{});
+  };
+  int count = 0;
+  Call("cuDeviceGetCount", &count);
+  for (CUdevice device = 0; device < count; ++device) {
+    unsigned flags = 0;
+    int active = 0;
+    void* primary = nullptr;
+    // Retaining one that is not active would make it.
+    Call("cuDevicePrimaryCtxGetState", device, &flags, &active);
+    if (active == 0 || Call("cuDevicePrimaryCtxRetain", &primary, device) != CUDA_SUCCESS) continue;
+    visit(primary);
+    Call("cuDevicePrimaryCtxRelease_v2", device);
+    if (primary == also) also = nullptr;
+  }
+  if (also != nullptr) visit(also);
+  return first_failure;
+}
+
+bool EndsContext(int result) {
+  // By number, since older headers lack some of the names.
+  constexpr int kSticky[] = {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721};
+  return std::find(std::begin(kSticky), std::end(kSticky), result) != std::end(kSticky);
 }
 
 std::vector<Gap> UnifiedMemoryLimits(const std::vector<DeviceFacts>& devices) {

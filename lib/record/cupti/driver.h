@@ -3,6 +3,7 @@
 
 #include <gpuprof/status.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -33,8 +34,12 @@ class Driver {
 
   // The calling thread's context, or null.
   [[nodiscard]] void* CurrentContext() const;
-  [[nodiscard]] Status Synchronize(void* context) const;
+  // Calls fn() with `also`, unless that is null, and each live primary context current in turn, and
+  // returns its first result that is not 0. It leaves the calling thread without a context.
+  int InEachContext(void* also, const std::function<int()>& fn) const;
 
+  // "CUDA_ERROR_NO_DEVICE (100)"
+  [[nodiscard]] std::string ErrorName(int result) const;
   // "cuInit failed with CUDA_ERROR_NO_DEVICE (100)."
   [[nodiscard]] std::string DescribeFailure(const char* call, int result) const;
 
@@ -50,6 +55,9 @@ class Driver {
   int version_ = 0;
   std::string path_;
 };
+
+// Whether this result, of the driver or the runtime, means that its context can run nothing more.
+bool EndsContext(int result);
 
 // What these devices mean for the Unified Memory counters.
 std::vector<Gap> UnifiedMemoryLimits(const std::vector<DeviceFacts>& devices);

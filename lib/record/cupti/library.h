@@ -13,16 +13,16 @@
 namespace gpuprof::impl {
 
 // Values of cuptiGetVersion.
+inline constexpr std::uint32_t kCupti12_8 = 26;
 inline constexpr std::uint32_t kCupti12_9 = 27;
 inline constexpr std::uint32_t kCupti13_0 = 130000;
-inline constexpr std::uint32_t kCupti13_2 = 130200;
 
 // CUpti_SubscriberParams, which headers before 13.0 lack.
 struct SubscriberParams {
   std::size_t size;
   const char* name;
-  char* holder;
-  std::size_t holder_size;
+  char* other_name;  // filled in if another client has subscribed
+  std::size_t other_name_size;
 };
 
 // clang-format off
@@ -32,7 +32,7 @@ struct SubscriberParams {
   FUNCTION(Finalize) FUNCTION(ActivityEnable) FUNCTION(ActivityDisable) \
   FUNCTION(ActivityFlushAll) FUNCTION(ActivityRegisterCallbacks) FUNCTION(ActivitySetAttribute) \
   FUNCTION(ActivityGetNextRecord) FUNCTION(ActivityGetNumDroppedRecords) \
-  FUNCTION(ActivityConfigureUnifiedMemoryCounter)
+  FUNCTION(ActivityConfigureUnifiedMemoryCounter) FUNCTION(GetStreamIdEx) FUNCTION(GetContextId)
 // clang-format on
 
 // It is never unloaded: CUPTI cannot be told to forget our callbacks, and dlclose may crash it.
@@ -55,7 +55,8 @@ struct CuptiLibrary {
 #define GPUPROF_DECLARE(Name) decltype(&cupti##Name) Name = nullptr;
   GPUPROF_CUPTI_FUNCTIONS(GPUPROF_DECLARE)
 #undef GPUPROF_DECLARE
-  // These may be null: the first two came with 12.5, the last with 13.0.
+  // These may be null: they came with 12.3, 12.5, 12.5 and 13.0.
+  CUptiResult (*get_graph_exec_id)(CUgraphExec, std::uint32_t*) = nullptr;
   CUptiResult (*enable_runtime_api)(CUpti_CallbackId, std::uint8_t) = nullptr;
   CUptiResult (*enable_driver_api)(CUpti_CallbackId, std::uint8_t) = nullptr;
   CUptiResult (*subscribe_v2)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*,

@@ -24,9 +24,9 @@ void* advertisement = nullptr;
 
 std::string OwnName() { return ("gpuprof in " + ModuleAt(&advertisement).path).substr(0, 240); }
 
-void AdvertiseHolding(bool holding) {
+void AdvertiseProfiling(bool attached) {
   if (advertisement != nullptr) munmap(std::exchange(advertisement, nullptr), 1);
-  const int fd = holding ? memfd_create(OwnName().c_str(), MFD_CLOEXEC) : -1;
+  const int fd = attached ? memfd_create(OwnName().c_str(), MFD_CLOEXEC) : -1;
   if (fd < 0) return;
   void* page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
   if (page != MAP_FAILED) advertisement = page;

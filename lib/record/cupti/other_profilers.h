@@ -1,4 +1,5 @@
-// Who holds CUPTI. CUPTI 12 does not say, so this looks for the traces that tools leave.
+// Finds other profilers in this process. CUPTI 12 does not say, so this looks for the traces that
+// tools leave.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@ namespace gpuprof::impl {
 std::string OwnName();
 
 // Shows or hides this copy's name in the process's memory map, where other copies look for it.
-void AdvertiseHolding(bool holding);
+void AdvertiseProfiling(bool attached);
 
 // Another copy of gpuprof, or an NVIDIA tool, that is attached to this process; or nothing.
 std::string FindOtherProfiler();

@@ -1,5 +1,6 @@
 #include "lib/record/host/clock.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -29,56 +30,83 @@ bool CpuCounterIsSteady() {
 
 }  // namespace
 
-std::atomic<bool> cpu_counter_is_steady{false};
-
-void ChooseTicks() {
-  static const bool steady = CpuCounterIsSteady();
-  cpu_counter_is_steady = steady;
-}
-
-ClockPair ClockPair::Now(clockid_t trace_clock) {
-  // The tightest of three, in case the thread is preempted.
-  ClockPair best;
-  std::int64_t least = INT64_MAX;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const std::int64_t before = Ticks();
-    const std::int64_t trace_ns = ClockNs(trace_clock);
-    const std::int64_t steady_ns = ClockNs(CLOCK_MONOTONIC);
-    const std::int64_t width = Ticks() - before;
-    if (width >= least) continue;
-    least = width;
-    best = {before + width / 2, steady_ns, trace_ns};
-  }
-  return best;
-}
-
-bool ClockPair::SteppedSince(const ClockPair& earlier) const {
+bool Instant::SteppedSince(const Instant& earlier) const {
   const std::int64_t elapsed = steady_ns - earlier.steady_ns;
   // NTP slews a clock by at most 0.05%.
   return std::abs(trace_ns - earlier.trace_ns - elapsed) > 100000 + std::abs(elapsed) / 1000;
 }
 
-void TickConverter::Add(const ClockPair& pair) {
+void TickConverter::Add(const Instant& instant) {
   constexpr std::size_t kKept = 64;
-  Span next{pair};
-  if (!spans_.empty()) {
-    Span& last = spans_.back();
-    if (pair.ticks <= last.from.ticks) return;
-    const std::int64_t elapsed = pair.SteppedSince(last.from) ? pair.steady_ns - last.from.steady_ns
-                                                              : pair.trace_ns - last.from.trace_ns;
-    next.ns_per_tick = last.ns_per_tick =
-        static_cast<double>(elapsed) / static_cast<double>(pair.ticks - last.from.ticks);
+  if (spans_.empty()) {
+    first_ = instant;
+    spans_.push_back({instant});
+    return;
   }
-  spans_.push_back(next);
-  if (spans_.size() > kKept) spans_.pop_front();
+  const Instant last = latest();
+  if (instant.ticks <= last.ticks) return;
+  const auto rate = [&](std::int64_t ns, const Instant& since) {
+    return static_cast<double>(ns) / static_cast<double>(instant.ticks - since.ticks);
+  };
+  const std::int64_t elapsed = instant.SteppedSince(last) ? instant.steady_ns - last.steady_ns
+                                                          : instant.trace_ns - last.trace_ns;
+  spans_.back().ns_per_tick = rate(elapsed, last);
+  lifetime_ns_per_tick_ = rate(instant.steady_ns - first_.steady_ns, first_);
+  spans_.push_back({instant, lifetime_ns_per_tick_});
+  if (spans_.size() > kKept) spans_.erase(spans_.begin());
+}
+
+void TickConverter::Rebase(const Instant& now) {
+  for (Span& span : spans_) span.from.trace_ns = now.TraceNsAt(span.from.steady_ns);
 }
 
 std::int64_t TickConverter::ToNs(std::int64_t ticks) const {
   auto span = spans_.rbegin();
   while (span->from.ticks > ticks && span + 1 != spans_.rend()) ++span;
+  // A short span's rate is too rough to carry beyond it, to the start of a long call.
+  const double rate = ticks < span->from.ticks ? lifetime_ns_per_tick_ : span->ns_per_tick;
   return span->from.trace_ns +
-         static_cast<std::int64_t>(static_cast<double>(ticks - span->from.ticks) *
-                                   span->ns_per_tick);
+         static_cast<std::int64_t>(static_cast<double>(ticks - span->from.ticks) * rate);
+}
+
+void Clock::Start() {
+  const MutexLock lock(mutex_);
+  if (started_) return;
+  started_ = true;
+  cpu_counter_ = CpuCounterIsSteady();
+  converter_.Add(Now());
+}
+
+void Clock::SetTraceClock(clockid_t clock) {
+  const MutexLock lock(mutex_);
+  if (trace_clock_.exchange(clock) != clock) converter_.Rebase(Now());
+}
+
+Instant Clock::Now() const {
+  // The tightest of three, in case the thread is preempted.
+  Instant best;
+  std::int64_t least = INT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::int64_t before = Ticks();
+    const std::int64_t trace_ns = TraceNs();
+    const std::int64_t after = Ticks();
+    const std::int64_t steady_ns = ClockNs(CLOCK_MONOTONIC);
+    const std::int64_t width = Ticks() - before;
+    if (width >= least) continue;
+    least = width;
+    best = {before + (after - before) / 2, steady_ns, trace_ns};
+  }
+  return best;
+}
+
+std::int64_t Clock::WallMinusTraceNs() const {
+  return trace_clock_ == CLOCK_REALTIME ? 0 : ClockNs(CLOCK_REALTIME) - TraceNs();
+}
+
+TickConverter Clock::Calibrate() {
+  const MutexLock lock(mutex_);
+  converter_.Add(Now());
+  return converter_;
 }
 
 }  // namespace gpuprof::impl

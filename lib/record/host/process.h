@@ -1,8 +1,7 @@
-// Who this process is: host, rank, job and threads.
+// Who this process is: host, rank and job.
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "lib/format/schema.h"
 
@@ -11,10 +10,7 @@ namespace gpuprof::impl {
 // Without libraries, devices, modules or threads.
 ProcessInfo DescribeProcess();
 
-// A name that the program `chose`, through NVTX, outranks the operating system's.
-void NameThread(const ThreadInfo& thread, bool chose);
-std::vector<ThreadInfo> ThreadNames();
-// Changes whenever ThreadNames does.
-std::uint64_t ThreadNamesGeneration();
+// Whether this process has a thread with the operating system's id.
+bool ThreadIsAlive(std::uint32_t thread);
 
 }  // namespace gpuprof::impl

@@ -2,50 +2,70 @@
 
 #include <gpuprof/version.h>
 
-#include <atomic>
 #include <cstdio>
+#include <memory>
 #include <optional>
 
 #include "lib/base/environment.h"
 #include "lib/base/guard.h"
+#include "lib/base/names.h"
 #include "lib/base/text.h"
-#include "lib/record/session/range_router.h"
 #include "lib/record/session/runtime.h"
-#include "lib/record/session/session_state.h"
 
 namespace gpuprof::impl {
 namespace {
 
-std::atomic<bool> started{false};
-std::atomic<const ClockPair*> logging_since{nullptr};
-
-// The Registry keeps the Recording, and ends it at exit.
+// The Runtime keeps the Session, and ends it at exit.
 void StartOnce() {
-  if (started.exchange(true) && !Registry::Forked()) return;
-  const ClockPair* since = logging_since;
-  const Options options = Options().SetOutput("./");
-  const Status status =
-      Recording::Start(options, since != nullptr ? std::optional(*since) : std::nullopt)->status();
-  if (status.ok()) return;
-  if (!Registry::Exists()) SetRangeRoute(kToLog, false);
-  if (status.code() != StatusCode::kDisabled || Registry::Forked()) {
-    std::fprintf(stderr, "gpuprof: %s\n", status.ToString().c_str());
+  Runtime& runtime = Runtime::Get();
+  Injection& injection = runtime.injection();
+  if (injection.started.exchange(true) && !runtime.forked()) return;
+  if (runtime.forked()) runtime.host().child_ranges.NoteCudaStart();
+
+  SessionState::Injected injected;
+  if (const Instant* since = injection.logging_since) injected.since = *since;
+  const auto session = SessionState::Start(runtime, Options().SetOutput("./"), injected);
+  runtime.ranges().SetRoute(RangeRouter::kBeforeCuda, false);
+  const Status& status = session->status();
+  if (status.ok()) {
+    for (const std::string& name : injection.early_ranges.Sorted()) session->NoteRange(name);
+    return;
   }
+  if (!runtime.has_pipeline()) runtime.ranges().SetRoute(RangeRouter::kToLog, false);
+  if (status.code() != StatusCode::kDisabled || runtime.forked())
+    std::fprintf(stderr, "gpuprof: %s\n", status.ToString().c_str());
+}
+
+// A trigger cannot wait for CUDA, which may start inside it. Any other range can, and so leaves a
+// launcher free to fork the workers that will record.
+void WatchEarlyRange(const RangeSpec& range) {
+  Injection& injection = Runtime::Get().injection();
+  const std::string* trigger = injection.trigger_range;
+  if (trigger == nullptr || range.type == kMark) return;
+  if (RangeMatches(*trigger, range.domain, range.name)) return StartOnce();
+  injection.early_ranges.Note(range.name);
 }
 
 }  // namespace
 
 void OnNvtxStarting() {
-  if (started || logging_since != nullptr ||
-      !StartsWith(FileName(Env(kCudaInjectionVariable)), "libgpuprof"))
-    return;
+  Runtime& runtime = Runtime::Get();
+  Injection& injection = runtime.injection();
+  if (injection.started || injection.logging_since != nullptr) return;
+  if (!StartsWith(FileName(Env(kCudaInjectionVariable)), "libgpuprof")) return;
   const Result<Config> config = ReadConfig({});
   if (!config.ok()) return;
-  if (config->trigger == Config::Trigger::kRange) return StartOnce();
+
   // Without threads or CUPTI, so that the program may still fork children that use CUDA.
-  ChooseTicks();
-  logging_since = new ClockPair(ClockPair::Now(CLOCK_REALTIME));
-  SetRangeRoute(kToLog, true);
+  runtime.host().clock.Start();
+  auto since = std::make_unique<const Instant>(runtime.host().clock.Now());
+  const Instant* none = nullptr;
+  if (!injection.logging_since.compare_exchange_strong(none, since.get())) return;
+  std::ignore = since.release();
+  if (config->capture.trigger == CaptureRules::Trigger::kRange)
+    injection.trigger_range = injection.texts.Intern(config->capture.trigger_range);
+  runtime.host().child_ranges.Share();
+  runtime.ranges().WatchBeforeCuda(WatchEarlyRange);
 }
 
 }  // namespace gpuprof::impl

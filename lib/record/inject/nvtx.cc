@@ -4,28 +4,31 @@
 #include <gpuprof/version.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include <atomic>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/record/api/range_stack.h"
-#include "lib/record/host/process.h"
 #include "lib/record/inject/injection.h"
-#include "lib/record/session/bridge.h"
+#include "lib/record/inject/nvtx_payload.h"
+#include "lib/record/session/runtime.h"
 
 namespace gpuprof::impl {
 namespace {
 
-std::atomic<const Bridge*> receiver{nullptr};
+// The handle of a domain or a registered string is its text, which is kept for good.
+using Domain = const char*;
 
 const Bridge& Receiver() {
-  const Bridge* bridge = receiver.load(std::memory_order_acquire);
+  const Bridge* bridge = Runtime::Get().injection().nvtx_receiver.load(std::memory_order_acquire);
   return bridge != nullptr ? *bridge : OwnBridge();
 }
+
+struct Payloads {
+  const NvtxPayload* first;
+  std::size_t count;
+};
 
 std::string Utf8(const wchar_t* text) {
   std::string out;
@@ -33,12 +36,13 @@ std::string Utf8(const wchar_t* text) {
   return out;
 }
 
-// An event's text and number, from any of NVTX's three ways to give them.
+// An event's text and number, from any of NVTX's ways to give them.
 class Message {
  public:
-  explicit Message(const char* text) : text_(text) {}
-  explicit Message(const wchar_t* text) : converted_(Utf8(text)) {}
-  explicit Message(const nvtxEventAttributes_t* event) {
+  Message(Domain, const char* text) : text_(text) {}
+  Message(Domain, const wchar_t* text) : converted_(Utf8(text)) {}
+  Message(Domain domain, Payloads payloads) { Read(domain, payloads); }
+  Message(Domain domain, const nvtxEventAttributes_t* event) {
     if (event == nullptr) return;
     if (event->messageType == NVTX_MESSAGE_TYPE_ASCII) text_ = event->message.ascii;
     if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) converted_ = Utf8(event->message.unicode);
@@ -55,6 +59,10 @@ class Message {
       case NVTX_PAYLOAD_TYPE_UNSIGNED_INT32:
         number_ = event->payload.uiValue;
         break;
+      case kNvtxPayloadTypeExtended:
+        Read(domain, {reinterpret_cast<const NvtxPayload*>(event->payload.ullValue),
+                      static_cast<std::uint32_t>(event->reserved0)});
+        break;
       default:
         break;
     }
@@ -64,22 +72,22 @@ class Message {
   [[nodiscard]] const std::int64_t* number() const { return number_ ? &*number_ : nullptr; }
 
  private:
+  void Read(Domain domain, Payloads payloads) {
+    const PayloadFacts facts = ReadPayloads(domain, payloads.first, payloads.count);
+    number_ = facts.bytes;
+    if (facts.message != nullptr) text_ = facts.message;
+  }
+
   const char* text_ = nullptr;
   std::string converted_;
   std::optional<std::int64_t> number_;
 };
 
-// The handle of a domain or a registered string is its text, which is kept for good.
-using Domain = const char*;
-
 template <class T>
 const char* Intern(T text) {
-  static auto& mutex = *new std::mutex;
-  static auto& texts = *new std::set<std::string>;
   const char* handle = nullptr;
   Quietly([&] {
-    const std::lock_guard lock(mutex);
-    handle = texts.insert(Message(text).text()).first->c_str();
+    handle = Runtime::Get().injection().texts.Intern(Message(nullptr, text).text())->c_str();
   });
   return handle;
 }
@@ -88,7 +96,7 @@ template <class T>
 std::uint64_t Begin(const Bridge& bridge, Domain domain, T what, RangeType type) {
   std::uint64_t id = 0;
   Quietly([&] {
-    const Message message(what);
+    const Message message(domain, what);
     id = bridge.begin(domain == nullptr ? "" : domain, message.text(), type, message.number());
   });
   return id;
@@ -127,7 +135,7 @@ int Pop(Domain domain) {
 
 template <class T>
 void NameOsThread(std::uint32_t thread, T name) {
-  Quietly([&] { Receiver().name_thread(thread, Message(name).text()); });
+  Quietly([&] { Receiver().name_thread(thread, Message(nullptr, name).text()); });
 }
 
 template <class T>
@@ -189,8 +197,44 @@ void Install(const NvtxExportTableCallbacks& callbacks) {
   domains.Set(NVTX_CBID_CORE2_DomainCreateW, Intern<W>);
 }
 
+// A library may begin a range through one interface and end it through the other, as NCCL does.
+void InstallPayloadCalls(const NvtxExtension::Segment& segment) {
+  using P = const NvtxPayload*;
+  const auto set = [&](std::size_t slot, auto* function) {
+    if (slot < segment.slot_count) segment.slots[slot] = reinterpret_cast<std::intptr_t>(function);
+  };
+  set(0, RegisterPayloadSchema);
+  set(
+      2, +[](Domain domain, P first, std::size_t count) {
+        Mark(domain, Payloads{first, count});
+      });
+  set(
+      3, +[](Domain domain, P first, std::size_t count) {
+        return Push(domain, Payloads{first, count});
+      });
+  set(
+      4, +[](Domain domain, P, std::size_t) { return Pop(domain); });
+  set(
+      5, +[](Domain domain, P first, std::size_t count) {
+        return Start(domain, Payloads{first, count});
+      });
+  set(
+      6, +[](Domain domain, nvtxRangeId_t id, P, std::size_t) { End(domain, id); });
+  set(
+      7, +[](Domain) { return std::uint8_t{1}; });  // nvtxDomainIsEnabled
+}
+
 }  // namespace
 }  // namespace gpuprof::impl
+
+extern "C" GPUPROF_API int InitializeInjectionNvtxExtension(
+    gpuprof::impl::NvtxExtension* extension) {
+  const bool payloads =
+      extension != nullptr && extension->module == gpuprof::impl::kNvtxPayloadModule;
+  if (payloads && extension->segment_count > 0)
+    gpuprof::impl::InstallPayloadCalls(extension->segments[0]);
+  return 1;
+}
 
 // Each library that uses NVTX calls this at its first event.
 extern "C" GPUPROF_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
@@ -205,11 +249,12 @@ extern "C" GPUPROF_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get
 extern "C" GPUPROF_API const gpuprof::impl::Bridge* gpuprof_internal_bridge(
     const gpuprof::impl::Bridge* target) {
   using namespace gpuprof::impl;  // NOLINT(google-build-using-namespace)
-  if (target != nullptr && receiver.exchange(target) != target && target != &OwnBridge()) {
-    Quietly([&] {
-      for (const ThreadInfo& thread : ThreadNames())
-        target->name_thread(thread.id, thread.name.c_str());
-    });
-  }
+  if (target == nullptr) return &OwnBridge();
+  Quietly([&] {
+    const Bridge* before = Runtime::Get().injection().nvtx_receiver.exchange(target);
+    if (before == target || target == &OwnBridge()) return;
+    for (const ThreadInfo& thread : Runtime::Get().host().threads.All())
+      target->name_thread(thread.id, thread.name.c_str());
+  });
   return &OwnBridge();
 }

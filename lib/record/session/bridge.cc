@@ -1,30 +1,19 @@
 #include "lib/record/session/bridge.h"
 
 #include <dlfcn.h>
-#include <gpuprof/range.h>
 
 #include "lib/base/environment.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
-#include "lib/record/host/process.h"
-#include "lib/record/session/range_router.h"
-#include "lib/record/sources/labels/label_book.h"
+#include "lib/record/session/runtime.h"
 
 namespace gpuprof::impl {
 namespace {
 
-// Loads only a library of ours: another tool's is not ours to start.
-BridgeFunction FindBridge(const char* variable) {
-  const std::string path = Env(variable);
-  if (!StartsWith(FileName(path), "libgpuprof")) return nullptr;
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  return library == nullptr ? nullptr
-                            : reinterpret_cast<BridgeFunction>(dlsym(library, kBridgeSymbol));
-}
-
-const Bridge& InjectedBridge() {
-  static const BridgeFunction bridge = FindBridge(kCudaInjectionVariable);
-  return bridge == nullptr ? OwnBridge() : *bridge(nullptr);
+std::uint64_t Begin(RangeSpec range, const std::int64_t* number) {
+  range.flags = kRangeNvtx | (number != nullptr ? kRangeNumbered : 0U);
+  range.number = number != nullptr ? *number : 0;
+  return Runtime::Get().ranges().BeginHere(range);
 }
 
 }  // namespace
@@ -33,33 +22,49 @@ const Bridge& OwnBridge() {
   static constexpr Bridge kBridge = {
       sizeof(Bridge),
       [](const char* domain, const char* name, std::uint32_t type, const std::int64_t* number) {
-        const std::uint32_t flags = kRangeNvtx | (number != nullptr ? kRangeNumbered : 0U);
-        return BeginOwnRange({name, domain, type, flags, number != nullptr ? *number : 0, 0});
+        return Begin({name, domain, type}, number);
       },
-      [](std::uint64_t id) { internal::EndRange(id); },
+      [](std::uint64_t id) { Runtime::Get().ranges().End(id); },
       [](std::uint32_t thread, const char* name) {
-        Quietly([&] { NameThread({thread, name}, true); });
+        Quietly([&] { Runtime::Get().host().threads.Choose({thread, name}); });
       },
       [](const void* ptr, std::size_t bytes, const char* label, std::size_t label_size) {
-        Quietly([&] {
-          Labels::Get().Name(reinterpret_cast<std::uintptr_t>(ptr), bytes, {label, label_size});
-        });
+        const auto address = reinterpret_cast<std::uintptr_t>(ptr);
+        Quietly([&] { Runtime::Get().host().labels.Name(address, bytes, {label, label_size}); });
+      },
+      [](const char* name, std::size_t name_size, const std::int64_t* number,
+         std::uint64_t parent) {
+        return Begin({{name, name_size}, {}, kPushPop, 0, 0, parent}, number);
       }};
   return kBridge;
 }
 
-bool ReceiveNvtx() {
-  static const BridgeFunction bridge = FindBridge(kNvtxInjectionVariable);
-  return bridge != nullptr && bridge(&OwnBridge()) != nullptr;
+// Loads only a library of ours: another tool's is not ours to start.
+BridgeFunction Bridges::Lookup::Find(const char* variable) {
+  if (done) return function;
+  const std::string path = Env(variable);
+  void* library = StartsWith(FileName(path), "libgpuprof")
+                      ? dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)
+                      : nullptr;
+  if (library != nullptr)
+    function = reinterpret_cast<BridgeFunction>(dlsym(library, kBridgeSymbol));
+  done = true;
+  return function;
 }
 
-std::string InjectedCopy() {
-  return &InjectedBridge() == &OwnBridge() ? "" : Env(kCudaInjectionVariable);
+bool Bridges::ReceiveNvtx() {
+  const BridgeFunction connect = nvtx_.Find(kNvtxInjectionVariable);
+  return connect != nullptr && connect(&OwnBridge()) != nullptr;
 }
 
-void ShareLabel(const void* ptr, std::size_t bytes, std::string_view label) {
-  if (&InjectedBridge() != &OwnBridge())
-    InjectedBridge().name_memory(ptr, bytes, label.data(), label.size());
+const Bridge* Bridges::Injected() {
+  const BridgeFunction connect = cuda_.Find(kCudaInjectionVariable);
+  return connect == nullptr ? nullptr : connect(nullptr);
+}
+
+std::string Bridges::InjectedCopy() {
+  const Bridge* injected = Injected();
+  return injected == nullptr || injected == &OwnBridge() ? "" : Env(kCudaInjectionVariable);
 }
 
 }  // namespace gpuprof::impl

@@ -1,7 +1,8 @@
 // How libgpuprof.so, loaded by NVTX or by CUDA, and a copy linked into the program reach each
-// other. The two may be of different releases, so this is plain C data that may only grow.
+// other. The two may be of different releases, so a Bridge is plain C data that may only grow.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -18,6 +19,9 @@ struct Bridge {
   void (*name_thread)(std::uint32_t thread, const char* name);
   void (*name_memory)(const void* ptr, std::size_t bytes, const char* label,
                       std::size_t label_size);
+  // Since 1.1. For a gpuprof::Range, whose parent NVTX could not carry.
+  std::uint64_t (*begin_child)(const char* name, std::size_t name_size, const std::int64_t* number,
+                               std::uint64_t parent);
 };
 
 // Exported by libgpuprof.so. Sends NVTX events to `target` unless that is null, and returns its
@@ -28,14 +32,26 @@ inline constexpr char kBridgeSymbol[] = "gpuprof_internal_bridge";
 // This copy's.
 const Bridge& OwnBridge();
 
-// Has NVTX events come to this copy. False if NVTX_INJECTION64_PATH does not name libgpuprof.so.
-bool ReceiveNvtx();
+// Finds the other copy. Thread-safe, and takes no lock but the loader's.
+class Bridges {
+ public:
+  // Has NVTX events come to this copy. False if NVTX_INJECTION64_PATH does not name libgpuprof.so.
+  bool ReceiveNvtx();
+  // That of the copy that CUDA is told to load, which may be this one; null if there is none.
+  const Bridge* Injected();
+  // Its path, if it is another copy. It has the first claim on CUPTI even before CUDA starts.
+  std::string InjectedCopy();
 
-// The path of the copy that CUDA is told to load, if that is another one. It has the first claim on
-// CUPTI even before CUDA starts.
-std::string InjectedCopy();
+ private:
+  // Looked up once, by whichever threads come first.
+  struct Lookup {
+    BridgeFunction Find(const char* variable);
+    std::atomic<BridgeFunction> function{nullptr};
+    std::atomic<bool> done{false};
+  };
 
-// Passes a label on to the copy that `gpuprof run` injects, if that is another one.
-void ShareLabel(const void* ptr, std::size_t bytes, std::string_view label);
+  Lookup nvtx_;
+  Lookup cuda_;
+};
 
 }  // namespace gpuprof::impl

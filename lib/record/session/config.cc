@@ -36,9 +36,9 @@ std::optional<std::chrono::nanoseconds> ParseTime(const std::string& text) {
   return ns ? std::optional(std::chrono::nanoseconds(*ns)) : std::nullopt;
 }
 
-class Reader {
+class OptionReader {
  public:
-  explicit Reader(const Options& options) : values_(internal::Access::Data(options)) {}
+  explicit OptionReader(const Options& options) : values_(internal::Access::Data(options)) {}
 
   [[nodiscard]] std::string Text(const char* name) const {
     std::string value = Env(name);
@@ -68,25 +68,27 @@ class Reader {
   Status status_;
 };
 
-void ReadCapture(Reader& in, Config& config) {
+void ReadCapture(OptionReader& in, Config& config) {
   constexpr char kTime[] = "a time such as 500ms or 10s";
-  const auto parse_trigger = [&](const std::string& text) -> std::optional<Config::Trigger> {
-    if (text == "cuda-profiler-api") return Config::Trigger::kProfilerApi;
+  const auto parse_trigger = [&](const std::string& text) -> std::optional<CaptureRules::Trigger> {
+    if (text == "cuda-profiler-api") return CaptureRules::Trigger::kProfilerApi;
     if (!StartsWith(text, "range:") || text == "range:") return std::nullopt;
-    config.trigger_range = text.substr(text.find(':') + 1);
-    return Config::Trigger::kRange;
+    config.capture.trigger_range = text.substr(text.find(':') + 1);
+    return CaptureRules::Trigger::kRange;
   };
-  in.Read("GPUPROF_CAPTURE", config.trigger, parse_trigger, "cuda-profiler-api or range:NAME");
-  in.Read("GPUPROF_SKIP", config.skip, ParseCount, "a whole number");
-  in.Read("GPUPROF_COUNT", config.count, ParseCount, "a whole number");
-  in.Read("GPUPROF_DELAY", config.delay, ParseTime, kTime);
-  in.Read("GPUPROF_DURATION", config.duration, ParseTime, kTime);
+  in.Read("GPUPROF_CAPTURE", config.capture.trigger, parse_trigger,
+          "cuda-profiler-api or range:NAME");
+  in.Read("GPUPROF_SKIP", config.capture.skip, ParseCount, "a whole number");
+  in.Read("GPUPROF_COUNT", config.capture.count, ParseCount, "a whole number");
+  in.Read("GPUPROF_DELAY", config.capture.delay, ParseTime, kTime);
+  in.Read("GPUPROF_DURATION", config.capture.duration, ParseTime, kTime);
   in.Read("GPUPROF_KEEP_LAST", config.keep_last, ParseTime, kTime);
-  if (config.trigger == Config::Trigger::kNone && (config.skip != 0 || config.count)) {
+  if (config.capture.trigger == CaptureRules::Trigger::kNone &&
+      (config.capture.skip != 0 || config.capture.count)) {
     in.Fail("GPUPROF_SKIP and GPUPROF_COUNT count triggers, and there are none.",
             "Set GPUPROF_CAPTURE (--capture) too.");
   }
-  if (config.trigger != Config::Trigger::kNone && config.keep_last) {
+  if (config.capture.trigger != CaptureRules::Trigger::kNone && config.keep_last) {
     in.Fail("GPUPROF_KEEP_LAST and GPUPROF_CAPTURE each choose what to keep.", "Set only one.");
   }
 }
@@ -94,21 +96,23 @@ void ReadCapture(Reader& in, Config& config) {
 }  // namespace
 
 Result<Config> ReadConfig(const Options& options) {
-  Reader in(options);
+  OptionReader in(options);
   bool enabled = true;
   in.Read("GPUPROF", enabled, ParseSwitch, "0 or 1");
   if (!enabled)
     return Status(StatusCode::kDisabled, "GPUPROF=0 turns recording off.", "Unset it to record.");
 
   Config config;
-  in.Read("GPUPROF_UM", config.settings.um, ParseSwitch, "0 or 1");
-  in.Read("GPUPROF_API", config.settings.api, ParseApiTracing, "off, default or all");
+  in.Read("GPUPROF_UM", config.settings.choice.um, ParseSwitch, "0 or 1");
+  in.Read("GPUPROF_API", config.settings.choice.api, ParseApiTracing, "off, default or all");
   in.Read("GPUPROF_OVERWRITE", config.overwrite, ParseSwitch, "0 or 1");
-  in.Read("GPUPROF_MEMORY_CAP", config.memory_cap, ParseBytes, "a size such as 64MiB");
+  in.Read("GPUPROF_DETACH", config.detach, ParseSwitch, "0 or 1");
+  in.Read("GPUPROF_MEMORY_CAP", config.settings.memory_cap, ParseBytes, "a size such as 64MiB");
   in.Read("GPUPROF_DEADLINE", config.deadline, ParseTime, "a time such as 500ms or 10s");
-  config.settings.kernel_glob = in.Text("GPUPROF_KERNEL");
-  config.settings.nvtx_markers = StartsWith(FileName(Env(kNvtxInjectionVariable)), "libcupti");
-  config.cupti_path = in.Text("GPUPROF_CUPTI");
+  config.settings.choice.kernel_glob = in.Text("GPUPROF_KERNEL");
+  config.settings.choice.nvtx_markers =
+      StartsWith(FileName(Env(kNvtxInjectionVariable)), "libcupti");
+  config.settings.cupti_path = in.Text("GPUPROF_CUPTI");
   config.output = in.Text("GPUPROF_OUTPUT");
   ReadCapture(in, config);
   if (!in.status().ok()) return in.status();

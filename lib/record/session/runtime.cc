@@ -1,131 +1,175 @@
 #include "lib/record/session/runtime.h"
 
+#include <gpuprof/range.h>
 #include <pthread.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
+#include <utility>
 
 #include "lib/format/modules.h"
-#include "lib/record/session/range_router.h"
-#include "lib/record/session/session_state.h"
-#include "lib/record/sources/labels/label_book.h"
+#include "lib/record/session/detach.h"
 
 namespace gpuprof::impl {
 namespace {
-
-std::atomic<bool> exists{false};
-std::atomic<bool> forked{false};
-std::atomic<bool> exiting{false};
-
+using Event = CapturePolicy::Event;
 }  // namespace
 
-Registry& Registry::Get() {
-  static auto* const registry = new Registry;
-  return *registry;
+Runtime::Runtime()
+    : ranges_(host_.ranges, host_.child_ranges, bridges_,
+              {[this](const RangeSpec& range) { return BeginWatchedRange(range); },
+               [this](std::uint64_t id) { EndTriggerRange(id); }}) {
+  host_.ranges.budget().wake_reader = [this] {
+    if (has_pipeline()) pipeline().controller.Nudge();
+  };
+  pthread_atfork([] { Get().BeforeFork(); }, [] { Get().AfterFork(false); },
+                 [] { Get().AfterFork(true); });
 }
 
-Registry::Registry() {
+// These are the locks that a child may need. Each is held only briefly, and in this order.
+void Runtime::BeforeFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  mutex_.Lock();
+  host_.labels.mutex_for_fork().Lock();
+  host_.threads.mutex_for_fork().Lock();
+  host_.clock.mutex_for_fork().Lock();
+}
+
+void Runtime::AfterFork(bool in_child) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  host_.clock.mutex_for_fork().Unlock();
+  host_.threads.mutex_for_fork().Unlock();
+  host_.labels.mutex_for_fork().Unlock();
+  mutex_.Unlock();
+  if (!in_child) return;
+  host_.child_ranges.OnForkInChild();
+  if (has_pipeline()) {
+    forked_ = true;
+    pipeline().cupti.OnForkInChild();
+    ranges_.SendToParent();
+  } else {
+    // It may yet record for itself.
+    host_.ranges.ResetAfterFork();
+    default_session_.mutex.ResetAfterFork();
+  }
+}
+
+Pipeline& Runtime::StartPipeline() {
+  if (has_pipeline()) return pipeline();
   // Our threads and CUPTI's callbacks outlive a plug-in's dlclose.
-  PinModule(&forked);
-  ChooseTicks();
-  pthread_atfork(nullptr, nullptr, [] {
-    forked = true;
-    DropRanges();
-  });
+  PinModule(&internal::ranges_wanted);
+  const MutexLock lock(mutex_);
+  if (has_pipeline()) return pipeline();
+  host_.clock.Start();
+  const auto on_profiler_api = [this](bool start) {
+    for (const auto& session : AllSessions())
+      session->On(start ? Event::kProfilerStart : Event::kProfilerStop);
+  };
+  pipeline_ = new Pipeline(
+      host_, {[this] { return bridges_.ReceiveNvtx(); }, [this] { WatchExit(); }, on_profiler_api});
   WatchExit();
-  exists = true;
+  return pipeline();
 }
 
-bool Registry::Exists() { return exists; }
-
-bool Registry::Forked() { return forked; }
-
-Status Registry::Usable() {
-  if (forked) {
+Status Runtime::Usable() const {
+  if (forked_) {
     return {StatusCode::kDisabled,
             "This process was forked from one that had started gpuprof, and CUPTI does not survive "
             "a fork.",
             "Start gpuprof only after forking, or start the child with exec."};
   }
-  if (exiting)
+  if (exiting_)
     return {StatusCode::kFailedPrecondition, "The process is exiting.",
             "Record before main returns."};
   return {};
 }
 
-void Registry::WatchExit() {
+// Exit handlers run newest first, so ours is registered again once CUDA has registered its own.
+void Runtime::WatchExit() {
   constexpr int kEnough = 4;
-  const std::lock_guard lock(mutex_);
-  if (exit_handlers_ < kEnough && std::atexit(&OnExit) == 0) ++exit_handlers_;
+  if (exit_handlers_ < kEnough && std::atexit([] { Get().OnExit(); }) == 0) ++exit_handlers_;
 }
 
-void Registry::OnExit() {
-  if (forked || exiting.exchange(true)) return;
-  Quietly([] {
+void Runtime::OnExit() {
+  if (forked_ || exiting_.exchange(true)) return;
+  Quietly([this] {
     const Deadline began = After({});
-    const Recordings all = Get().All();
+    const Sessions sessions = AllSessions();
     // Newest first, so that the outermost may force its flush.
-    for (auto recording = all.rbegin(); recording != all.rend(); ++recording) {
-      (*recording)->Stop(began + (*recording)->config().deadline);
-    }
+    for (auto session = sessions.rbegin(); session != sessions.rend(); ++session)
+      (*session)->StopBy(began + (*session)->config().deadline);
   });
 }
 
-void Registry::Add(std::shared_ptr<Recording> recording) {
-  const std::lock_guard lock(mutex_);
-  recordings_.push_back(std::move(recording));
+void Runtime::Add(std::shared_ptr<SessionState> session) {
+  const MutexLock lock(mutex_);
+  sessions_.push_back(std::move(session));
   Reroute();
 }
 
-void Registry::Remove(const Recording& recording) {
-  const std::lock_guard lock(mutex_);
-  recordings_.erase(std::remove_if(recordings_.begin(), recordings_.end(),
-                                   [&](const auto& r) { return r.get() == &recording; }),
-                    recordings_.end());
+void Runtime::Remove(const SessionState& session) {
+  const MutexLock lock(mutex_);
+  const auto is_it = [&](const auto& other) { return other.get() == &session; };
+  sessions_.erase(std::remove_if(sessions_.begin(), sessions_.end(), is_it), sessions_.end());
   Reroute();
 }
 
-void Registry::Reroute() const {
-  const bool any = !recordings_.empty();
-  Stream::Get().SetActive(any);
-  Labels::Get().SetRecording(any);
-  SetRangeRoute(kToTriggers, std::any_of(recordings_.begin(), recordings_.end(), [](const auto& r) {
-                  return r->config().trigger == Config::Trigger::kRange;
-                }));
-  SetRangeRoute(kToLog, any);
+void Runtime::Reroute() {
+  const auto waits_for_range = [](const auto& session) {
+    return session->config().capture.trigger == CaptureRules::Trigger::kRange;
+  };
+  pipeline().controller.SetPolling(!sessions_.empty());
+  ranges_.SetRoute(RangeRouter::kToTriggers,
+                   std::any_of(sessions_.begin(), sessions_.end(), waits_for_range));
+  ranges_.SetRoute(RangeRouter::kToLog, !sessions_.empty());
 }
 
-Registry::Recordings Registry::All() const {
-  const std::lock_guard lock(mutex_);
-  return recordings_;
+Runtime::Sessions Runtime::AllSessions() const {
+  const MutexLock lock(mutex_);
+  return sessions_;
 }
 
-bool Registry::Empty() const { return All().empty(); }
-
-Registry::Recordings Registry::OnRangeBegin(std::string_view domain, std::string_view name) const {
-  Recordings triggered;
-  for (const auto& recording : All()) {
-    if (recording->OnRangeBegin(domain, name)) triggered.push_back(recording);
+std::uint64_t Runtime::BeginWatchedRange(const RangeSpec& range) {
+  Sessions triggered;
+  for (const auto& session : AllSessions()) {
+    if (session->OnRangeBegin(range.domain, range.name)) triggered.push_back(session);
   }
-  return triggered;
+  // After its window has opened, so that the range lies inside.
+  std::uint64_t id = host_.ranges.Begin(range);
+  if (triggered.empty()) return id;
+  const MutexLock lock(mutex_);
+  // A range that found no room in the log must still end its window. Small ids are no range's.
+  if (id == 0) id = ++unlogged_triggers_;
+  triggered_.emplace(id, std::move(triggered));
+  return id | RangeRouter::kIsTrigger;
 }
 
-void Registry::EndWithRange(std::uint64_t id, Recordings triggered) {
-  const std::lock_guard lock(mutex_);
-  triggers_.emplace(id, std::move(triggered));
+void Runtime::EndTriggerRange(std::uint64_t id) {
+  Sessions triggered;
+  {
+    const MutexLock lock(mutex_);
+    if (auto entry = triggered_.extract(id)) triggered = std::move(entry.mapped());
+  }
+  for (const auto& session : triggered) session->On(Event::kRangeEnds);
 }
 
-void Registry::OnRangeEnd(std::uint64_t id) {
-  std::unique_lock lock(mutex_);
-  const auto entry = triggers_.extract(id);
-  lock.unlock();
-  if (entry.empty()) return;
-  for (const auto& recording : entry.mapped()) recording->EndTrigger();
+bool Runtime::AnySessionNeedsCupti() const {
+  const Sessions sessions = AllSessions();
+  return std::any_of(sessions.begin(), sessions.end(),
+                     [](const auto& session) { return session->needs_cupti(); });
 }
 
-void Registry::OnProfilerApi(bool start) const {
-  for (const auto& recording : All()) recording->OnProfilerApi(start);
+Status Runtime::Detach(std::chrono::nanoseconds patience) {
+  if (Status usable = Usable(); !usable.ok() || !has_pipeline()) return usable;
+  return DetachCupti(pipeline(), patience, [this] { return AnySessionNeedsCupti(); });
+}
+
+bool Runtime::WantsDetach(bool asks) {
+  if (asks) detach_asked_ = true;
+  return detach_asked_;
+}
+
+Status Runtime::DetachIfLast(std::chrono::nanoseconds patience) {
+  if (AnySessionNeedsCupti() || !detach_asked_.exchange(false)) return {};
+  return Detach(patience);
 }
 
 }  // namespace gpuprof::impl

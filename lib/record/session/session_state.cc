@@ -1,216 +1,235 @@
 #include "lib/record/session/session_state.h"
 
+#include <algorithm>
+#include <cstdio>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
-#include "lib/record/session/bridge.h"
 #include "lib/record/session/runtime.h"
-#include "lib/record/session/window_controller.h"
+#include "lib/record/sink/empty_trace.h"
 
 namespace gpuprof::impl {
 namespace {
 
-constexpr std::chrono::milliseconds kStartGrace{1500};
-constexpr std::size_t kMaxNamesSeen = 256;
+using Event = CapturePolicy::Event;
+using Trigger = CaptureRules::Trigger;
 
-std::string Text(std::chrono::nanoseconds time) {
-  return HumanTime(static_cast<double>(time.count()));
+constexpr std::chrono::milliseconds kStartGrace{1500};
+constexpr std::chrono::milliseconds kWaitToWriteFailure{400};
+
+// With the segments of `more`, if it has any.
+Trace Restate(const Trace& trace, const Status& status, const Trace& more = {}) {
+  std::vector<Segment> segments;
+  for (const Storage* storage : {Storage::Of(trace), Storage::Of(more)}) {
+    if (storage != nullptr)
+      segments.insert(segments.end(), storage->segments().begin(), storage->segments().end());
+  }
+  return Storage::MakeTrace(std::move(segments), status);
 }
 
 }  // namespace
 
-std::shared_ptr<Recording> Recording::Start(const Options& options,
-                                            const std::optional<ClockPair>& since) {
-  auto recording = std::make_shared<Recording>();
-  const std::lock_guard lock(recording->mutex_);
-  recording->status_ = Guarded([&] { return recording->Begin(options, since); });
-  if (recording->status_.ok()) return recording;
-  if (recording->output_) Registry::Get().Remove(*recording);
-  recording->result_ = Stream::WriteEmpty(recording->output_, recording->status_,
-                                          After(std::chrono::milliseconds(400)));
-  return recording;
+void RangeNames::Note(std::string_view name) {
+  constexpr std::size_t kEnough = 256;
+  if (names_.size() < kEnough) names_.Intern(std::string(name));
 }
 
-Status Recording::Begin(const Options& options, const std::optional<ClockPair>& since) {
+std::vector<std::string> RangeNames::Sorted() const {
+  std::vector<std::string> names;
+  names_.ForEach([&](const std::string& name) { names.push_back(name); });
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::shared_ptr<SessionState> SessionState::Start(Runtime& runtime, const Options& options,
+                                                  const std::optional<Injected>& injected) {
+  auto session = std::make_shared<SessionState>(runtime, injected);
+  SessionState& self = *session;
+  const MutexLock lock(self.mutex_);
+  self.status_ = Guarded([&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return self.Begin(options); });
+  if (self.status_.ok()) return session;
+  self.needs_cupti_ = false;
+  if (self.store_) runtime.Remove(self);
+  self.result_ = self.RecordNothing(self.status_, After(kWaitToWriteFailure));
+  return session;
+}
+
+Status SessionState::Begin(const Options& options) {
   Result<Config> config = ReadConfig(options);
   if (!config.ok()) return config.status();
   config_ = *std::move(config);
-  if (Status usable = Registry::Usable(); !usable.ok()) return usable;
-  if (const std::string injected = InjectedCopy(); !injected.empty()) {
+  policy_ = CapturePolicy(config_.capture);
+  if (Status usable = runtime_.Usable(); !usable.ok()) return usable;
+  if (const std::string injected = runtime_.bridges().InjectedCopy(); !injected.empty()) {
     return {StatusCode::kBusy,
             "Another profiler holds CUPTI: gpuprof in " + Printable(injected) + ".",
             "Its trace gets this program's ranges and labels. To record from the program, do "
             "without `gpuprof run`."};
   }
   const Deadline deadline = After(config_.deadline + kStartGrace);
+  Pipeline& pipeline = runtime_.StartPipeline();
+  Result<std::shared_ptr<TraceFile>> file = std::shared_ptr<TraceFile>();
+  if (!config_.output.empty())
+    file = pipeline.writer.OpenFile(config_.output, config_.overwrite, deadline);
+  if (!file.ok()) return file.status();
+  store_ = std::make_shared<TraceStore>(config_.settings.memory_cap, config_.keep_last, *file);
+  runtime_.Add(shared_from_this());
 
-  Registry& registry = Registry::Get();
-  const Result<std::shared_ptr<Output>> output = Stream::Get().MakeOutput(config_, deadline);
-  if (!output.ok()) return output.status();
-  output_ = *output;
-  // Opening a window attaches too. One that opens later must not find out only then that it cannot.
-  const bool at_once = !config_.delay && config_.trigger == Config::Trigger::kNone;
-  if (Status attached = at_once ? Status() : Collector::Get().Attach(config_, deadline);
-      !attached.ok())
-    return attached;
-  if (since) Stream::Get().AddClockPair(*since);
-  registry.Add(shared_from_this());
-
-  in_time_ = !config_.delay;
-  if (since && at_once) first_mark_ns_ = since->trace_ns;
-  Update(deadline);
+  Apply(Event::kStart, deadline);
   if (!failure_.ok()) return failure_;
-  if (config_.delay || config_.duration)
+  // A window that opens later must not find out only then that it cannot.
+  if (!window_) {
+    Status attached = pipeline.controller.Attach(config_.settings, deadline);
+    if (!attached.ok()) return attached;
+  }
+  if (config_.capture.delay || config_.capture.duration)
     Spawn("gpuprof-timer", [self = shared_from_this()] { self->RunTimers(); });
   return {};
 }
 
-void Recording::RunTimers() {
-  for (const auto& [wait, in_time] :
-       {std::pair(config_.delay, true), std::pair(config_.duration, false)}) {
+void SessionState::RunTimers() {
+  for (const auto& [wait, event] : {std::pair(config_.capture.delay, Event::kDelayEnds),
+                                    std::pair(config_.capture.duration, Event::kDurationEnds)}) {
     if (!wait) continue;
     if (stopping_.WaitUntil(After(*wait))) return;
-    const std::lock_guard lock(mutex_);
-    in_time_ = in_time;
-    Update();
+    On(event);
   }
 }
 
-Gap Recording::CaptureRemark() const {
-  std::string text = "Only a part of the run was captured, as asked:";
-  if (config_.trigger == Config::Trigger::kProfilerApi)
-    text += " between cudaProfilerStart and cudaProfilerStop,";
-  if (config_.trigger == Config::Trigger::kRange)
-    text += " while range " + Quoted(config_.trigger_range) + " was open,";
-  if (config_.skip > 0) text += " skipping the first " + std::to_string(config_.skip) + ",";
-  if (config_.count)
-    text += " at most " + Counted(static_cast<std::uint64_t>(*config_.count), "time") + ",";
-  if (config_.delay) text += " after " + Text(*config_.delay) + ",";
-  if (config_.duration) text += " for " + Text(*config_.duration) + ",";
-  text.back() = '.';
-  return {kAllSources, CoverageState::kComplete, text + " Work outside it is in no table."};
-}
-
-void Recording::Update(std::optional<Deadline> deadline) {
-  const bool wanted =
-      !result_ && in_time_ && (config_.trigger == Config::Trigger::kNone || capturing_);
-  if (wanted == (window_ != nullptr)) return;
-  if (!wanted) {
-    closed_ = Collector::Get().Close(std::exchange(window_, nullptr),
-                                     deadline.value_or(After(config_.deadline)));
-    if (failure_.ok()) failure_ = closed_->status();
-    return;
+void SessionState::OpenWindow(Deadline deadline) {
+  Pipeline& pipeline = runtime_.pipeline();
+  Status opened(StatusCode::kResourceExhausted,
+                "Later triggers were ignored, because the memory cap was reached.",
+                "Raise GPUPROF_MEMORY_CAP.");
+  if (!closed_windows_ || !pipeline.writer.Full(*store_)) {
+    auto window = std::make_shared<Window>(store_, config_.settings);
+    const bool from_the_start = config_.capture.trigger == Trigger::kNone && !config_.capture.delay;
+    if (from_the_start && injected_) window->begins_at = injected_->since;
+    if (const std::string part = policy_.Describe(); !part.empty())
+      window->Add({kAllSources, CoverageState::kComplete, part});
+    opened = pipeline.controller.Open(window, deadline);
+    if (opened.ok()) window_ = window;
   }
-  if (closed_ && Stream::Get().Full(*output_)) {
-    if (failure_.ok())
-      failure_ = {StatusCode::kResourceExhausted,
-                  "Later triggers were ignored, because the memory cap was reached.",
-                  "Raise GPUPROF_MEMORY_CAP."};
-    return;
+  if (failure_to_open_.ok()) failure_to_open_ = opened;
+  if (failure_.ok() && !opened.ok()) failure_ = opened;
+}
+
+void SessionState::CloseWindow(Deadline deadline) {
+  if (!window_) return;
+  closed_windows_ = runtime_.pipeline().controller.Close(std::exchange(window_, nullptr), deadline);
+  const Status& status = closed_windows_->status();
+  if (failure_.ok() && (!status.ok() || failure_.cause().empty())) failure_ = status;
+}
+
+void SessionState::Apply(Event event, std::optional<Deadline> deadline) {
+  if (result_) return;
+  const CapturePolicy::Action action = policy_.On(event);
+  if (action == CapturePolicy::Action::kOpen)
+    OpenWindow(deadline.value_or(After(config_.deadline + kStartGrace)));
+  if (action == CapturePolicy::Action::kClose)
+    CloseWindow(deadline.value_or(After(config_.deadline)));
+  if (policy_.finished()) needs_cupti_ = false;
+}
+
+void SessionState::On(Event event) {
+  {
+    const MutexLock lock(mutex_);
+    Apply(event);
   }
-  auto window = std::make_shared<Window>();
-  window->output = output_;
-  window->info.begin_ns = std::exchange(first_mark_ns_, 0);
-  if (config_.trigger != Config::Trigger::kNone || config_.delay || config_.duration)
-    window->Add(CaptureRemark());
-  const Status opened = Collector::Get().Open(
-      window, config_, deadline.value_or(After(config_.deadline + kStartGrace)));
-  if (opened.ok()) window_ = window;
-  if (failure_.ok()) failure_ = opened;
+  if (needs_cupti_ || !runtime_.WantsDetach(config_.detach) || detach_begun_.exchange(true)) return;
+  // cudaProfilerStop tells of itself from inside a CUPTI callback, which must return first.
+  if (event == Event::kProfilerStop) {
+    Spawn("gpuprof-detach", [self = shared_from_this()] { self->Detach(); });
+  } else {
+    Detach();
+  }
 }
 
-void Recording::BeginTrigger() {
-  if (depth_++ > 0 || !in_time_) return;
-  const std::int64_t taken = triggers_++ - config_.skip;
-  capturing_ = taken >= 0 && taken < config_.count.value_or(INT64_MAX);
-  Update();
-}
-
-void Recording::EndTrigger() {
-  const std::lock_guard lock(mutex_);
-  if (depth_ == 0 || --depth_ > 0) return;
-  capturing_ = false;
-  Update();
-}
-
-bool Recording::OnRangeBegin(std::string_view domain, std::string_view name) {
-  if (config_.trigger != Config::Trigger::kRange) return false;
-  if (!RangeMatches(config_.trigger_range, domain, name)) {
-    // Other threads' ranges do not wait while a window opens or closes.
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (lock && triggers_ == 0 && names_seen_.size() < kMaxNamesSeen &&
-        names_seen_.count(name) == 0)
-      names_seen_.emplace(name);
+bool SessionState::OnRangeBegin(std::string_view domain, std::string_view name) {
+  if (config_.capture.trigger != Trigger::kRange) return false;
+  // Without the lock, so that other ranges do not wait while a window opens or closes.
+  if (!RangeMatches(config_.capture.trigger_range, domain, name)) {
+    ranges_seen_.Note(name);
     return false;
   }
-  const std::lock_guard lock(mutex_);
-  BeginTrigger();
+  On(Event::kRangeBegins);
   return true;
 }
 
-void Recording::OnProfilerApi(bool start) {
-  if (config_.trigger != Config::Trigger::kProfilerApi) return;
-  if (!start) return EndTrigger();
-  const std::lock_guard lock(mutex_);
-  if (depth_ == 0) BeginTrigger();  // cudaProfilerStart does not nest
+void SessionState::Detach() {
+  const absl::Cleanup done = [this] { detach_ended_.Open(); };
+  detach_refusal_ = runtime_.DetachIfLast(config_.deadline);
+  if (injected_ && !detach_refusal_.ok())
+    std::fprintf(stderr, "gpuprof: %s\n", detach_refusal_.ToString().c_str());
 }
 
-Status Recording::WhyNoWindow() const {
-  if (!failure_.ok()) return failure_;
-  const auto never = [](const std::string& why, const std::string& remedy) {
-    return Status(StatusCode::kFailedPrecondition, "Nothing was captured: " + why, remedy);
-  };
-  if (triggers_ > 0) {
-    return never("the trigger fired " + Counted(static_cast<std::uint64_t>(triggers_), "time") +
-                     ", and none was to be kept.",
-                 "Lower GPUPROF_SKIP (--skip), or raise GPUPROF_COUNT (--count).");
+Status SessionState::WhyNoWindow() const {
+  return failure_.ok() ? policy_.WhyNoWindow(ranges_seen_.Sorted()) : failure_;
+}
+
+Trace SessionState::RecordNothing(const Status& why, Deadline deadline) {
+  if (store_ && store_->file() != nullptr)
+    runtime_.pipeline().writer.WriteEmptyWindow(store_->file(), why, deadline);
+  return EmptyTrace(why);
+}
+
+Trace SessionState::Finish(Deadline deadline) {
+  if (result_) return *result_;
+  const Status why_none = window_ || closed_windows_ ? Status() : WhyNoWindow();
+  Apply(Event::kStop, deadline);
+  runtime_.Remove(*this);
+  const Deadline writing = std::max(deadline, After(std::chrono::milliseconds(100)));
+  if (!closed_windows_) {
+    result_ = RecordNothing(why_none, writing);
+  } else {
+    // A trigger that opened no window is work that the trace lacks.
+    const Trace missed = failure_to_open_.ok() ? Trace() : RecordNothing(failure_to_open_, writing);
+    result_ = Restate(*closed_windows_, failure_, missed);
   }
-  if (config_.delay && !in_time_)
-    return never("the program ended before the delay of " + Text(*config_.delay) + ".",
-                 "Lower GPUPROF_DELAY (--delay).");
-  if (config_.trigger == Config::Trigger::kProfilerApi)
-    return never("cudaProfilerStart was never called.",
-                 "Call it, or unset GPUPROF_CAPTURE (--capture).");
-  const std::vector<std::string> names(names_seen_.begin(), names_seen_.end());
-  const std::string hint = Suggest(config_.trigger_range, names);
-  return never(
-      "no range matched " + Quoted(config_.trigger_range) + ". " +
-          (names.empty() ? "No range was seen at all."
-                         : "The ranges seen were " + ListNames(names) + "."),
-      hint.empty() ? "Name one of the program's ranges in GPUPROF_CAPTURE (--capture)." : hint);
+  // Without a context there can have been no GPU work, and so none can be missing.
+  const bool has_news = !failure_.ok() || runtime_.pipeline().facts.has_context;
+  if (injected_ && !has_news && store_->file() != nullptr)
+    runtime_.pipeline().writer.RemoveIfIdle(store_->file(), writing);
+  store_ = nullptr;
+  closed_windows_.reset();
+  return *result_;
 }
 
-Trace Recording::Stop(std::optional<Deadline> deadline) {
-  if (Registry::Forked()) return Stream::WriteEmpty(nullptr, Registry::Usable(), {});
+void SessionState::StopBy(Deadline deadline) {
   stopping_.Open();
-  const std::lock_guard lock(mutex_);
-  if (result_) return *result_;
-  const Status why_none = window_ || closed_ ? Status() : WhyNoWindow();
-  result_.emplace();
-  Update(deadline);
-  Registry::Get().Remove(*this);
-  if (!closed_)
-    return *(result_ =
-                 Stream::WriteEmpty(output_, why_none, deadline.value_or(After(config_.deadline))));
-  std::vector<Segment> segments = Storage::Of(*closed_)->segments();
-  // A trigger that opened no window is work that the trace lacks.
-  if (!failure_.ok() && closed_->status().ok()) {
-    const Trace missed =
-        Stream::WriteEmpty(output_, failure_, After(std::chrono::milliseconds(100)));
-    for (const Segment& segment : Storage::Of(missed)->segments()) segments.push_back(segment);
-  }
-  output_ = nullptr;
-  closed_.reset();
-  return *(result_ = Storage::MakeTrace(std::move(segments), failure_));
+  if (detach_begun_.exchange(true)) detach_ended_.WaitUntil(deadline);
+  const MutexLock lock(mutex_);
+  Finish(deadline);
 }
 
-Trace Recording::Snapshot() {
-  if (Registry::Forked()) return Stop();
-  const std::lock_guard lock(mutex_);
+Trace SessionState::Stop() {
+  if (runtime_.forked()) return EmptyTrace(runtime_.Usable());
+  stopping_.Open();
+  {
+    const MutexLock lock(mutex_);
+    Trace trace = Finish(After(config_.deadline));
+    if (!status_.ok() || !runtime_.Usable().ok()) return trace;
+  }
+  if (runtime_.WantsDetach(config_.detach) && !detach_begun_.exchange(true)) Detach();
+  const bool refused = detach_begun_ && detach_ended_.WaitUntil(After(std::chrono::seconds(15))) &&
+                       !detach_refusal_.ok();
+  const MutexLock lock(mutex_);
+  if (refused && result_->status().ok()) result_ = Restate(*result_, detach_refusal_);
+  return *result_;
+}
+
+Trace SessionState::Snapshot() {
+  if (runtime_.forked()) return Stop();
+  const MutexLock lock(mutex_);
   if (result_) return *result_;
-  if (window_) return Collector::Get().Snapshot(window_, After(config_.deadline));
-  return closed_ ? *closed_ : Stream::WriteEmpty(nullptr, WhyNoWindow(), {});
+  if (!window_ && !closed_windows_) return EmptyTrace(WhyNoWindow());
+  const Trace trace =
+      window_ ? runtime_.pipeline().controller.Snapshot(window_, After(config_.deadline))
+              : *closed_windows_;
+  if (failure_to_open_.ok()) return trace;
+  return Restate(trace, failure_to_open_, EmptyTrace(failure_to_open_));
 }
 
 }  // namespace gpuprof::impl

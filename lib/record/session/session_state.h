@@ -1,63 +1,100 @@
-// What a Session is: one output, and the windows that its triggers and timers open into it.
+// What a Session is: one store, and the windows that its capture policy opens into it.
 #pragma once
 
 #include <gpuprof/trace.h>
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "lib/base/mutex.h"
+#include "lib/record/host/intern_set.h"
 #include "lib/record/session/config.h"
 #include "lib/record/sink/chunk_writer.h"
 
 namespace gpuprof::impl {
 
+class Runtime;
+
+// A few of the names of the ranges that have begun, for a hint if none was the trigger.
 // Thread-safe.
-class Recording : public std::enable_shared_from_this<Recording> {
+class RangeNames {
  public:
-  // Never null. If it could not start, status() says why. `since` moves the first mark back to a
-  // time from which ranges were logged and CUDA was not yet in use.
-  static std::shared_ptr<Recording> Start(const Options& options,
-                                          const std::optional<ClockPair>& since = std::nullopt);
+  void Note(std::string_view name);
+  [[nodiscard]] std::vector<std::string> Sorted() const;
+
+ private:
+  InternSet<std::string, std::hash<std::string>, 64> names_;
+};
+
+// Thread-safe.
+class SessionState : public std::enable_shared_from_this<SessionState> {
+ public:
+  // For the Session that CUDA's injection starts.
+  struct Injected {
+    // From when ranges were logged, before CUDA was in use. Its window begins there.
+    std::optional<Instant> since;
+  };
+
+  // Never null. If it could not start, status() says why.
+  static std::shared_ptr<SessionState> Start(Runtime& runtime, const Options& options,
+                                             const std::optional<Injected>& injected = {});
+  SessionState(Runtime& runtime, const std::optional<Injected>& injected)
+      : runtime_(runtime), injected_(injected) {}
 
   [[nodiscard]] const Status& status() const { return status_; }
   [[nodiscard]] const Config& config() const { return config_; }
-  Trace Stop(std::optional<Deadline> deadline = std::nullopt);
+  // Whether a window of it is open, or may yet be.
+  [[nodiscard]] bool needs_cupti() const { return needs_cupti_; }
+
+  Trace Stop();
+  // At exit, where there is no point in detaching.
+  void StopBy(Deadline deadline);
   Trace Snapshot();
 
-  // Returns whether the range is a trigger, whose end EndTrigger must then be told of.
+  // Returns whether the range is a trigger, whose end On must then be told of.
   bool OnRangeBegin(std::string_view domain, std::string_view name);
-  void OnProfilerApi(bool start);
-  void EndTrigger();
+  void NoteRange(std::string_view name) { ranges_seen_.Note(name); }
+  void On(CapturePolicy::Event event);
 
  private:
-  Status Begin(const Options& options, const std::optional<ClockPair>& since);
+  Status Begin(const Options& options) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RunTimers();
-  void BeginTrigger();
-  // Opens or closes the window to match the triggers and timers.
-  void Update(std::optional<Deadline> deadline = std::nullopt);
-  [[nodiscard]] Gap CaptureRemark() const;
-  [[nodiscard]] Status WhyNoWindow() const;
+  void Apply(CapturePolicy::Event event, std::optional<Deadline> deadline = {})
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OpenWindow(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CloseWindow(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Trace Finish(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Also adds it to the file, if there is one.
+  Trace RecordNothing(const Status& why, Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  [[nodiscard]] Status WhyNoWindow() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Detach();
 
+  Runtime& runtime_;
+  const std::optional<Injected> injected_;
+  // Both are set before anyone else has the Session.
   Config config_;
   Status status_;
+  std::atomic<bool> needs_cupti_{true};
   Latch stopping_;
+  RangeNames ranges_seen_;
 
-  std::mutex mutex_;
-  std::shared_ptr<Output> output_;
-  Stream::WindowPtr window_;
-  std::int64_t first_mark_ns_ = 0;
-  std::optional<Trace> closed_;  // as of the latest window's end
-  std::optional<Trace> result_;
-  Status failure_;  // the first, of any window
-  bool in_time_ = true;
-  int depth_ = 0;  // of triggers that are under way
-  bool capturing_ = false;
-  std::int64_t triggers_ = 0;
-  std::set<std::string, std::less<>> names_seen_;
+  Mutex mutex_;
+  CapturePolicy policy_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<TraceStore> store_ ABSL_GUARDED_BY(mutex_);
+  WindowPtr window_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Trace> closed_windows_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Trace> result_ ABSL_GUARDED_BY(mutex_);
+  Status failure_ ABSL_GUARDED_BY(mutex_);  // the first, of any window
+  Status failure_to_open_ ABSL_GUARDED_BY(mutex_);
+
+  // Whoever sets the flag detaches, and then opens the latch, which publishes the refusal.
+  std::atomic<bool> detach_begun_{false};
+  Latch detach_ended_;
+  Status detach_refusal_;
 };
 
 }  // namespace gpuprof::impl

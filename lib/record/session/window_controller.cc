@@ -1,330 +1,229 @@
 #include "lib/record/session/window_controller.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <string>
 #include <thread>
+#include <utility>
 
-#include "lib/base/text.h"
-#include "lib/record/host/process.h"
-#include "lib/record/session/bridge.h"
-#include "lib/record/session/runtime.h"
-#include "lib/record/session/window_sources.h"
+#include "absl/cleanup/cleanup.h"
 
 namespace gpuprof::impl {
 namespace {
 
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using Phase = Window::Phase;
 
-// Past a deadline, CUPTI and then the writer each get this long.
+// Past a deadline, the producers and then the writer each get this long.
 constexpr auto kGrace = 900ms;
 
-bool Remove(std::vector<Stream::WindowPtr>& windows, const Stream::WindowPtr& window) {
-  const auto found = std::find(windows.begin(), windows.end(), window);
-  if (found == windows.end()) return false;
-  windows.erase(found);
-  return true;
+// The sources that were asked for, and are off because an earlier window did not ask.
+Sources Overruled(const Settings::Choice& asked, const Settings::Choice& in_force) {
+  const bool calls = asked.api != ApiTracing::kOff && in_force.api == ApiTracing::kOff;
+  return (asked.um && !in_force.um ? kUmSources : 0) | (calls ? kCallSources : 0);
 }
 
-Gap HeldBack() {
-  return {kCuptiSources, CoverageState::kPartial,
-          "GPU work was still running, and CUPTI holds back its record and the finished ones "
-          "beside it.",
-          "Synchronize first, or raise GPUPROF_DEADLINE."};
+void ExplainOverruled(Sources overruled, Claim& claim) {
+  for (Gap& gap : claim.gaps) {
+    if (gap.state != CoverageState::kOff || (gap.sources & overruled) == 0) continue;
+    gap.cause =
+        "A Session that was open already did not ask for it, and the first Session's sources hold.";
+    gap.remedy = "Ask for it in the outermost Session.";
+  }
 }
 
-Status Refusal(const std::string& why, const char* remedy) {
-  return {StatusCode::kFailedPrecondition, "Detach refused: " + why, remedy};
+void Merge(Settlement part, Settlement& whole) {
+  whole.confirmed |= part.confirmed;
+  whole.pending |= part.pending;
+  whole.forced |= part.forced;
+  if (whole.status.ok()) whole.status = part.status;
+  for (Gap& gap : part.gaps) whole.gaps.push_back(std::move(gap));
 }
+
+Settlement Failed(const Status& status) { return {0, {}, status}; }
 
 }  // namespace
 
-Collector& Collector::Get() {
-  static auto* const collector = new Collector;
-  return *collector;
-}
+WindowController::WindowController(const Clock& clock, ChunkWriter& writer)
+    : clock_(clock),
+      writer_(writer),
+      thread_("gpuprof-control", [this](Worker::Wake wake) { PollAll(wake); }) {}
 
-Collector::Collector() : control_("gpuprof-cupti", [this] { Tick(); }) {}
-
-template <class F>
-auto Collector::Control(const char* what, Deadline deadline, F task) -> decltype(task()) {
-  if (auto result = control_.Run(deadline, std::move(task))) return std::move(*result);
-  return Status(StatusCode::kDeadlineExceeded,
-                std::string("CUPTI did not answer by the deadline while gpuprof was ") + what + ".",
-                "Raise GPUPROF_DEADLINE, or call Start once before other threads begin to launch; "
-                "if it happens again, run `gpuprof doctor`.");
-}
-
-Status Collector::CheckNotStuck(const Config& config) const {
-  // Tasks would only pile up behind a call that is stuck.
-  if (control_.BusyFor() > config.deadline + 2s) {
-    return {StatusCode::kDeadlineExceeded, "CUPTI has not returned from an earlier call.",
-            "Restart the process, and run `gpuprof doctor`."};
+Status WindowController::NoAnswer(const char* doing) const {
+  if (attaching_) {
+    return {
+        StatusCode::kDeadlineExceeded,
+        "CUPTI did not attach by the deadline. Attaching waits for every kernel that is running, "
+        "and holds up launches meanwhile; threads that launch without pause can delay it too.",
+        "Call Start and Stop once before a long or persistent kernel is launched, and before "
+        "other threads begin. A later Session works once that kernel has ended."};
   }
+  return {StatusCode::kDeadlineExceeded,
+          std::string("CUPTI did not answer by the deadline while gpuprof was ") + doing + ".",
+          "Raise GPUPROF_DEADLINE; if it happens again, run `gpuprof doctor`."};
+}
+
+// Behind a call that has been stuck for long, the whole wait would most likely be in vain.
+Deadline WindowController::SoonerIfStuck(Deadline deadline) const {
+  return thread_.BusyFor() > 6s ? std::min(deadline, After(1500ms)) : deadline;
+}
+
+bool WindowController::AnyWindowLive() const {
+  return writer_.CountWindows([](const Window& window) { return window.live(); }) > 0;
+}
+
+Status WindowController::AttachAll(const Settings& settings) {
+  attaching_ = true;
+  const absl::Cleanup done = [this] { attaching_ = false; };
+  for (const auto& producer : producers_) {
+    if (Status attached = producer->Attach(settings); !attached.ok()) return attached;
+  }
+  ever_attached_ = true;
   return {};
 }
 
-Status Collector::Attach(const Config& config, Deadline deadline) {
-  if (Status stuck = CheckNotStuck(config); !stuck.ok()) return stuck;
-  return Control("attaching", deadline,
-                 [this, path = config.cupti_path] { return DoAttach(path); });
+Status WindowController::Attach(const Settings& settings, Deadline deadline) {
+  return Run("attaching", SoonerIfStuck(deadline),
+             [this, settings] { return AttachAll(settings); });
 }
 
-Status Collector::DoAttach(const std::string& cupti_path) {
-  if (tracer_ == nullptr) {
-    const Result<Tracer*> loaded = Tracer::Load(cupti_path, *this);
-    if (!loaded.ok()) return loaded.status();
-    tracer_ = *loaded;
+Status WindowController::EnableAll(const WindowPtr& window) {
+  if (Status attached = AttachAll(window->settings); !attached.ok()) return attached;
+  const Settings::Choice asked = window->settings.choice;
+  const bool first =
+      writer_.CountWindows([](const Window& w) { return w.phase == Phase::kOpen; }) == 0;
+  if (!writer_.Add(window)) return {};
+  if (first) choice_in_force_ = asked;
+  writer_.With(*window, [&](Window& w) { w.settings.choice = choice_in_force_; });
+
+  enabled_ = true;
+  for (const auto& producer : producers_) {
+    Result<Claim> claim = producer->Enable(window->settings);
+    if (!claim.ok()) return claim.status();
+    ExplainOverruled(Overruled(asked, choice_in_force_), *claim);
+    writer_.With(*window, [&](Window& w) { w.Accept(*claim); });
   }
-  Status attached = tracer_.load()->Attach();
-  stream_.Describe(tracer_.load()->description());
-  if (attached.ok()) nvtx_ = ReceiveNvtx();
-  return attached;
+  writer_.Begin(window);
+  return {};
 }
 
-Status Collector::Open(const Stream::WindowPtr& window, const Config& config, Deadline deadline) {
-  if (Status stuck = CheckNotStuck(config); !stuck.ok()) return stuck;
+Status WindowController::Open(const WindowPtr& window, Deadline deadline) {
   Status status =
-      Control("starting", deadline, [this, window, config] { return DoOpen(window, config); });
+      Run("starting", SoonerIfStuck(deadline), [this, window] { return EnableAll(window); });
   if (status.ok()) return status;
   // It may have half succeeded, or may succeed yet.
-  control_.Post([this, window] {
-    if (Remove(open_, window) && open_.empty()) tracer_.load()->Disable();
-    DoRelease(window, true);
-    stream_.Abandon(window);
-  });
+  writer_.Abandon(window);
+  thread_.Post([this] { DisableAllIfIdle(); });
   return status;
 }
 
-Status Collector::DoOpen(const Stream::WindowPtr& window, const Config& config) {
-  if (Status attached = DoAttach(config.cupti_path); !attached.ok()) return attached;
-  Tracer& tracer = *tracer_;
-  const bool first = open_.empty();
-  if (first) settings_ = config.settings;
-  // Work from between Sessions may be waiting in a buffer. The reader tells it apart by its lack of
-  // a call, so a flush, which can be slow, is needed only where that will not do.
-  const bool by_calls = settings_.api != ApiTracing::kOff && settings_.kernel_glob.empty();
-  if (live_.empty() && !by_calls && !tracer.Delivered(tracer.Mark()))
-    std::ignore = tracer.Flush(false);
-  for (const Stream::WindowPtr& other : live_) {
-    stream_.Update(*other, [](Window& w) {
-      if (w.info.end_ns != 0) w.info.shared_end = w.overlapped = true;
-    });
-  }
-  stream_.Update(*window, [&](Window& w) {
-    DescribeSources(config.settings, settings_, nvtx_, w.info);
-    w.overlapped = !live_.empty();
-    w.info.shared_begin = w.overlapped || !tracer.Delivered(tracer.Mark());
-  });
-  stream_.Open(window);
-  live_.push_back(window);
-  open_.push_back(window);
-  if (Status enabled = first ? tracer.Enable(settings_) : Status(); !enabled.ok()) return enabled;
-
-  um_awaits_cuda_ = settings_.um;
-  if (settings_.um && (!devices_.empty() || tracer.driver().Initialized())) StartUnifiedMemory();
-  control_.SetTicking(true);
-  stream_.Begin(window);
-  return {};
+void WindowController::DisableAllIfIdle() {
+  if (!enabled_ || AnyWindowLive()) return;
+  enabled_ = false;
+  for (auto producer = producers_.rbegin(); producer != producers_.rend(); ++producer)
+    Quietly([&] { (*producer)->Disable(); });
 }
 
-void Collector::StartUnifiedMemory() {
-  um_awaits_cuda_ = false;
-  for (const Gap& gap : tracer_.load()->EnableUnifiedMemory()) stream_.AddGap(gap);
+void WindowController::DetachProducers() {
+  DisableAllIfIdle();
+  for (const auto& producer : producers_) producer->Detach();
 }
 
-// The counters cannot be enabled before cuInit, and must be before the first fault.
-void Collector::OnCudaStarting() {
-  Registry::Get().WatchExit();
-  if (!um_awaits_cuda_) return;
-  const Status status = Control("enabling the Unified Memory counters", After(5s), [this] {
-    if (um_awaits_cuda_) StartUnifiedMemory();
+void WindowController::ReportFailure(const Status& failure) {
+  writer_.Report(GapFrom(failure, kAllSources, CoverageState::kPartial),
+                 RecordSink::Loss::kLasting);
+}
+
+void WindowController::HandOverAll() {
+  for (const auto& producer : producers_)
+    Guarded([&] { producer->HandOver(); },
+            [this](const Status& failure) { ReportFailure(failure); });
+}
+
+void WindowController::PollAll(Worker::Wake wake) {
+  // Ranges that were logged before the first Session must wait for its window.
+  if (!ever_attached_) return;
+  const auto wants_it_now = [](const Window& window) {
+    return window.live() && (window.store->file() != nullptr || window.store->flight_recorder());
+  };
+  const bool flush = wake == Worker::Wake::kTick && writer_.CountWindows(wants_it_now) > 0;
+  for (const auto& producer : producers_)
+    Guarded([&] { producer->Poll(flush); },
+            [this](const Status& failure) { ReportFailure(failure); });
+  if (flush) HandOverAll();
+}
+
+Status WindowController::PollAndWait(Deadline deadline) {
+  return Run("enabling the Unified Memory counters", deadline, [this] {
+    PollAll(Worker::Wake::kNudge);
     return Status();
   });
-  if (!status.ok()) stream_.AddGap(GapFrom(status, kUmSources, CoverageState::kPartial));
 }
 
-void Collector::OnThreadName(const ThreadInfo& thread) { NameThread(thread, true); }
-
-void Collector::OnProfilerApi(bool start) { Registry::Get().OnProfilerApi(start); }
-
-void Collector::LearnDevices() {
-  if (!devices_.empty()) return;
-  devices_ = tracer_.load()->driver().Devices();
-  std::vector<DeviceInfo> infos;
-  infos.reserve(devices_.size());
-  for (const DeviceFacts& device : devices_) infos.push_back(device.info);
-  if (!infos.empty()) stream_.SetDevices(std::move(infos));
+Settlement WindowController::SettleAll(const WindowPtr& window, Edge edge, bool closing) {
+  // The caller may have given up, and the window be gone.
+  if (!writer_.With(*window, [](const Window& w) { return w.live(); })) return {};
+  edge.claimed = writer_.With(*window, [](const Window& w) { return w.info.sources; });
+  edge.alone = closing && writer_.CountWindows([](const Window& w) { return w.live(); }) == 1;
+  Settlement settlement;
+  for (const auto& producer : producers_)
+    Merge(Guarded([&] { return producer->Settle(edge); }, Failed), settlement);
+  if (settlement.pending && !edge.last_call) return settlement;
+  settlement.pending = false;
+  HandOverAll();
+  // In the same task, so that of two windows that give up together, the second is alone.
+  if (closing) writer_.With(*window, [](Window& w) { w.AdvanceTo(Phase::kSettled); });
+  return settlement;
 }
 
-void Collector::Tick() {
-  if (open_.empty() || !stream_.Streaming()) return;
-  LearnDevices();
-  const Status flushed = tracer_.load()->Flush(false);
-  if (!flushed.ok()) stream_.AddGap(GapFrom(flushed, kCuptiSources, CoverageState::kPartial));
-  tracer_.load()->Cut();
-}
-
-Result<Collector::Mark> Collector::DoFlush(Mark mark) {
-  Tracer& tracer = *tracer_;
-  // With managed memory a flush takes 10 ms or more, so it is repeated only if GPU work ended
-  // during it.
-  for (int flushes = 0; flushes < 2; ++flushes) {
-    const std::int64_t began_ns = stream_.Now().trace_ns;
-    if (Status flushed = tracer.Flush(false); !flushed.ok()) return flushed;
-    mark.delivered = tracer.Delivered(mark.buffers);
-    if (!mark.delivered || !settings_.um || tracer.LatestGpuEnd() < began_ns) break;
-  }
-  if (mark.delivered) tracer.Cut();
-  return mark;
-}
-
-Result<Collector::Mark> Collector::DoMarkEnd(const Stream::WindowPtr& window) {
-  Tracer& tracer = *tracer_;
-  Mark mark{stream_.Now().trace_ns};
-  Remove(open_, window);
-  if (open_.empty()) tracer.Disable();
-  mark.buffers = tracer.Mark();
-  LearnDevices();
-  stream_.Update(*window, [&](Window& w) {
-    w.info.end_ns = mark.time_ns;
-    w.overlapped |= live_.size() > 1;
-    w.info.shared_end = live_.size() > 1 || settings_.api != ApiTracing::kOff;
-    DescribeDevices(devices_, um_awaits_cuda_, w.info);
-  });
-  return DoFlush(mark);
-}
-
-Result<Collector::Mark> Collector::AwaitDelivery(Result<Mark> mark, Deadline deadline) {
-  for (auto pause = 20us; mark.ok() && !mark->delivered && !Passed(deadline);
-       pause = std::min<std::chrono::microseconds>(2 * pause, 5ms)) {
+Result<Settlement> WindowController::AwaitSettlement(const WindowPtr& window, const Instant& at,
+                                                     bool closing, Deadline patience,
+                                                     Deadline limit) {
+  for (auto pause = 20us;; pause = std::min<std::chrono::microseconds>(2 * pause, 5ms)) {
+    const Edge edge{at, 0, Passed(patience)};
+    Result<Settlement> settlement =
+        Run(closing ? "stopping" : "flushing", limit, [this, window, edge, closing] {
+          return Result<Settlement>(SettleAll(window, edge, closing));
+        });
+    if (!settlement.ok()) {
+      // The control thread may be stuck, and what has been gathered so far is worth having.
+      writer_.Post([this] { HandOverAll(); });
+    }
+    if (!settlement.ok() || !settlement->pending) return settlement;
     std::this_thread::sleep_for(pause);
-    mark = Control("flushing", deadline + kGrace, [this, last = *mark] { return DoFlush(last); });
   }
-  return mark;
 }
 
-void Collector::DoRelease(const Stream::WindowPtr& window, bool delivered) {
-  if (!Remove(live_, window)) return;
-  Tracer& tracer = *tracer_;
-  // A forced flush would cost the other windows the times of their running work.
-  if (!delivered) {
-    const bool forced = live_.empty() && tracer.Flush(true).ok();
-    tracer.Cut();
-    stream_.Update(*window, [&](Window& w) {
-      w.info.forced = forced;
-      if (!forced && w.status.ok()) w.Add(HeldBack());
-    });
-  }
-  if (!live_.empty()) return;
-  tracer.Discard();
-  um_awaits_cuda_ = false;
-  control_.SetTicking(false);
-}
-
-Trace Collector::Close(const Stream::WindowPtr& window, Deadline deadline) {
-  const std::int64_t asked_ns = stream_.Now().trace_ns;
-  stream_.Post([] {});  // wakes the writer while CUPTI flushes
-  const Result<Mark> mark = AwaitDelivery(
-      Control("stopping", deadline + kGrace, [this, window] { return DoMarkEnd(window); }),
-      deadline);
-  const auto release = [this, window, delivered = mark.ok() && mark->delivered] {
-    DoRelease(window, delivered);
-    return Status();
-  };
-  Status status = mark.status();
-  if (mark.ok() && !mark->delivered) {
-    status = Control("flushing", deadline + kGrace, release);
-  } else {
-    control_.Post(release);
-  }
-  if (!status.ok()) {
-    stream_.Update(*window, [&](Window& w) {
-      w.Fail(status, kCuptiSources);
-      if (w.info.end_ns == 0) w.info.end_ns = asked_ns;
-    });
-    stream_.Post([this] { tracer_.load()->Cut(); });  // the control thread may be stuck
-  }
-  return stream_.Close(window, deadline + 2 * kGrace);
-}
-
-Trace Collector::Snapshot(const Stream::WindowPtr& window, Deadline deadline) {
-  const std::int64_t end_ns = stream_.Now().trace_ns;
-  const Result<Mark> first = Control("flushing", deadline + kGrace, [this, end_ns] {
-    LearnDevices();
-    return DoFlush({end_ns, tracer_.load()->Mark()});
+Trace WindowController::Close(const WindowPtr& window, Deadline deadline) {
+  const Instant end = clock_.Now();
+  writer_.End(*window, end.trace_ns);
+  writer_.Post([] {});  // wakes the writer while the producers settle
+  const Result<Settlement> settlement =
+      AwaitSettlement(window, end, true, deadline, deadline + kGrace);
+  writer_.With(*window, [&](Window& w) {
+    w.Accept(settlement.ok() ? *settlement : Failed(settlement.status()));
+    w.AdvanceTo(Phase::kSettled);
   });
-  // Long enough for short kernels, and no wait for long ones.
-  const Result<Mark> mark = AwaitDelivery(first, std::min(deadline, After(100ms)));
-  Result<WindowInfo> devices = mark.status();
-  if (mark.ok()) {
-    devices = Control("flushing", deadline + kGrace, [this]() -> Result<WindowInfo> {
-      tracer_.load()->Cut();
-      WindowInfo info;
-      info.sources = settings_.um ? kAllSources : 0;
-      DescribeDevices(devices_, um_awaits_cuda_, info);
-      return info;
-    });
-  }
-  const auto finish = [&](Window& copy) {
-    copy.info.end_ns = end_ns;
-    copy.info.shared_end = true;
-    for (const Gap& gap : devices->gaps) copy.Add(gap);
-    if (!devices.ok()) return copy.Fail(devices.status(), kCuptiSources);
-    if (!mark->delivered) copy.Add(HeldBack());
+  // Nobody needs to wait for this.
+  thread_.Post([this] { DisableAllIfIdle(); });
+  return writer_.Close(window, deadline + 2 * kGrace);
+}
+
+Trace WindowController::Snapshot(const WindowPtr& window, Deadline deadline) {
+  const Instant end = clock_.Now();
+  writer_.With(*window, [&](Window& w) { w.evict_as_of_ns = end.trace_ns; });
+  const absl::Cleanup resume = [&] {
+    writer_.With(*window, [](Window& w) { w.evict_as_of_ns = INT64_MAX; });
   };
-  return stream_.Snapshot(window, finish, deadline + 2 * kGrace);
-}
-
-Status Collector::CheckSafeToDetach() {
-  Tracer& tracer = *tracer_;
-  if (!live_.empty())
-    return Refusal("a Session is still waiting for its work.", "Try again later.");
-  // Threads that began to use CUDA since the last Session show themselves in a short trace.
-  if (Status enabled = tracer.Enable({false, ApiTracing::kAll, "", false}); !enabled.ok())
-    return enabled;
-  std::this_thread::sleep_for(20ms);
-  tracer.Disable();
-  Status flushed = tracer.Flush(true);
-  tracer.Cut();
-  tracer.Discard();
-  if (!flushed.ok()) return flushed;
-  if (tracer.SawGraphs()) {
-    return Refusal(
-        "this process has used CUDA graphs under CUPTI, and replaying one after cuptiFinalize can "
-        "fail.",
-        "Leave CUPTI attached.");
-  }
-  return {};
-}
-
-Status Collector::Detach() {
-  Tracer* tracer = tracer_;
-  if (tracer == nullptr) return {};
-  const Deadline deadline = After(14s);
-  const Result<bool> attached =
-      Control("detaching", deadline, [tracer]() -> Result<bool> { return tracer->attached(); });
-  if (!attached.ok() || !*attached) return attached.status();
-  const auto caller = static_cast<std::uint32_t>(gettid());
-  void* context = tracer->driver().CurrentContext();
-  Status status =
-      Control("checking that it can detach", deadline - 5s, [this, tracer, caller, context] {
-        if (Status safe = CheckSafeToDetach(); !safe.ok()) return safe;
-        for (const std::uint32_t thread : tracer->CudaThreads()) {
-          if (thread == caller ||
-              access(("/proc/self/task/" + std::to_string(thread)).c_str(), F_OK) != 0)
-            continue;
-          return Refusal("thread " + std::to_string(thread) +
-                             " uses CUDA and is still alive, and a call of its during "
-                             "cuptiFinalize could crash.",
-                         "Join the other CUDA threads first.");
-        }
-        return context == nullptr ? Status() : tracer->driver().Synchronize(context);
-      });
-  // A task of its own, so that it never runs after the caller has given up and gone on launching.
-  if (status.ok()) status = Control("detaching", deadline, [tracer] { return tracer->Detach(); });
-  if (status.ok()) stream_.NewAttachment();
-  return status;
+  // Long enough for short kernels, and no wait for long ones.
+  const Deadline patience = std::min(deadline, After(100ms));
+  const Result<Settlement> settlement =
+      AwaitSettlement(window, end, false, patience, deadline + kGrace);
+  const auto settle = [&](Window& copy) {
+    copy.info.end_ns = end.trace_ns;
+    copy.info.shared_end = true;
+    copy.Accept(settlement.ok() ? *settlement : Failed(settlement.status()));
+  };
+  return writer_.Snapshot(window, settle, deadline + 2 * kGrace);
 }
 
 }  // namespace gpuprof::impl

@@ -1,77 +1,80 @@
-// Opens and closes windows: turns CUPTI on for the first and off after the last, and waits for each
-// one's work. CUPTI is only ever called on the control thread, which callers can stop waiting for.
+// Takes each window through its phases, and the producers with it. They are called on the control
+// thread, which a caller can stop waiting for whatever CUPTI does.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "lib/record/host/worker.h"
-#include "lib/record/session/config.h"
 #include "lib/record/sink/chunk_writer.h"
-#include "lib/record/sources/activity/activity_producer.h"
+#include "lib/record/sources/producer.h"
 
 namespace gpuprof::impl {
 
-// Thread-safe, and never destroyed.
-class Collector final : private TracerListener {
+// Thread-safe.
+class WindowController final : public PollTrigger {
  public:
-  static Collector& Get();
+  WindowController(const Clock& clock, ChunkWriter& writer);
 
-  // Claims CUPTI, and enables nothing.
-  Status Attach(const Config& config, Deadline deadline);
-  // `window` comes with its output, and with the gaps that its Session knows of.
-  Status Open(const Stream::WindowPtr& window, const Config& config, Deadline deadline);
-  // Waits for the window's work until `deadline`, and up to two seconds more for CUPTI and the
-  // disk.
-  Trace Close(const Stream::WindowPtr& window, Deadline deadline);
-  Trace Snapshot(const Stream::WindowPtr& window, Deadline deadline);
-  // No Session may exist.
-  Status Detach();
+  // Before all else. Producers are called in the order in which they were added.
+  void AddProducer(std::unique_ptr<Producer> producer) {
+    producers_.push_back(std::move(producer));
+  }
+
+  // Has the producers get hold of what they need, and enables nothing.
+  Status Attach(const Settings& settings, Deadline deadline);
+  // `window` comes with its store, its settings and the gaps that its Session knows of.
+  Status Open(const WindowPtr& window, Deadline deadline);
+  // Waits for the window's work until `deadline`, and up to two seconds more for the producers and
+  // the disk.
+  Trace Close(const WindowPtr& window, Deadline deadline);
+  Trace Snapshot(const WindowPtr& window, Deadline deadline);
+
+  // On while any Session exists.
+  void SetPolling(bool on) { thread_.SetTicking(on); }
+  void Nudge() override { thread_.Nudge(); }
+  Status PollAndWait(Deadline deadline) override;
+
+  // Runs `task` on the control thread, or fails with what gpuprof was `doing` at the deadline. The
+  // task runs in any case.
+  template <class F>
+  auto Run(const char* doing, Deadline deadline, F task) -> decltype(task()) {
+    if (auto result = thread_.Run(deadline, std::move(task))) return std::move(*result);
+    return NoAnswer(doing);
+  }
+  // For such a task.
+  [[nodiscard]] bool AnyWindowLive() const;
+  void DetachProducers();
 
  private:
-  struct Mark {
-    std::int64_t time_ns = 0;
-    std::uint64_t buffers = 0;
-    bool delivered = false;  // all work before it, with the Unified Memory events that it caused
-  };
-
-  Collector();
-  template <class F>
-  auto Control(const char* what, Deadline deadline, F task) -> decltype(task());
-  [[nodiscard]] Status CheckNotStuck(const Config& config) const;
-  Result<Mark> AwaitDelivery(Result<Mark> mark, Deadline deadline);
+  [[nodiscard]] Status NoAnswer(const char* doing) const;
+  [[nodiscard]] Deadline SoonerIfStuck(Deadline deadline) const;
+  // Asks the producers again and again, until none is pending or `patience` has run out.
+  Result<Settlement> AwaitSettlement(const WindowPtr& window, const Instant& at, bool closing,
+                                     Deadline patience, Deadline limit);
+  void HandOverAll();
 
   // On the control thread.
-  Status DoAttach(const std::string& cupti_path);
-  Status DoOpen(const Stream::WindowPtr& window, const Config& config);
-  Result<Mark> DoMarkEnd(const Stream::WindowPtr& window);
-  Result<Mark> DoFlush(Mark mark);
-  void DoRelease(const Stream::WindowPtr& window, bool delivered);
-  Status CheckSafeToDetach();
-  void LearnDevices();
-  void StartUnifiedMemory();
-  void Tick();
+  Status AttachAll(const Settings& settings);
+  Status EnableAll(const WindowPtr& window);
+  Settlement SettleAll(const WindowPtr& window, Edge edge, bool closing);
+  void DisableAllIfIdle();
+  void PollAll(Worker::Wake wake);
+  void ReportFailure(const Status& failure);
 
-  void OnChunk(EncodedChunk chunk) override { stream_.Push(std::move(chunk)); }
-  void OnGap(const Gap& gap) override { stream_.AddGap(gap); }
-  void OnThreadName(const ThreadInfo& thread) override;
-  void OnCudaStarting() override;
-  void OnProfilerApi(bool start) override;
-
-  Stream& stream_ = Stream::Get();
-  std::atomic<Tracer*> tracer_{nullptr};
-  std::atomic<bool> um_awaits_cuda_{false};
+  const Clock& clock_;
+  ChunkWriter& writer_;
+  std::vector<std::unique_ptr<Producer>> producers_;
+  std::atomic<bool> attaching_{false};
 
   // The control thread's.
-  std::vector<Stream::WindowPtr> open_;
-  std::vector<Stream::WindowPtr> live_;  // open, or waiting for their work
-  TraceSettings settings_;
-  bool nvtx_ = false;
-  std::vector<DeviceFacts> devices_;
+  bool ever_attached_ = false;
+  bool enabled_ = false;
+  Settings::Choice choice_in_force_;
 
-  Worker control_;
+  Worker thread_;
 };
 
 }  // namespace gpuprof::impl

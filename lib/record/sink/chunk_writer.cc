@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/format/modules.h"
-#include "lib/record/host/process.h"
-#include "lib/record/sources/labels/label_book.h"
-#include "lib/record/sources/ranges/range_log.h"
+#include "lib/record/sink/empty_trace.h"
 
 namespace gpuprof::impl {
 namespace {
 
+using Phase = Window::Phase;
+
 // A small cap bounds what is kept, but should not starve the writer.
 constexpr std::uint64_t kLeastQueueBytes = 8 << 20;
+constexpr std::size_t kUsualChunkRows = 1 << 16;
 
 Status OverCap() {
   return {StatusCode::kResourceExhausted, "Records did not fit under the memory cap.",
@@ -28,334 +28,328 @@ Status Stalled() {
           "Raise GPUPROF_DEADLINE, or write to another disk."};
 }
 
-std::int64_t WallMinusClock(clockid_t clock) {
-  return clock == CLOCK_REALTIME ? 0 : ClockNs(CLOCK_REALTIME) - ClockNs(clock);
-}
-
 }  // namespace
 
-Stream& Stream::Get() {
-  static auto* const stream = new Stream;
-  return *stream;
-}
+ChunkWriter::ChunkWriter(const Clock& clock, const ThreadNames& threads)
+    : clock_(clock),
+      process_(threads),
+      max_chunk_rows_(kUsualChunkRows),
+      thread_("gpuprof-writer", [this](Worker::Wake) { Tick(); }) {}
 
-Stream::Stream()
-    : process_(DescribeProcess()),
-      stream_id_(NewStreamId()),
-      host_chunks_([this](EncodedChunk chunk) {
-        if (const std::optional<Delivery> delivery = Address(std::move(chunk), false))
-          Deliver(*delivery);
-      }),
-      writer_("gpuprof-writer", [this] { Tick(); }) {
-  SetRangeLogWaker([] { Get().Post([] { Get().Gather(false); }); });
-}
-
-Result<std::shared_ptr<Output>> Stream::MakeOutput(const Config& config, Deadline deadline) {
-  if (config.output.empty()) return std::make_shared<Output>(config, nullptr);
+Result<std::shared_ptr<TraceFile>> ChunkWriter::OpenFile(const std::string& pattern, bool overwrite,
+                                                         Deadline deadline) {
   const auto file =
-      writer_.Run(deadline, [config] { return OutputFile::Open(config.output, config.overwrite); });
+      thread_.Run(deadline, [this, pattern, overwrite] { return files_.Open(pattern, overwrite); });
   if (!file) return Stalled();
-  if (!file->ok()) return file->status();
   // So that the file is a trace even if no window ever opens.
-  writer_.Post([this, file = **file] { std::ignore = file->Append(ProcessFrame()); });
-  return std::make_shared<Output>(config, **file);
+  if (file->ok())
+    Post([this, file = **file] { std::ignore = file->Append(CurrentProcessFrame()); });
+  return *file;
 }
 
-Trace Stream::WriteEmpty(const std::shared_ptr<Output>& output, const Status& why,
-                         Deadline deadline) {
-  WindowInfo window;
-  window.closed = true;
-  window.gaps = {GapFrom(
-      why, kAllSources,
-      why.code() == StatusCode::kDisabled ? CoverageState::kOff : CoverageState::kUnavailable)};
-  FrameWriter frames;
-  if (!output || output->file() == nullptr) {
-    const std::uint64_t id = NewStreamId();
-    return Storage::MakeTrace({Segment::InMemory(frames.Write({id, 1}, DescribeProcess())),
-                               Segment::InMemory(frames.Write({id, 2}, window))},
-                              why);
-  }
-  const PacketId id = Get().NextId();
-  window.id = id.sequence;
-  Get().writer_.Run(deadline, [output, frame = frames.Write(id, window)] {
-    return output->file()->Append(frame);
+void ChunkWriter::WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
+                                   Deadline deadline) {
+  thread_.Run(deadline, [this, file, why] {
+    const PacketId id = NextId();
+    WindowInfo window = EmptyWindow(why);
+    window.id = id.sequence;
+    std::ignore = file->Append(CurrentProcessFrame());
+    return file->Append(frames_.Write(id, window));
   });
-  return WriteEmpty(nullptr, why, deadline);
 }
 
-void Stream::Describe(const Tracer::Description& libraries) {
-  clock_ = libraries.clock;
-  const std::lock_guard lock(mutex_);
-  if (process_.cupti_path == libraries.cupti_path) return;
-  process_.driver_version = libraries.driver_version;
-  process_.driver_path = libraries.driver_path;
-  process_.cupti_version = libraries.cupti_version;
-  process_.cupti_path = libraries.cupti_path;
-  process_frame_ = nullptr;
+void ChunkWriter::RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline deadline) {
+  thread_.Run(deadline, [file] {
+    file->RemoveIfIdle();
+    return Status();
+  });
 }
 
-void Stream::SetDevices(std::vector<DeviceInfo> devices) {
-  const std::lock_guard lock(mutex_);
-  process_.devices = std::move(devices);
-  process_frame_ = nullptr;
+// Behind the windows that are still being written to the old one.
+void ChunkWriter::BeginNewStream() {
+  Post([this] {
+    stream_id_ = NewStreamId();
+    process_.Change([](ProcessInfo& process) { process.streams.clear(); });
+  });
+}
+
+void ChunkWriter::Report(const Gap& gap, Loss loss) {
+  const std::int64_t now_ns = clock_.TraceNs();
+  const MutexLock lock(mutex_);
+  for (const WindowPtr& window : windows_) {
+    // The reader would take a gap in a source that is off for its reason.
+    Gap own = gap;
+    if (window->phase != Phase::kOpening) own.sources &= window->info.sources;
+    if (loss == Loss::kLasting) {
+      window->Add(own);
+    } else if (own.sources != 0) {
+      window->AddUntil(own, now_ns);
+    }
+  }
+}
+
+void ChunkWriter::Mention(const std::string& sentence) {
+  const MutexLock lock(mutex_);
+  for (const WindowPtr& window : windows_) {
+    if (window->status.ok() && window->status.cause().empty())
+      window->status = {StatusCode::kOk, sentence};
+  }
+}
+
+void ChunkWriter::Describe(const std::function<void(ProcessInfo&)>& change) {
+  process_.Change(change);
+  const MutexLock lock(mutex_);
   for (const WindowPtr& window : windows_) window->changed = true;
 }
 
-void Stream::NewAttachment() {
-  const std::lock_guard lock(mutex_);
-  stream_id_ = NewStreamId();
-  process_frame_ = nullptr;
-}
-
-void Stream::SetActive(bool active) {
-  if (active) AddClockPair(Now());
-  writer_.SetTicking(active);
-}
-
-void Stream::AddClockPair(const ClockPair& pair) {
-  writer_.Post([this, pair] { ticks_.Add(pair); });
-}
-
-void Stream::Open(const WindowPtr& window) {
-  {
-    const std::lock_guard lock(mutex_);
-    window->info.id = NextId().sequence;
-    window->last_clock = Now();
-    window->info.wall_minus_clock_ns = WallMinusClock(clock_);
-    windows_.push_back(window);
+std::optional<std::int64_t> ChunkWriter::FlightRecorderSpan() const {
+  const MutexLock lock(mutex_);
+  std::optional<std::int64_t> span;
+  for (const WindowPtr& window : windows_) {
+    if (const auto kept = window->store->keep_last())
+      span = std::max(span.value_or(0), kept->count());
   }
-  Labels::Get().RepeatAll();
+  return span;
 }
 
-void Stream::Begin(const WindowPtr& window) {
-  Update(*window, [&](Window& w) {
-    if (w.info.begin_ns == 0) w.info.begin_ns = ClockNs(clock_);
+void ChunkWriter::FitToWindows() {
+  // A compressed row takes about 5 bytes, so a ring then has room for some fifty chunks.
+  constexpr std::uint64_t kCapBytesPerRow = 256;
+  constexpr std::uint64_t kLeastRows = 64;
+  std::uint64_t rows = kUsualChunkRows;
+  for (const WindowPtr& window : windows_) {
+    if (window->store->flight_recorder())
+      rows = std::min(rows, window->store->cap() / kCapBytesPerRow);
+  }
+  max_chunk_rows_ = std::max(rows, kLeastRows);
+  thread_.SetTicking(!windows_.empty());
+}
+
+bool ChunkWriter::Add(const WindowPtr& window) {
+  const MutexLock lock(mutex_);
+  if (window->phase != Phase::kOpening) return false;
+  for (const WindowPtr& other : windows_) {
+    if (other->live()) window->overlapped = window->info.shared_begin = true;
+    if (other->phase == Phase::kSettling) other->overlapped = other->info.shared_end = true;
+  }
+  window->info.id = NextId().sequence;
+  window->last_clock = clock_.Now();
+  window->info.wall_minus_clock_ns = clock_.WallMinusTraceNs();
+  windows_.push_back(window);
+  FitToWindows();
+  return true;
+}
+
+void ChunkWriter::Begin(const WindowPtr& window) {
+  const MutexLock lock(mutex_);
+  if (window->phase != Phase::kOpening) return;
+  window->AdvanceTo(Phase::kOpen);
+  // An earlier begin is converted only now that the trace's clock is known.
+  const Instant now = clock_.Now();
+  window->info.begin_ns = now.TraceNsAt(window->begins_at.value_or(now).steady_ns);
+  if (window->store->streaming_file() != nullptr) Post([this, window] { WriteMetadata(*window); });
+}
+
+void ChunkWriter::End(Window& window, std::int64_t end_ns) {
+  const MutexLock lock(mutex_);
+  if (window.phase >= Phase::kSettling) return;
+  window.AdvanceTo(Phase::kSettling);
+  const bool beside_another = std::any_of(windows_.begin(), windows_.end(), [&](const auto& other) {
+    return other.get() != &window && other->live();
   });
-  if (window->output->streaming_file() != nullptr)
-    writer_.Post([this, window] { WriteMetadata(*window); });
+  window.info.end_ns = window.evict_as_of_ns = end_ns;
+  window.overlapped |= beside_another;
+  // Without calls, the reader could tell later work apart only by when it ran.
+  window.info.shared_end = beside_another || (window.info.sources & kCallSources) != 0;
 }
 
-void Stream::Abandon(const WindowPtr& window) {
-  const std::lock_guard lock(mutex_);
+void ChunkWriter::Remove(const WindowPtr& window) {
   windows_.erase(std::remove(windows_.begin(), windows_.end(), window), windows_.end());
+  FitToWindows();
 }
 
-bool Stream::Streaming() const {
-  const std::lock_guard lock(mutex_);
-  return std::any_of(windows_.begin(), windows_.end(), [](const WindowPtr& window) {
-    return window->output->file() != nullptr || window->output->flight_recorder();
-  });
+void ChunkWriter::Abandon(const WindowPtr& window) {
+  const MutexLock lock(mutex_);
+  window->AdvanceTo(Phase::kClosed);
+  Remove(window);
 }
 
-void Stream::AddGap(const Gap& gap) {
-  const std::lock_guard lock(mutex_);
-  for (const WindowPtr& window : windows_) window->Add(gap);
+int ChunkWriter::CountWindows(const std::function<bool(const Window&)>& test) const {
+  const MutexLock lock(mutex_);
+  return static_cast<int>(std::count_if(windows_.begin(), windows_.end(),
+                                        [&](const WindowPtr& window) { return test(*window); }));
 }
 
-std::optional<Stream::Delivery> Stream::Address(EncodedChunk chunk, bool may_drop) {
-  const std::lock_guard lock(mutex_);
-  if (windows_.empty()) return std::nullopt;
+bool ChunkWriter::Full(const TraceStore& store) const {
+  const MutexLock lock(mutex_);
+  return !store.HasRoomFor(1);
+}
+
+// Under the lock, so that the chunk is in the queue before Close can queue its window's end.
+void ChunkWriter::Push(EncodedChunk chunk, std::int64_t launched_since_ns) {
+  const MutexLock lock(mutex_);
+  if (windows_.empty()) return;
   std::uint64_t cap = kLeastQueueBytes;
-  for (const WindowPtr& window : windows_) cap = std::max(cap, window->output->cap());
-  if (may_drop && queued_bytes_ + chunk.bytes.size() > cap) {
-    for (const WindowPtr& window : windows_) window->Lose(chunk.records, Backlog());
-    return std::nullopt;
+  for (const WindowPtr& window : windows_) cap = std::max(cap, window->store->cap());
+  if (queued_bytes_ + chunk.bytes.size() > cap) {
+    for (const WindowPtr& window : windows_)
+      window->Lose(chunk.records, Backlog(), chunk.latest_ns);
+    return;
   }
   queued_bytes_ += chunk.bytes.size();
   for (const WindowPtr& window : windows_) {
     for (std::size_t source = 0; source < kSourceCount; ++source)
       window->unwritten[source] += chunk.records[source];
   }
-  return Delivery{std::move(chunk), windows_};
+  Post([this, delivery = Delivery{std::move(chunk), launched_since_ns, windows_}] {
+    Deliver(delivery);
+  });
 }
 
-void Stream::Push(EncodedChunk chunk) {
-  // One step, so that a chunk is in the queue before Close can take its window off the list.
-  const std::lock_guard lock(push_mutex_);
-  if (std::optional<Delivery> delivery = Address(std::move(chunk), true)) {
-    writer_.Post([this, delivery = std::move(*delivery)] { Deliver(delivery); });
+void ChunkWriter::Keep(Window& window, const Delivery& delivery, PacketId id,
+                       const Result<Segment>& segment) {
+  const EncodedChunk& chunk = delivery.chunk;
+  if (!segment.ok()) {
+    if (window.status.ok()) window.status = segment.status();
+    window.Lose(chunk.records, segment.status(), chunk.latest_ns);
+  } else if (segment->memory && !window.store->HasRoomFor(segment->size)) {
+    window.Lose(chunk.records, OverCap(), chunk.latest_ns);
+  } else {
+    window.store->AddChunk(*segment, id.sequence, chunk, delivery.launched_since_ns);
+    if (window.info.first_chunk == 0) window.info.first_chunk = id.sequence;
+    window.info.last_chunk = id.sequence;
+    window.info.rows += chunk.rows;
+    // A Snapshot or a Stop that is waiting for work must find the time before it still there.
+    const std::int64_t now_ns = std::min(clock_.TraceNs(), window.evict_as_of_ns);
+    if (window.phase != Phase::kOpening) window.Evict(now_ns, work_expected_since_ns_);
   }
+  // Last, so that if anything above throws, the records are still owed and count as lost.
+  for (std::size_t source = 0; source < kSourceCount; ++source)
+    window.unwritten[source] -= chunk.records[source];
 }
 
-void Stream::Deliver(const Delivery& delivery) {
+void ChunkWriter::Deliver(const Delivery& delivery) {
   const EncodedChunk& chunk = delivery.chunk;
   const PacketId id = NextId();
   const Result<Frame> frame = Guarded([&]() -> Result<Frame> { return frames_.Write(id, chunk); });
+  {
+    const MutexLock lock(mutex_);
+    queued_bytes_ -= chunk.bytes.size();
+  }
   for (const WindowPtr& window : delivery.windows) {
-    Output& output = *window->output;
-    Result<Segment> kept = frame.status();
+    if (window->store->file() != nullptr) window->store->file()->Notice(chunk);
+    TraceFile* streaming = window->store->streaming_file();
+    Result<Segment> segment = frame.status();
     if (frame.ok())
-      kept = output.streaming_file() != nullptr ? output.streaming_file()->Append(*frame)
-                                                : Segment::InMemory(*frame);
+      segment = streaming != nullptr ? streaming->Append(*frame) : Segment::InMemory(*frame);
+    const MutexLock lock(mutex_);
+    Keep(*window, delivery, id, segment);
+  }
+}
 
-    const std::lock_guard lock(mutex_);
-    for (std::size_t source = 0; source < kSourceCount; ++source)
-      window->unwritten[source] -= chunk.records[source];
-    if (!kept.ok() && window->status.ok()) window->status = kept.status();
-    if (!kept.ok() || (kept->memory && !output.HasRoomFor(kept->size))) {
-      window->Lose(chunk.records, kept.ok() ? OverCap() : kept.status());
-      continue;
+void ChunkWriter::Tick() {
+  std::vector<WindowPtr> outdated;
+  {
+    const Instant now = clock_.Now();
+    const MutexLock lock(mutex_);
+    for (const WindowPtr& window : windows_) {
+      window->CheckClock(now);
+      const bool streams = window->store->streaming_file() != nullptr;
+      if (streams && window->changed && window->phase != Phase::kOpening)
+        outdated.push_back(window);
     }
-    output.AddChunk(*kept, id.sequence, chunk);
-    if (window->info.first_chunk == 0) window->info.first_chunk = id.sequence;
-    window->info.last_chunk = id.sequence;
-    window->info.rows += chunk.rows;
-    output.Evict(window->info, ClockNs(clock_));
   }
-  const std::lock_guard lock(mutex_);
-  queued_bytes_ -= chunk.bytes.size();
+  for (const WindowPtr& window : outdated) WriteMetadata(*window);
 }
 
-void Stream::Gather(bool open_ranges_too) {
-  const ClockPair now = Now();
-  ticks_.Add(now);
-  const RangeLogNews news = DrainRangeLogs(now.ticks, ticks_, ranges_);
-  for (const ThreadInfo& thread : news.threads) NameThread(thread, false);
-  if (open_ranges_too) ranges_.WriteOpen(now.trace_ns);
-  if (news.lost > 0) {
-    AddGap({kRangeSources | Bit(Source::kAttribution), CoverageState::kPartial,
-            "Ranges came faster than they could be written.",
-            "Use fewer ranges in the innermost loops.", news.lost});
-  }
-  if (const std::uint64_t lost = ranges_.TakeLost()) AddGap(TooManyOpenRanges(lost));
-  if (Labels::Get().Write(host_chunks_, WallMinusClock(clock_))) {
-    AddGap({Bit(Source::kAttribution), CoverageState::kPartial,
-            "Memory labels were left out because there were more than 65,536.",
-            "Remove the labels of freed memory, with an empty label."});
-  }
-  const std::lock_guard lock(mutex_);
-  for (const WindowPtr& window : windows_) window->CheckClock(now);
+Frame ChunkWriter::CurrentProcessFrame() {
+  return process_.Get(
+      [this](const ProcessInfo& process) { return frames_.Write(NextId(), process); });
 }
 
-void Stream::Tick() {
-  const bool streaming = Streaming();
-  Gather(false);
-  if (!streaming) return;
-  if (ranges_.changed()) ranges_.WriteOpen(ClockNs(clock_));
-  host_chunks_.Cut();
-  std::unique_lock lock(mutex_);
-  const std::vector<WindowPtr> windows = windows_;
-  for (const WindowPtr& window : windows) {
-    if (window->output->streaming_file() == nullptr || !window->changed ||
-        window->info.begin_ns == 0)
-      continue;
-    lock.unlock();
-    WriteMetadata(*window);
-    lock.lock();
-  }
-}
-
-Frame Stream::ProcessFrame() {
-  const std::uint64_t generation = ModuleGeneration() + ThreadNamesGeneration();
-  std::unique_lock lock(mutex_);
-  if (process_frame_ && generation == generation_) return process_frame_;
-  lock.unlock();
-  std::vector<ModuleInfo> modules = LoadedModules();
-  std::vector<ThreadInfo> threads = ThreadNames();
-  lock.lock();
-  // An unloaded module stays listed, since recorded addresses may lie in it, until another takes
-  // its place.
-  for (const ModuleInfo& old : process_.modules) {
-    const auto overlaps = [&](const ModuleInfo& m) {
-      return m.begin < old.end && old.begin < m.end;
-    };
-    if (std::none_of(modules.begin(), modules.end(), overlaps)) modules.push_back(old);
-  }
-  process_.modules = std::move(modules);
-  process_.threads = std::move(threads);
-  generation_ = generation;
-  return process_frame_ = frames_.Write(NextId(), process_);
-}
-
-void Stream::Append(Window& window, const Frame& frame) {
-  OutputFile* file = window.output->streaming_file();
+void ChunkWriter::Append(Window& window, const Frame& frame) {
+  TraceFile* file = window.store->streaming_file();
   const Result<Segment> written = file != nullptr ? file->Append(frame) : Segment::InMemory(frame);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // The Trace that Stop returns must tell of a full disk even though the file cannot.
-  if (written.ok() || window.info.closed)
-    window.output->AddMetadata(written.ok() ? *written : Segment::InMemory(frame));
-  if (window.status.ok()) window.status = written.status();
+  if (written.ok() || window.phase == Phase::kClosed)
+    window.store->AddMetadata(written.ok() ? *written : Segment::InMemory(frame));
+  if (window.status.ok() && !written.ok()) window.status = written.status();
 }
 
-void Stream::WriteMetadata(Window& window) {
-  Append(window, ProcessFrame());
-  std::unique_lock lock(mutex_);
-  const WindowInfo info = window.info;
-  window.changed = false;
-  lock.unlock();
+void ChunkWriter::WriteMetadata(Window& window) {
+  Append(window, CurrentProcessFrame());
+  const WindowInfo info = With(window, [](Window& w) {
+    w.changed = false;
+    return w.Describe();
+  });
   Append(window, frames_.Write(NextId(), info));
 }
 
-Trace Stream::Close(const WindowPtr& window, Deadline deadline) {
-  if (window->output->flight_recorder()) Labels::Get().RepeatAll();
-  // Twice through the queue: chunks that were addressed to the window may be behind the first task.
-  const auto done = std::make_shared<Latch>();
-  const auto finish = [this, window, done] {
-    std::unique_lock lock(mutex_);
-    window->output->Evict(window->info, window->info.end_ns);
-    window->info.closed = true;
-    lock.unlock();
-    WriteMetadata(*window);
-    if (window->output->flight_recorder() && window->output->file() != nullptr) {
-      lock.lock();
-      const std::vector<Segment> kept = window->output->Segments();
-      lock.unlock();
-      for (const Segment& segment : kept) {
-        const Status written = window->output->file()->Append(segment.memory).status();
-        if (!written.ok()) Update(*window, [&](Window& w) { w.status = written; });
-      }
-    }
-    done->Open();
-  };
-  writer_.Post([this, window, finish] {
-    Gather(true);
-    host_chunks_.Cut();
-    const std::lock_guard lock(push_mutex_);
-    Abandon(window);
-    writer_.Post(finish);
+void ChunkWriter::WriteClosed(Window& window) {
+  With(window, [&](Window& w) {
+    if (w.unwritten != SourceCounts{}) w.Lose(w.unwritten, OverCap(), INT64_MAX);
+    w.Evict(w.info.end_ns, INT64_MAX);
+    w.AdvanceTo(Phase::kClosed);
   });
-  if (!done->WaitUntil(deadline))
-    return ViewAsClosed(
-        *window, [](Window&) {}, true);
-  const std::lock_guard lock(mutex_);
-  return Storage::MakeTrace(window->output->Segments(), window->status);
+  WriteMetadata(window);
+  if (!window.store->flight_recorder() || window.store->file() == nullptr) return;
+  for (const Segment& segment : With(window, [](Window& w) { return w.store->Segments(); })) {
+    const Status written = window.store->file()->Append(segment.memory).status();
+    if (!written.ok()) With(window, [&](Window& w) { w.status = written; });
+  }
 }
 
-Trace Stream::Snapshot(const WindowPtr& window, const std::function<void(Window&)>& finish,
-                       Deadline deadline) {
-  if (window->output->flight_recorder()) Labels::Get().RepeatAll();
-  const auto gathered = writer_.Run(deadline, [this] {
-    Gather(true);
-    host_chunks_.Cut();
-    ProcessFrame();
+Trace ChunkWriter::Close(const WindowPtr& window, Deadline deadline) {
+  const auto done = std::make_shared<Latch>();
+  // Twice through the queue: a task ahead of the first may push more chunks.
+  Post([this, window, done] {
+    const Instant now = clock_.Now();
+    const MutexLock lock(mutex_);
+    window->CheckClock(now);
+    Remove(window);
+    Post([this, window, done] {
+      WriteClosed(*window);
+      done->Open();
+    });
+  });
+  if (!done->WaitUntil(deadline)) return ViewAsClosed(*window, nullptr, true);
+  return With(*window, [](Window& w) { return Storage::MakeTrace(w.store->Segments(), w.status); });
+}
+
+Trace ChunkWriter::Snapshot(const WindowPtr& window, const std::function<void(Window&)>& settle,
+                            Deadline deadline) {
+  // Twice through the queue, as in Close.
+  const auto requeue = [this](const std::function<void()>& task) {
+    Post([this, task] { Post(task); });
+  };
+  const auto written = RunUntil(deadline, requeue, [this] {
+    CurrentProcessFrame();
     return Status();
   });
-  return ViewAsClosed(*window, finish, !gathered);
+  With(*window, [now = clock_.Now()](Window& w) { w.CheckClock(now); });
+  return ViewAsClosed(*window, settle, !written);
 }
 
-Trace Stream::ViewAsClosed(const Window& window, const std::function<void(Window&)>& finish,
-                           bool stalled) {
-  std::unique_lock lock(mutex_);
-  Window copy = window;
-  Output output = *window.output;
-  const ProcessInfo process = process_;
-  lock.unlock();
-  finish(copy);
-  output.Evict(copy.info, copy.info.end_ns);
+Trace ChunkWriter::ViewAsClosed(const Window& window, const std::function<void(Window&)>& settle,
+                                bool stalled) {
+  Window copy = [&] {
+    const MutexLock lock(mutex_);
+    Window apart = window;
+    apart.store = std::make_shared<TraceStore>(*window.store);
+    return apart;
+  }();
+  if (settle) settle(copy);
+  copy.Evict(copy.info.end_ns, INT64_MAX);
   if (stalled) {
-    copy.Lose(copy.unwritten, Stalled());
-    copy.Fail(Stalled(), kAllSources);
+    copy.Lose(copy.unwritten, Stalled(), INT64_MAX);
+    copy.Fail(Stalled(), copy.info.sources);
   }
-  copy.info.closed = true;
+  copy.AdvanceTo(Phase::kClosed);
   FrameWriter frames;
-  output.AddMetadata(Segment::InMemory(frames.Write(NextId(), process)));
-  output.AddMetadata(Segment::InMemory(frames.Write(NextId(), copy.info)));
-  return Storage::MakeTrace(output.Segments(), copy.status);
-}
-
-bool Stream::Full(const Output& output) const {
-  const std::lock_guard lock(mutex_);
-  return !output.HasRoomFor(1);
+  copy.store->AddMetadata(Segment::InMemory(frames.Write(NextId(), process_.info())));
+  copy.store->AddMetadata(Segment::InMemory(frames.Write(NextId(), copy.Describe())));
+  return Storage::MakeTrace(copy.store->Segments(), copy.status);
 }
 
 }  // namespace gpuprof::impl

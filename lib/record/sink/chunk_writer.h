@@ -1,107 +1,107 @@
-// The process's one stream of chunks. Its writer thread gathers ranges, compresses each chunk once,
-// and hands it to every open window.
+// Compresses each chunk once, on the writer thread, and hands it to the store of every window that
+// is open or settling.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "lib/format/range_table.h"
+#include "lib/base/mutex.h"
 #include "lib/record/host/worker.h"
+#include "lib/record/sink/process_frame.h"
 #include "lib/record/sink/window.h"
-#include "lib/record/sources/activity/activity_producer.h"
 
 namespace gpuprof::impl {
 
-// Thread-safe, and never destroyed. No method waits for I/O past its deadline.
-class Stream {
+using WindowPtr = std::shared_ptr<Window>;
+
+// Thread-safe. No method waits for I/O past its deadline.
+class ChunkWriter final : public RecordSink {
  public:
-  using WindowPtr = std::shared_ptr<Window>;
-  static Stream& Get();
+  ChunkWriter(const Clock& clock, const ThreadNames& threads);
 
-  // Opens the file, if `config` names one.
-  Result<std::shared_ptr<Output>> MakeOutput(const Config& config, Deadline deadline);
-  // Writes a trace that says why it holds nothing.
-  static Trace WriteEmpty(const std::shared_ptr<Output>& output, const Status& why,
-                          Deadline deadline);
+  Result<std::shared_ptr<TraceFile>> OpenFile(const std::string& pattern, bool overwrite,
+                                              Deadline deadline);
+  // Adds a window that says why it holds nothing.
+  void WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
+                        Deadline deadline);
+  void RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline deadline);
+  // Correlation ids may begin again after CUPTI is detached, so what follows is another stream.
+  void BeginNewStream();
 
-  void Describe(const Tracer::Description& libraries);
-  void SetDevices(std::vector<DeviceInfo> devices);
-  // Correlation ids may begin again after CUPTI is detached.
-  void NewAttachment();
-  // Ranges are drained while any Session exists, so that a window knows those that enclose it.
-  void SetActive(bool active);
-  // Gives the conversion of ticks an earlier start, for ranges logged before the Stream was made.
-  void AddClockPair(const ClockPair& pair);
-  [[nodiscard]] ClockPair Now() const { return ClockPair::Now(clock_); }
+  void Push(EncodedChunk chunk, std::int64_t launched_since_ns) override;
+  void Report(const Gap& gap, Loss loss) override;
+  void Mention(const std::string& sentence) override;
+  void Describe(const std::function<void(ProcessInfo&)>& change) override;
+  void ExpectWorkSince(std::int64_t time_ns) override { work_expected_since_ns_ = time_ns; }
+  [[nodiscard]] std::size_t max_chunk_rows() const override { return max_chunk_rows_; }
+  [[nodiscard]] std::optional<std::int64_t> FlightRecorderSpan() const override;
 
-  // From here on, the window gets every chunk and gap.
-  void Open(const WindowPtr& window);
-  // Sets its first mark, unless its Session has.
+  // From here on, the window gets every chunk and gap. False if it has been abandoned already.
+  bool Add(const WindowPtr& window);
   void Begin(const WindowPtr& window);
-  // The window gets nothing more.
+  void End(Window& window, std::int64_t end_ns);
+  // It gets nothing more, and is never written.
   void Abandon(const WindowPtr& window);
-  void Push(EncodedChunk chunk);
-  void AddGap(const Gap& gap);
+  // Writes what has been pushed, and returns all that the window's store holds.
+  Trace Close(const WindowPtr& window, Deadline deadline);
+  // The same, but it closes a copy of the window, once `settle` has been given that.
+  Trace Snapshot(const WindowPtr& window, const std::function<void(Window&)>& settle,
+                 Deadline deadline);
+
   // Calls fn(window) under the lock.
   template <class F>
-  void Update(Window& window, F fn) {
-    const std::lock_guard lock(mutex_);
-    fn(window);
-    window.changed = true;
+  auto With(Window& window, F fn) {
+    const MutexLock lock(mutex_);
+    return fn(window);
   }
-  // Whether a window is written out as it goes, and so wants CUPTI flushed now and then.
-  [[nodiscard]] bool Streaming() const;
+  [[nodiscard]] int CountWindows(const std::function<bool(const Window&)>& test) const;
+  [[nodiscard]] bool Full(const TraceStore& store) const;
   // Runs `task` on the writer thread, ahead of whatever is asked of it later.
-  void Post(std::function<void()> task) { writer_.Post(std::move(task)); }
-
-  // Writes what has been pushed, and returns all that the window's output holds.
-  Trace Close(const WindowPtr& window, Deadline deadline);
-  // The same, but only the copy of the window that it returns is closed, as `finish` sees fit.
-  Trace Snapshot(const WindowPtr& window, const std::function<void(Window&)>& finish,
-                 Deadline deadline);
-  [[nodiscard]] bool Full(const Output& output) const;
+  void Post(std::function<void()> task) { thread_.Post(std::move(task)); }
 
  private:
   struct Delivery {
     EncodedChunk chunk;
+    std::int64_t launched_since_ns = 0;
     std::vector<WindowPtr> windows;
   };
 
-  Stream();
   PacketId NextId() { return {stream_id_, ++sequence_}; }
-  std::optional<Delivery> Address(EncodedChunk chunk, bool may_drop);
-  Trace ViewAsClosed(const Window& window, const std::function<void(Window&)>& finish,
+  void Remove(const WindowPtr& window) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void FitToWindows() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Trace ViewAsClosed(const Window& window, const std::function<void(Window&)>& settle,
                      bool stalled);
 
   // On the writer thread.
   void Tick();
   void Deliver(const Delivery& delivery);
-  void Gather(bool open_ranges_too);
+  void Keep(Window& window, const Delivery& delivery, PacketId id, const Result<Segment>& segment)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void WriteMetadata(Window& window);
   void Append(Window& window, const Frame& frame);
-  Frame ProcessFrame();
+  void WriteClosed(Window& window);
+  Frame CurrentProcessFrame();
 
-  std::mutex push_mutex_;
-  mutable std::mutex mutex_;
-  std::vector<WindowPtr> windows_;
-  std::uint64_t queued_bytes_ = 0;
-  ProcessInfo process_;
-  Frame process_frame_;  // null while out of date
-  std::atomic<std::uint64_t> stream_id_;
+  const Clock& clock_;
+  ProcessFrame process_;
+  std::atomic<std::uint64_t> stream_id_{NewStreamId()};
   std::atomic<std::uint64_t> sequence_{0};
-  std::atomic<clockid_t> clock_{CLOCK_REALTIME};
+  std::atomic<std::int64_t> work_expected_since_ns_{INT64_MAX};
+  std::atomic<std::size_t> max_chunk_rows_;
+
+  mutable Mutex mutex_;
+  std::vector<WindowPtr> windows_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 
   // The writer thread's.
   FrameWriter frames_;
-  ChunkBuilder host_chunks_;
-  RangeTable ranges_{host_chunks_};
-  TickConverter ticks_;
-  std::uint64_t generation_ = 0;
+  TraceFiles files_;
 
-  Worker writer_;
+  Worker thread_;
 };
 
 }  // namespace gpuprof::impl

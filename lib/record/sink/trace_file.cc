@@ -4,10 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
-#include <map>
-#include <tuple>
+#include <optional>
+#include <utility>
 
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
@@ -22,27 +24,113 @@ std::string BeforeExtension(const fs::path& path, const std::string& part) {
   return path.parent_path() / (path.stem().string() + part + path.extension().string());
 }
 
-// An inode's number is reused once its file is deleted, so the path is part of the identity.
-using Identity = std::tuple<std::string, dev_t, ino_t>;
-
-Identity IdentityOf(const std::string& path, const struct stat& facts) {
-  std::error_code error;
-  return {fs::weakly_canonical(path, error), facts.st_dev, facts.st_ino};
+std::optional<std::string> Substitute(char letter, const ProcessInfo& process) {
+  switch (letter) {
+    case 'p':
+      return std::to_string(process.pid);
+    case 'r':
+      return std::to_string(process.rank.value_or(0));
+    case 'h':
+      return process.host;
+    case '%':
+      return "%";
+    default:
+      return std::nullopt;
+  }
 }
 
-void TellLauncher(const std::string& path) {
+// `tag` is + for a file that was made, or should have been, and - for one that is gone again.
+void TellRun(char tag, const std::string& path) {
   const std::string log_path = Env(kRunLogVariable);
-  if (log_path.empty()) return;
+  // The log is a descriptor of `gpuprof run`, whose process id may have passed to another.
+  std::error_code error;
+  if (!StartsWith(fs::read_symlink(log_path, error).string(), "/memfd:gpuprof-run")) return;
   const Result<std::shared_ptr<File>> log = File::Open(log_path, O_WRONLY | O_APPEND);
-  if (log.ok()) std::ignore = write((*log)->fd(), path.c_str(), path.size() + 1);
+  const std::string entry = tag + path;
+  if (log.ok()) std::ignore = write((*log)->fd(), entry.c_str(), entry.size() + 1);
 }
 
-Result<std::shared_ptr<OutputFile>> OpenPath(const std::string& path, bool overwrite) {
-  static auto& made = *new std::map<Identity, std::weak_ptr<OutputFile>>;
+bool RenameWithoutReplacing(const std::string& from, const std::string& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  // Network file systems lack that flag.
+  return errno != EEXIST && link(from.c_str(), to.c_str()) == 0 && unlink(from.c_str()) == 0;
+}
+
+}  // namespace
+
+Result<std::string> ExpandOutputPath(const std::string& pattern, const ProcessInfo& process) {
+  std::string path;
+  bool distinct = false;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] != '%') {
+      path += pattern[at];
+      continue;
+    }
+    const char letter = pattern[++at];
+    const std::optional<std::string> text = Substitute(letter, process);
+    if (!text) {
+      return Status(StatusCode::kInvalidArgument,
+                    "The output name " + Quoted(pattern) + " has a % that stands for nothing.",
+                    "Use %p for the process, %h for the host, %r for the rank and %% for itself.");
+    }
+    path += *text;
+    distinct |= letter == 'p' || letter == 'r';
+  }
+  const std::string rank = "rank" + std::to_string(process.rank.value_or(0));
+  std::error_code error;
+  if (path.empty() || path.back() == '/' || fs::is_directory(path, error)) {
+    const std::string name = process.host + "-" + std::to_string(process.pid) + ".gpuprof";
+    return (fs::path(path) / (process.rank ? rank + "-" + name : name)).string();
+  }
+  const bool many_ranks = process.rank && process.ranks != 1;
+  return many_ranks && !distinct ? BeforeExtension(path, "." + rank) : path;
+}
+
+bool HoldsAny(const EncodedChunk& chunk, Sources sources) {
+  return std::any_of(std::begin(kSourceTable), std::end(kSourceTable), [&](const SourceRow& row) {
+    return (Bit(row.source) & sources) != 0 && chunk.records[IndexOf(row.source)] > 0;
+  });
+}
+
+Result<Segment> TraceFile::Append(const Frame& frame) {
+  if (frame != last_frame_) {
+    if (Status written = file_->WriteAt(size_, *frame); !written.ok()) {
+      std::ignore = ftruncate(file_->fd(), static_cast<off_t>(size_));
+      return written;
+    }
+    size_ += frame->size();
+    last_frame_ = frame;
+  }
+  return Segment{nullptr, file_, size_ - frame->size(), frame->size(), path_};
+}
+
+void TraceFile::MakeProvisional(std::string name) {
+  wanted_path_ = std::move(name);
+  idle_ = true;
+}
+
+void TraceFile::Notice(const EncodedChunk& chunk) {
+  if (HoldsAny(chunk, kAllSources & ~kCallSources)) idle_ = false;
+  if (wanted_path_.empty() || !HoldsAny(chunk, kGpuWork)) return;
+  const std::string wanted = std::exchange(wanted_path_, {});
+  if (!RenameWithoutReplacing(path_, wanted)) return;
+  TellRun('+', wanted);
+  TellRun('-', std::exchange(path_, wanted));
+}
+
+void TraceFile::RemoveIfIdle() {
+  if (std::exchange(idle_, false) && unlink(path_.c_str()) == 0) TellRun('-', path_);
+}
+
+Result<std::shared_ptr<TraceFile>> TraceFiles::OpenPath(const std::string& path, bool overwrite) {
   struct stat facts {};
+  const auto identity = [&] {
+    std::error_code error;
+    return Identity(fs::weakly_canonical(path, error), facts.st_dev, facts.st_ino);
+  };
   const bool exists = stat(path.c_str(), &facts) == 0;
-  const auto known = exists ? made.find(IdentityOf(path, facts)) : made.end();
-  const bool own = known != made.end();
+  const auto known = exists ? made_.find(identity()) : made_.end();
+  const bool own = known != made_.end();
   if (auto open = own ? known->second.lock() : nullptr) return open;
   if (exists && !S_ISREG(facts.st_mode)) {
     return Status(StatusCode::kFileError,
@@ -57,65 +145,37 @@ Result<std::shared_ptr<OutputFile>> OpenPath(const std::string& path, bool overw
   Result<std::shared_ptr<File>> file = File::Open(path, own ? O_RDWR : O_RDWR | O_CREAT | O_EXCL);
   if (!file.ok()) return file.status();
   if (fstat((*file)->fd(), &facts) != 0) return FileError("write", path, errno);
-  auto output = std::make_shared<OutputFile>(*file, facts.st_size);
-  made[IdentityOf(path, facts)] = output;
-  if (!own) TellLauncher(path);
-  return output;
+  auto trace_file = std::make_shared<TraceFile>(*file, facts.st_size);
+  made_[identity()] = trace_file;
+  return trace_file;
 }
 
-}  // namespace
-
-Result<std::string> ExpandOutputPath(const std::string& pattern, const ProcessInfo& process) {
-  const std::string pid = std::to_string(process.pid);
-  const std::string rank = std::to_string(process.rank.value_or(0));
-  std::string path;
-  bool distinct = false;
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
-    if (pattern[at] != '%') {
-      path += pattern[at];
-      continue;
-    }
-    const char letter = ++at < pattern.size() ? pattern[at] : ' ';
-    if (!Contains("phr%", {&letter, 1})) {
-      return Status(StatusCode::kInvalidArgument,
-                    "The output name " + Quoted(pattern) + " has a % that stands for nothing.",
-                    "Use %p for the process, %h for the host, %r for the rank and %% for itself.");
-    }
-    path += letter == 'p' ? pid : letter == 'r' ? rank : letter == 'h' ? process.host : "%";
-    distinct |= letter == 'p' || letter == 'r';
-  }
+// It never replaces a file: `gpuprof run` does that once the job has left a trace.
+Result<std::shared_ptr<TraceFile>> TraceFiles::OpenUnderRun(const std::string& path,
+                                                            const ProcessInfo& process,
+                                                            bool named_by_process) {
+  // The program may change its directory before the file is renamed.
   std::error_code error;
-  if (path.empty() || path.back() == '/' || fs::is_directory(path, error)) {
-    return (fs::path(path) /
-            ((process.rank ? "rank" + rank + "-" : "") + process.host + "-" + pid + ".gpuprof"))
-        .string();
-  }
-  const bool many_ranks = process.rank && process.ranks != 1;
-  return many_ranks && !distinct ? BeforeExtension(path, ".rank" + rank) : path;
+  const std::string wanted = fs::absolute(path, error);
+  const bool is_own_name = named_by_process && !fs::exists(wanted, error);
+  const std::string first =
+      is_own_name ? wanted : BeforeExtension(wanted, "." + std::to_string(process.pid));
+  Result<std::shared_ptr<TraceFile>> file = OpenPath(first, false);
+  TellRun('+', first);
+  if (file.ok()) (*file)->MakeProvisional(is_own_name ? "" : wanted);
+  return file;
 }
 
-Result<std::shared_ptr<OutputFile>> OutputFile::Open(const std::string& pattern, bool overwrite) {
+Result<std::shared_ptr<TraceFile>> TraceFiles::Open(const std::string& pattern, bool overwrite) {
   const ProcessInfo process = DescribeProcess();
   const Result<std::string> path = ExpandOutputPath(pattern, process);
   if (!path.ok()) return path.status();
   std::error_code error;
   if (pattern.back() == '/') fs::create_directories(fs::path(*path).parent_path(), error);
-  const bool launched = !Env(kRunLogVariable).empty();
-  Result<std::shared_ptr<OutputFile>> file = OpenPath(*path, overwrite && !launched);
-  if (file.ok() || !launched || !fs::exists(*path, error)) return file;
-  return OpenPath(BeforeExtension(*path, "." + std::to_string(process.pid)), false);
-}
-
-Result<Segment> OutputFile::Append(const Frame& frame) {
-  if (frame != last_frame_) {
-    if (Status written = file_->WriteAt(size_, *frame); !written.ok()) {
-      std::ignore = ftruncate(file_->fd(), static_cast<off_t>(size_));
-      return written;
-    }
-    size_ += frame->size();
-    last_frame_ = frame;
-  }
-  return Segment{nullptr, file_, size_ - frame->size(), frame->size(), file_->path()};
+  if (Env(kRunLogVariable).empty()) return OpenPath(*path, overwrite);
+  ProcessInfo another = process;
+  ++another.pid;
+  return OpenUnderRun(*path, process, *ExpandOutputPath(pattern, another) != *path);
 }
 
 }  // namespace gpuprof::impl

@@ -1,11 +1,15 @@
-// A trace file that this process is appending to.
+// The trace files that this process appends to.
 #pragma once
 
 #include <gpuprof/status.h>
+#include <sys/types.h>
 
+#include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 
+#include "lib/format/chunk_builder.h"
 #include "lib/format/frame_writer.h"
 #include "lib/format/storage.h"
 
@@ -15,24 +19,54 @@ namespace gpuprof::impl {
 // of a job get ".rankN" before the extension if nothing else would keep them apart.
 Result<std::string> ExpandOutputPath(const std::string& pattern, const ProcessInfo& process);
 
-// For the writer thread only.
-class OutputFile {
- public:
-  // Makes the file, or goes on with one that this process made. Under `gpuprof run`, a name that
-  // another process has taken gets this one's id added.
-  static Result<std::shared_ptr<OutputFile>> Open(const std::string& pattern, bool overwrite);
+// Whether it has a record of one of these sources.
+bool HoldsAny(const EncodedChunk& chunk, Sources sources);
 
-  OutputFile(std::shared_ptr<File> file, std::uint64_t size)
-      : file_(std::move(file)), size_(size) {}
+// For the writer thread only.
+//
+// Under `gpuprof run`, any helper that loads the driver is recorded too. So a file begins under a
+// name with its process's id, takes the name that was asked for at its first GPU work, if that is
+// still free, and goes away if it never has anything to tell.
+class TraceFile {
+ public:
+  TraceFile(std::shared_ptr<File> file, std::uint64_t size)
+      : file_(std::move(file)), path_(file_->path()), size_(size) {}
 
   // Sessions that share the file pass the same frame in turn, and it is written once. After a
   // failure the file ends where it did before.
   Result<Segment> Append(const Frame& frame);
 
+  // `name` is empty if the file has the right one already.
+  void MakeProvisional(std::string name);
+  // For each chunk of its Session, written yet or not.
+  void Notice(const EncodedChunk& chunk);
+  void RemoveIfIdle();
+
  private:
   std::shared_ptr<File> file_;
+  std::string path_;
   std::uint64_t size_;
   Frame last_frame_;
+  std::string wanted_path_;
+  bool idle_ = false;
+};
+
+// For the writer thread only.
+class TraceFiles {
+ public:
+  // Makes the file, or goes on with one that this process made.
+  Result<std::shared_ptr<TraceFile>> Open(const std::string& pattern, bool overwrite);
+
+ private:
+  // An inode's number is reused once its file is deleted, so the path is part of the identity.
+  using Identity = std::tuple<std::string, dev_t, ino_t>;
+
+  Result<std::shared_ptr<TraceFile>> OpenPath(const std::string& path, bool overwrite);
+  Result<std::shared_ptr<TraceFile>> OpenUnderRun(const std::string& path,
+                                                  const ProcessInfo& process,
+                                                  bool named_by_process);
+
+  std::map<Identity, std::weak_ptr<TraceFile>> made_;
 };
 
 }  // namespace gpuprof::impl

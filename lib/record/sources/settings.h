@@ -1,19 +1,25 @@
-// What to ask CUPTI for.
+// What a window asks of the producers.
 #pragma once
 
 #include <gpuprof/options.h>
 
+#include <cstdint>
 #include <string>
-
-#include "lib/base/muted_calls.h"
 
 namespace gpuprof::impl {
 
-struct TraceSettings {
-  bool um = true;
-  ApiTracing api = ApiTracing::kDefault;
-  std::string kernel_glob;    // empty for all
-  bool nvtx_markers = false;  // NVTX reports to CUPTI, not to libgpuprof.so
+struct Settings {
+  // These choose the sources. While windows overlap, the first one's hold.
+  struct Choice {
+    bool um = true;
+    ApiTracing api = ApiTracing::kDefault;
+    std::string kernel_glob;    // empty for all
+    bool nvtx_markers = false;  // NVTX reports to CUPTI, not to libgpuprof.so
+  };
+
+  Choice choice;
+  std::string cupti_path;
+  std::uint64_t memory_cap = 256 << 20;
 };
 
 }  // namespace gpuprof::impl

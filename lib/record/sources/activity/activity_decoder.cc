@@ -1,6 +1,7 @@
 #include "lib/record/sources/activity/activity_decoder.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "lib/base/names.h"
@@ -23,108 +24,109 @@ Row Timed(std::uint64_t start, std::uint64_t end, std::uint64_t id) {
 // "None" is all ones up to CUPTI 13.1 and zero from 13.2. Real ids begin at 1.
 std::uint32_t IdOrZero(std::uint32_t id) { return id == UINT32_MAX ? 0 : id; }
 
-// In a graph that was instantiated before CUPTI attached, copy and memset nodes run as the driver's
-// own kernels, such as memcpy32_post, memcpy_post and memcpyDtoD2D_aligned, and are reported as
-// those.
-std::optional<Kind> DisguisedAs(const char* kernel) {
-  if (std::strncmp(kernel, "memcpy", 6) != 0 && std::strncmp(kernel, "memset", 6) != 0)
-    return std::nullopt;
-  const std::string_view rest = kernel + 6;
-  const bool drivers =
-      rest == "_post" || GlobMatch("?to?*", rest) || rest.find_first_of("0123456789") == 0;
-  if (!drivers) return std::nullopt;
-  return kernel[3] == 'c' ? Kind::kCopy : Kind::kMemset;
+const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }
+
+// CUPTI 12.8 appended the number of copies that a batch's record stands for.
+std::uint32_t CopiesIn(const CUpti_ActivityMemcpy5& copy, std::uint32_t cupti_version) {
+  std::uint64_t count = 0;
+  if (cupti_version >= kCupti12_8)
+    std::memcpy(&count, reinterpret_cast<const char*>(&copy) + sizeof copy, sizeof count);
+  return count > 1 ? static_cast<std::uint32_t>(std::min<std::uint64_t>(count, UINT32_MAX)) : 0;
 }
 
-const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }
+// CUDA's answer for a kernel ignores clusters, whose limit is in the record.
+std::uint32_t ResidentBlocks(const CUpti_ActivityKernel9& kernel, std::uint32_t unclustered) {
+  const std::uint32_t cluster_blocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ;
+  if (cluster_blocks == 0 || unclustered == 0) return unclustered;
+  return std::min(unclustered, cluster_blocks * kernel.maxActiveClusters);
+}
 
 }  // namespace
 
-CallNames ReadCallNames(const CuptiLibrary& cupti) {
-  constexpr CUpti_CallbackId kIdsTried = 2048;
-  CallNames names;
-  for (const CallType type : {kRuntimeCall, kDriverCall}) {
-    const auto domain =
-        type == kRuntimeCall ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
-    for (CUpti_CallbackId id = 1; id < kIdsTried; ++id) {
-      const char* name = nullptr;
-      if (cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
-      names[type].resize(id + 1);
-      names[type][id] = {name, std::count(std::begin(kMutedCalls), std::end(kMutedCalls),
-                                          PlainCallName(name)) != 0};
-    }
-  }
-  return names;
+void ActivityDecoder::Configure(const Settings::Choice& choice) {
+  if (choice.kernel_glob != choice_.kernel_glob) wanted_.clear();
+  choice_ = choice;
 }
 
-void Decoder::Configure(const TraceSettings& settings) {
-  if (settings.kernel_glob != settings_.kernel_glob) wanted_.clear();
-  settings_ = settings;
-}
+std::uint64_t ActivityDecoder::TakeUntimedKernels() { return std::exchange(untimed_kernels_, 0); }
 
-std::vector<Gap> Decoder::Decode(std::uint8_t* buffer, std::size_t bytes) {
+BufferNews ActivityDecoder::Decode(std::uint8_t* buffer, std::size_t bytes) {
   ++buffers_;
-  std::vector<Gap> gaps;
-  std::uint64_t unknown = 0;
+  identifier_.OnNewBuffer();
   CUpti_Activity* record = nullptr;
-  CUptiResult result = CUPTI_SUCCESS;
-  while ((result = cupti_.ActivityGetNextRecord(buffer, bytes, &record)) == CUPTI_SUCCESS) {
-    if (!DecodeRecord(*record)) ++unknown;
-  }
+  CUptiResult result = cupti_.ActivityGetNextRecord(buffer, bytes, &record);
+  for (; result == CUPTI_SUCCESS; result = cupti_.ActivityGetNextRecord(buffer, bytes, &record))
+    DecodeRecord(*record);
+
   constexpr char kRemedy[] = "Upgrade gpuprof, or name an older CUPTI in GPUPROF_CUPTI.";
   const auto which = [&] { return "CUPTI " + cupti_.VersionText() + " at " + Quoted(cupti_.path); };
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) {
-    gaps.push_back({kCuptiSources, CoverageState::kPartial,
-                    which() + " could not read one of its buffers to the end (error " +
-                        std::to_string(result) + ").",
-                    kRemedy});
+    news_.gaps.push_back({kCuptiSources, CoverageState::kPartial,
+                          which() + " could not read one of its buffers to the end (error " +
+                              std::to_string(result) + ").",
+                          kRemedy});
   }
-  if (unknown > 0) {
-    gaps.push_back({kCuptiSources, CoverageState::kPartial,
-                    which() + " sent records of a kind that gpuprof does not know.", kRemedy,
-                    unknown});
+  if (tally_.unknown_kinds > 0) {
+    news_.gaps.push_back({kCuptiSources, CoverageState::kPartial,
+                          which() + " sent records of a kind that gpuprof does not know.", kRemedy,
+                          tally_.unknown_kinds});
   }
-  if (filtered_ > 0) {
+  ReportTally();
+  tally_ = {};
+  return std::exchange(news_, {});
+}
+
+void ActivityDecoder::ReportTally() {
+  std::vector<Gap>& gaps = news_.gaps;
+  if (tally_.filtered > 0) {
+    gaps.push_back({Bit(Source::kKernels), CoverageState::kPartial,
+                    "Kernels that do not match " + Quoted(choice_.kernel_glob) + " were left out.",
+                    "Unset GPUPROF_KERNEL (--kernel) to keep them all.", tally_.filtered});
+  }
+  if (tally_.doubtful_names > 0) {
     gaps.push_back(
         {Bit(Source::kKernels), CoverageState::kPartial,
-         "Kernels that do not match " + Quoted(settings_.kernel_glob) + " were left out.",
-         "Unset GPUPROF_KERNEL (--kernel) to keep them all.", std::exchange(filtered_, 0)});
+         "A module was unloaded, after which CUPTI may give a kernel an earlier kernel's "
+         "name, and some names could not be checked.",
+         "Trace API calls, and start gpuprof before graphs are instantiated; or keep "
+         "modules loaded.",
+         0, Gap::Effect::kUnsure});
+  }
+  if (!tally_.device_launcher.empty()) {
+    gaps.push_back({kGpuWork, CoverageState::kPartial,
+                    tally_.device_launcher + ", and CUPTI does not report work that is launched "
+                                             "from the device.",
+                    "Launch that work from the host while measuring, or have it count itself."});
   }
   if (const std::uint64_t lost = markers_.TakeLost()) gaps.push_back(TooManyOpenRanges(lost));
-  return gaps;
 }
 
-void Decoder::Skim(std::uint8_t* buffer, std::size_t bytes) {
-  CUpti_Activity* record = nullptr;
-  while (!observations_.graphs &&
-         cupti_.ActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS) {
-    observations_.graphs = record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
-                           As<CUpti_ActivityKernel9>(*record).graphId != 0;
-  }
-}
-
-bool Decoder::DecodeRecord(const CUpti_Activity& record) {
+void ActivityDecoder::DecodeRecord(const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       Kernel(As<CUpti_ActivityKernel9>(record));
-      return true;
+      return;
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       Call(As<CUpti_ActivityAPI>(record), kRuntimeCall);
-      return true;
+      return;
     case CUPTI_ACTIVITY_KIND_DRIVER:
       Call(As<CUpti_ActivityAPI>(record), kDriverCall);
-      return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-      Copy(As<CUpti_ActivityMemcpy5>(record), {});
-      return true;
+      return;
+    case CUPTI_ACTIVITY_KIND_MEMCPY: {
+      const auto& copy = As<CUpti_ActivityMemcpy5>(record);
+      Shape shape;
+      shape.copies = CopiesIn(copy, cupti_.version);
+      Copy(copy, shape);
+      return;
+    }
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
       const auto& copy = As<CUpti_ActivityMemcpyPtoP4>(record);
       Shape shape;
       shape.source_device = copy.srcDeviceId;
       shape.target_device = copy.dstDeviceId;
       Copy(copy, shape);
-      return true;
+      return;
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
       const auto& memset = As<CUpti_ActivityMemset4>(record);
@@ -133,7 +135,7 @@ bool Decoder::DecodeRecord(const CUpti_Activity& record) {
       shape.result = memset.value;
       shape.target_memory = memset.memoryKind;
       GpuWork(Kind::kMemset, memset, shape);
-      return true;
+      return;
     }
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: {
       // The first fields are the same in CUpti_ActivitySynchronization2.
@@ -143,32 +145,35 @@ bool Decoder::DecodeRecord(const CUpti_Activity& record) {
       shape.context = IdOrZero(sync.contextId);
       shape.stream = IdOrZero(sync.streamId);
       chunks_.Add(Kind::kSync, shape, Timed(sync.start, sync.end, sync.correlationId));
-      return true;
+      return;
     }
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       Allocation(As<CUpti_ActivityMemory3>(record));
-      return true;
+      return;
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-      if (settings_.um) UnifiedMemory(As<CUpti_ActivityUnifiedMemoryCounter2>(record));
-      return true;
+      if (choice_.um) UnifiedMemory(As<CUpti_ActivityUnifiedMemoryCounter2>(record));
+      return;
     case CUPTI_ACTIVITY_KIND_MARKER:
       Marker(As<CUpti_ActivityMarker2>(record));
-      return true;
+      return;
     case CUPTI_ACTIVITY_KIND_NAME: {
       const auto& name = As<CUpti_ActivityName>(record);
       if (name.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD)
-        thread_names_.push_back({name.objectId.pt.threadId, OrEmpty(name.name)});
-      return true;
+        news_.thread_names.push_back({name.objectId.pt.threadId, OrEmpty(name.name)});
+      return;
     }
+    case CUPTI_ACTIVITY_KIND_CDP_KERNEL:
+      tally_.device_launcher = "A kernel launched others";
+      return;
     default:
       // CUPTI adds kinds of its own accord, such as CUDA events beside syncs before 12.9. Those
       // that 12.1 has are known not to stand in for ours.
-      return record.kind <= CUPTI_ACTIVITY_KIND_JIT;
+      if (record.kind > CUPTI_ACTIVITY_KIND_JIT) ++tally_.unknown_kinds;
   }
 }
 
 // A pointer stands for its text only within one buffer: CUPTI reuses them after a module reload.
-inline std::uint32_t Decoder::NameIndex(const char* text) {
+inline std::uint32_t ActivityDecoder::NameIndex(const char* text) {
   CachedName& cached =
       name_cache_[reinterpret_cast<std::uintptr_t>(text) * 0x9E3779B97F4A7C15 >> 56];
   const std::uint64_t stamp = buffers_ + chunks_.generation();
@@ -176,27 +181,30 @@ inline std::uint32_t Decoder::NameIndex(const char* text) {
   return cached.index;
 }
 
-bool Decoder::Wanted(const char* kernel) {
+bool ActivityDecoder::Wanted(const char* kernel) {
   if (wanted_.size() >= kMaxRemembered) wanted_.clear();
   const auto [entry, added] = wanted_.try_emplace(kernel);
-  if (added) entry->second = KernelName::Of(kernel).Matches(settings_.kernel_glob);
+  if (added) entry->second = KernelName::Of(kernel).Matches(choice_.kernel_glob);
   return entry->second;
 }
 
 template <class Record>
-void Decoder::GpuWork(Kind kind, const Record& record, Shape& shape) {
+void ActivityDecoder::GpuWork(Kind kind, const Record& record, Shape& shape) {
+  if (drop_untimed_ && record.end == 0) {
+    if (kind == Kind::kKernel) ++untimed_kernels_;
+    return;
+  }
   shape.device = record.deviceId;
   shape.context = IdOrZero(record.contextId);
   shape.stream = IdOrZero(record.streamId);
   shape.graph_node = record.graphNodeId;
   const Row row = Timed(record.start, record.end, record.correlationId);
-  observations_.latest_gpu_end_ns = std::max(observations_.latest_gpu_end_ns, row.end);
-  observations_.graphs |= record.graphId != 0;
+  latest_gpu_end_ns_ = std::max(latest_gpu_end_ns_, row.end);
   chunks_.Add(kind, shape, row);
 }
 
 template <class Record>
-void Decoder::Copy(const Record& copy, Shape shape) {
+void ActivityDecoder::Copy(const Record& copy, Shape shape) {
   shape.type = copy.copyKind;
   shape.bytes = copy.bytes;
   shape.source_memory = copy.srcKind;
@@ -204,20 +212,27 @@ void Decoder::Copy(const Record& copy, Shape shape) {
   GpuWork(Kind::kCopy, copy, shape);
 }
 
-void Decoder::Kernel(const CUpti_ActivityKernel9& kernel) {
-  const char* name = OrEmpty(kernel.name);
-  if (const std::optional<Kind> kind = kernel.graphNodeId != 0 ? DisguisedAs(name) : std::nullopt) {
+void ActivityDecoder::Kernel(const CUpti_ActivityKernel9& kernel) {
+  const bool calls_traced = choice_.api != ApiTracing::kOff;
+  const KernelIdentity identity = identifier_.Identify(kernel, calls_traced);
+  if (identity.kind != Kind::kKernel) {
     Shape shape;
     shape.flags = kUnsized;
-    return GpuWork(*kind, kernel, shape);
+    return GpuWork(identity.kind, kernel, shape);
   }
-  if (!settings_.kernel_glob.empty() && !Wanted(name)) {
-    observations_.graphs |= kernel.graphId != 0;
-    ++filtered_;
+  if (identity.name_in_doubt) ++tally_.doubtful_names;
+  if (kernel.correlationId == 0 && kernel.graphNodeId == 0 && facts_.first_noted_launch != 0)
+    facts_.callback_ids_failed = true;
+  const bool seeking_launcher =
+      facts_.device_launchers.size() != 0 && tally_.device_launcher.empty();
+  if (seeking_launcher && facts_.device_launchers.Find(identity.name) != nullptr)
+    tally_.device_launcher = "A kernel ran whose module can launch kernels or graphs by itself";
+  if (!choice_.kernel_glob.empty() && !Wanted(identity.name)) {
+    ++tally_.filtered;
     return;
   }
   Shape& shape = kernel_shape_;
-  shape.name = NameIndex(name);
+  shape.name = NameIndex(identity.name);
   shape.grid_x = static_cast<std::uint32_t>(kernel.gridX);
   shape.grid_y = static_cast<std::uint32_t>(kernel.gridY);
   shape.grid_z = static_cast<std::uint32_t>(kernel.gridZ);
@@ -228,45 +243,49 @@ void Decoder::Kernel(const CUpti_ActivityKernel9& kernel) {
   shape.static_shared_bytes = static_cast<std::uint32_t>(kernel.staticSharedMemory);
   shape.dynamic_shared_bytes = static_cast<std::uint32_t>(kernel.dynamicSharedMemory);
   shape.local_bytes = kernel.localMemoryPerThread;
+  shape.resident_blocks = ResidentBlocks(kernel, identity.resident_blocks);
   GpuWork(Kind::kKernel, kernel, shape);
 }
 
-void Decoder::Call(const CUpti_ActivityAPI& call, CallType type) {
-  const std::uint32_t thread = call.threadId;
-  if (thread == own_thread_) return;
-  if (std::exchange(previous_thread_, thread) != thread &&
-      observations_.threads.size() < kMaxRemembered) {
-    observations_.threads.insert(thread);
-  }
+void ActivityDecoder::Call(const CUpti_ActivityAPI& call, CallType type) {
+  if (call.threadId == own_thread_) return;
+  const CallInfo* known = FindCall(facts_.calls, type, call.cbid);
   Shape& shape = call_shape_;
-  if (call.cbid < calls_[type].size() && !calls_[type][call.cbid].name.empty()) {
-    const CallName& known = calls_[type][call.cbid];
-    if (known.chatter && settings_.api != ApiTracing::kAll)
-      return;  // before 12.5, CUPTI cannot mute
-    shape.name = NameIndex(known.name.c_str());
+  if (known != nullptr && !known->name.empty()) {
+    // Before 12.5, CUPTI cannot mute.
+    if (known->muted && choice_.api != ApiTracing::kAll) return;
+    shape.name = NameIndex(known->name.c_str());
   } else {
     shape.name = chunks_.Name((type == kRuntimeCall ? "runtime call " : "driver call ") +
                               std::to_string(call.cbid));
   }
+  const CallNote note = facts_.notes.Read(call.correlationId).value_or(CallNote{});
   shape.type = type;
-  shape.thread = thread;
+  shape.flags = note.flags;
+  shape.stream = note.stream;
+  shape.thread = call.threadId;
   shape.result = call.returnValue;
   chunks_.Add(Kind::kCall, shape, Timed(call.start, call.end, call.correlationId));
+  const auto result = static_cast<int>(call.returnValue);
+  if (result != 0 && EndsContext(result)) facts_.context_error = result;
 }
 
-void Decoder::Allocation(const CUpti_ActivityMemory3& memory) {
+void ActivityDecoder::Allocation(const CUpti_ActivityMemory3& memory) {
   Shape shape;
   shape.type = memory.memoryOperationType;
   shape.target_memory = memory.memoryKind;
   shape.device = memory.deviceId;
   shape.stream = IdOrZero(memory.streamId);
+  // An allocation is reported once for each context, and only its call shows whose it is.
+  shape.context = facts_.notes.Read(memory.correlationId).value_or(CallNote{}).context;
   Row row = Timed(memory.timestamp, memory.timestamp, memory.correlationId);
   row.address = memory.address;
   row.value = memory.bytes;
   chunks_.Add(Kind::kAllocation, shape, row);
+  if (shape.type == kAllocate) news_.allocations.push_back({row.address, row.value, row.start});
 }
 
-void Decoder::UnifiedMemory(const CUpti_ActivityUnifiedMemoryCounter2& counter) {
+void ActivityDecoder::UnifiedMemory(const CUpti_ActivityUnifiedMemoryCounter2& counter) {
   Shape shape;
   shape.type = counter.counterKind;
   shape.flags = counter.flags;
@@ -276,7 +295,8 @@ void Decoder::UnifiedMemory(const CUpti_ActivityUnifiedMemoryCounter2& counter) 
   if (shape.type != kUmCpuFault) {
     shape.source_device = counter.srcId;
     shape.target_device = counter.dstId;
-    shape.device = shape.type == kUmThrashing ? 0 : outbound ? counter.srcId : counter.dstId;
+    // Thrashing names its devices as bits.
+    if (shape.type != kUmThrashing) shape.device = outbound ? counter.srcId : counter.dstId;
   }
   const bool instant =
       shape.type == kUmCpuFault || shape.type == kUmThrashing || shape.type == kUmRemoteMap;
@@ -286,7 +306,7 @@ void Decoder::UnifiedMemory(const CUpti_ActivityUnifiedMemoryCounter2& counter) 
   chunks_.Add(Kind::kUm, shape, row);
 }
 
-void Decoder::Marker(const CUpti_ActivityMarker2& marker) {
+void ActivityDecoder::Marker(const CUpti_ActivityMarker2& marker) {
   constexpr std::uint64_t kApartFromOwnRanges = std::uint64_t{1} << 60;
   RangeStart start;
   start.id = kApartFromOwnRanges | marker.id;

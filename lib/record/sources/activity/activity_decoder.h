@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -14,42 +13,40 @@
 #include "lib/format/chunk_builder.h"
 #include "lib/format/range_table.h"
 #include "lib/record/cupti/library.h"
+#include "lib/record/sources/activity/kernel_identity.h"
+#include "lib/record/sources/facts/cuda_facts.h"
 #include "lib/record/sources/settings.h"
 
 namespace gpuprof::impl {
 
-struct CallName {
-  std::string name;
-  bool chatter = false;  // one of kMutedCalls
-};
-// By CallType, then by callback id. Ids are renamed between versions, so the library is asked.
-using CallNames = std::array<std::vector<CallName>, 2>;
-CallNames ReadCallNames(const CuptiLibrary& cupti);
+// What a buffer held besides its rows.
+struct BufferNews {
+  struct Allocation {
+    std::uint64_t address, bytes;
+    std::int64_t time_ns;
+  };
 
-// What the records have shown of the process.
-struct Observations {
-  std::int64_t latest_gpu_end_ns = 0;
-  bool graphs = false;
-  std::set<std::uint32_t> threads;  // that made CUDA calls
+  std::vector<Gap> gaps;  // for what was left out, could not be read, or may have run unseen
+  std::vector<ThreadInfo> thread_names;
+  std::vector<Allocation> allocations;
 };
 
 // Not thread-safe.
-class Decoder {
+class ActivityDecoder {
  public:
   // Calls made by `own_thread` are gpuprof's, and are left out.
-  Decoder(const CuptiLibrary& cupti, const CallNames& calls, std::uint32_t own_thread,
-          ChunkBuilder& chunks)
-      : cupti_(cupti), calls_(calls), own_thread_(own_thread), chunks_(chunks), markers_(chunks) {}
+  ActivityDecoder(const CuptiLibrary& cupti, CudaFacts& facts, std::uint32_t own_thread,
+                  ChunkBuilder& chunks)
+      : cupti_(cupti), facts_(facts), own_thread_(own_thread), chunks_(chunks) {}
 
-  void Configure(const TraceSettings& settings);
-  // Returns what it left out or could not read.
-  std::vector<Gap> Decode(std::uint8_t* buffer, std::size_t bytes);
-  // For a buffer that no window wants: only notes whether graphs ran.
-  void Skim(std::uint8_t* buffer, std::size_t bytes);
+  void Configure(const Settings::Choice& choice);
+  // In a dead context, work without times may never have run, so it is left out and counted.
+  void DropUntimedWork(bool drop) { drop_untimed_ = drop; }
+  std::uint64_t TakeUntimedKernels();
+
+  BufferNews Decode(std::uint8_t* buffer, std::size_t bytes);
   void WriteOpenMarkers(std::int64_t now_ns) { markers_.WriteOpen(now_ns); }
-
-  [[nodiscard]] const Observations& observations() const { return observations_; }
-  std::vector<ThreadInfo> TakeThreadNames() { return std::move(thread_names_); }
+  [[nodiscard]] std::int64_t latest_gpu_end_ns() const { return latest_gpu_end_ns_; }
 
  private:
   struct CachedName {
@@ -57,8 +54,12 @@ class Decoder {
     std::uint64_t stamp = 0;
     std::uint32_t index = 0;
   };
+  struct Tally {
+    std::uint64_t unknown_kinds = 0, filtered = 0, doubtful_names = 0;
+    std::string device_launcher;
+  };
 
-  bool DecodeRecord(const CUpti_Activity& record);
+  void DecodeRecord(const CUpti_Activity& record);
   void Kernel(const CUpti_ActivityKernel9& kernel);
   void Call(const CUpti_ActivityAPI& call, CallType type);
   void Allocation(const CUpti_ActivityMemory3& memory);
@@ -70,22 +71,28 @@ class Decoder {
   void GpuWork(Kind kind, const Record& record, Shape& shape);
   std::uint32_t NameIndex(const char* text);
   bool Wanted(const char* kernel);
+  void ReportTally();
 
   const CuptiLibrary& cupti_;
-  const CallNames& calls_;
-  std::uint32_t own_thread_;
+  CudaFacts& facts_;
+  const std::uint32_t own_thread_;
   ChunkBuilder& chunks_;
-  RangeTable markers_;
-  TraceSettings settings_;
-  // Every record of the kind sets the same fields, and clearing the rest each time is slow.
-  Shape kernel_shape_, call_shape_;
+  RangeTable markers_{chunks_};
+  KernelIdentifier identifier_{facts_};
+  Settings::Choice choice_;
+  bool drop_untimed_ = false;
+  std::uint64_t untimed_kernels_ = 0;
+  std::int64_t latest_gpu_end_ns_ = 0;
+
   std::array<CachedName, 256> name_cache_;
   std::uint64_t buffers_ = 0;
   std::unordered_map<std::string, bool> wanted_;
-  std::uint64_t filtered_ = 0;
-  std::uint32_t previous_thread_ = 0;
-  Observations observations_;
-  std::vector<ThreadInfo> thread_names_;
+  // Kept, since clearing one for each record would cost more than filling it.
+  Shape kernel_shape_, call_shape_;
+
+  // Of the buffer at hand.
+  Tally tally_;
+  BufferNews news_;
 };
 
 }  // namespace gpuprof::impl

@@ -6,59 +6,61 @@
 
 namespace gpuprof::impl {
 
-Status Kinds::Enable(const TraceSettings& settings) {
-  Status status;
-  const auto enable = [&](std::initializer_list<CUpti_ActivityKind> kinds,
-                          std::vector<CUpti_ActivityKind>& on) {
-    for (const CUpti_ActivityKind kind : kinds) {
-      if (!status.ok() || std::count(on.begin(), on.end(), kind) != 0) continue;
-      status = cupti_.Check(cupti_.ActivityEnable(kind), "cuptiActivityEnable");
-      if (status.ok()) on.push_back(kind);
-    }
-  };
-  if (settings.api != ApiTracing::kOff) {
-    enable({CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
-            CUPTI_ACTIVITY_KIND_SYNCHRONIZATION},
-           for_now_);
+Status ActivityKinds::TurnOn(std::initializer_list<CUpti_ActivityKind> kinds, KindList& on) const {
+  for (const CUpti_ActivityKind kind : kinds) {
+    if (std::count(on.begin(), on.end(), kind) != 0) continue;
+    Status enabled = cupti_.Check(cupti_.ActivityEnable(kind), "cuptiActivityEnable");
+    if (!enabled.ok()) return enabled;
+    on.push_back(kind);
   }
-  if (settings.nvtx_markers)
-    enable({CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_NAME}, for_now_);
-  enable({CUPTI_ACTIVITY_KIND_MEMORY2}, for_now_);
-  // Not KERNEL, which would make kernels run one at a time. MEMCPY brings peer copies with it.
-  enable({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
-          CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
-         for_good_);
-  if (!status.ok()) {
-    Disable();
-  } else if (settings.api == ApiTracing::kDefault) {
-    MuteChatter();
-  }
-  return status;
+  return {};
 }
 
-// Enabling a kind turns all its calls on, so this follows it.
-void Kinds::MuteChatter() const {
+void ActivityKinds::TurnOff(KindList& on) const {
+  for (; !on.empty(); on.pop_back()) cupti_.ActivityDisable(on.back());
+}
+
+Status ActivityKinds::Enable(ApiTracing calls, bool nvtx_markers) {
+  Status status;
+  if (calls != ApiTracing::kOff) {
+    status = TurnOn({CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
+                     CUPTI_ACTIVITY_KIND_SYNCHRONIZATION},
+                    others_);
+    // Enabling a kind turns all its calls on, so this follows it.
+    if (status.ok()) SetQueriesTraced(calls == ApiTracing::kAll);
+  }
+  if (status.ok() && nvtx_markers)
+    status = TurnOn({CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_NAME}, others_);
+  if (status.ok()) status = TurnOn({CUPTI_ACTIVITY_KIND_MEMORY2}, others_);
+  if (!status.ok()) return status;
+  // Not KERNEL, which would make kernels run one at a time. MEMCPY brings peer copies with it.
+  return TurnOn({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+                 CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
+                work_);
+}
+
+void ActivityKinds::SetQueriesTraced(bool traced) const {
   for (const CallType type : {kRuntimeCall, kDriverCall}) {
     const auto enable = type == kRuntimeCall ? cupti_.enable_runtime_api : cupti_.enable_driver_api;
     for (CUpti_CallbackId id = 0; enable != nullptr && id < calls_[type].size(); ++id) {
-      if (calls_[type][id].chatter) enable(id, 0);
+      if (calls_[type][id].muted) enable(id, traced ? 1 : 0);
     }
   }
 }
 
-void Kinds::Disable() {
-  for (; !for_now_.empty(); for_now_.pop_back()) cupti_.ActivityDisable(for_now_.back());
+void ActivityKinds::Disable() {
+  if (cupti_.version >= kCupti13_0) TurnOff(work_);
+  TurnOff(others_);
 }
 
-void Kinds::DisableForGood() {
-  for_now_.insert(for_now_.end(), for_good_.begin(), for_good_.end());
-  for_good_.clear();
-  Disable();
+void ActivityKinds::DisableForGood() {
+  TurnOff(work_);
+  TurnOff(others_);
   if (um_gaps_) cupti_.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   um_gaps_.reset();
 }
 
-Status Kinds::ConfigureCounters(Sources counters) const {
+Status ActivityKinds::ConfigureCounters(Sources counters) const {
   std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> entries;
   for (std::uint32_t type = kUmToDevice; type <= kUmBetweenDevices; ++type) {
     if ((counters & Bit(UmSource(type))) == 0) continue;
@@ -70,7 +72,7 @@ Status Kinds::ConfigureCounters(Sources counters) const {
                       "cuptiActivityConfigureUnifiedMemoryCounter");
 }
 
-std::vector<Gap> Kinds::EnableUnifiedMemory() {
+std::vector<Gap> ActivityKinds::EnableUnifiedMemory() {
   if (um_gaps_) return *um_gaps_;
   std::vector<Gap> gaps;
   Status status = ConfigureCounters(kUmSources);

@@ -4,33 +4,44 @@
 #include <optional>
 #include <vector>
 
-#include "lib/record/cupti/library.h"
-#include "lib/record/sources/activity/activity_decoder.h"
+#include "lib/record/cupti/call_table.h"
+#include "lib/record/cupti/client.h"
 #include "lib/record/sources/settings.h"
 
 namespace gpuprof::impl {
 
-// Not thread-safe. Tracer documents the methods.
-class Kinds {
+// Not thread-safe.
+class ActivityKinds {
  public:
-  Kinds(const Driver& driver, const CuptiLibrary& cupti, const CallNames& calls)
-      : driver_(driver), cupti_(cupti), calls_(calls) {}
+  ActivityKinds(const CuptiClient& client, const CallTable& calls)
+      : driver_(client.driver()), cupti_(client.library()), calls_(calls) {}
 
-  Status Enable(const TraceSettings& settings);
+  // Adds to those that are on. `calls` says which calls CUPTI is to make records of.
+  Status Enable(ApiTracing calls, bool nvtx_markers);
+  // The Unified Memory counters stay on, since turning them off can take two seconds. Before CUPTI
+  // 13, so do kernels, copies and memsets: switching those off can deadlock there.
   void Disable();
-  // Also those that otherwise stay on, ahead of cuptiFinalize.
+  // Those too, ahead of cuptiFinalize.
   void DisableForGood();
+  [[nodiscard]] bool tracing_work() const { return !work_.empty(); }
+
+  // CUDA must be initialized. Returns the gaps for the counters that cannot be had.
   std::vector<Gap> EnableUnifiedMemory();
+  [[nodiscard]] bool counting_unified_memory() const { return um_gaps_.has_value(); }
 
  private:
-  void MuteChatter() const;
+  using KindList = std::vector<CUpti_ActivityKind>;
+
+  Status TurnOn(std::initializer_list<CUpti_ActivityKind> kinds, KindList& on) const;
+  void TurnOff(KindList& on) const;
+  void SetQueriesTraced(bool traced) const;
   [[nodiscard]] Status ConfigureCounters(Sources counters) const;
 
   const Driver& driver_;
   const CuptiLibrary& cupti_;
-  const CallNames& calls_;
-  std::vector<CUpti_ActivityKind> for_now_;  // on until Disable
-  std::vector<CUpti_ActivityKind> for_good_;
+  const CallTable& calls_;
+  KindList work_;
+  KindList others_;
   std::optional<std::vector<Gap>> um_gaps_;  // set once the counters are on
 };
 

@@ -1,363 +1,275 @@
 #include "lib/record/sources/activity/activity_producer.h"
 
-#include <cupti_driver_cbid.h>
-#include <cupti_runtime_cbid.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cstdlib>
-#include <mutex>
+#include <algorithm>
+#include <chrono>
 #include <optional>
+#include <utility>
 
 #include "lib/base/guard.h"
-#include "lib/base/text.h"
-#include "lib/format/modules.h"
-#include "lib/record/cupti/library.h"
-#include "lib/record/cupti/other_profilers.h"
-#include "lib/record/sources/activity/activity_decoder.h"
-#include "lib/record/sources/activity/activity_kinds.h"
-#include "lib/record/sources/activity/buffer_pool.h"
-#include "lib/record/sources/calls/call_site.h"
+#include "lib/record/sources/activity/early_memory.h"
 
 namespace gpuprof::impl {
 namespace {
 
-// CUPTI_CB_DOMAIN_STATE and its fatal error, which the 12.1 headers lack.
-constexpr int kStateDomain = 6;
-constexpr CUpti_CallbackId kFatalError = 1;
-struct StateData {
-  CUptiResult result;
-  const char* message;
-};
+constexpr Sources kAlways = kGpuWork | Bit(Source::kAllocations);
+// How long buffers may be stuck at their limit, or a Stop may wait, before gpuprof looks into it.
+constexpr std::int64_t kStallNs = 250'000'000;
+constexpr std::int64_t kProbePeriodNs = 50'000'000;
 
-constexpr std::pair<int, CUpti_CallbackId> kCallbacks[] = {
-    {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED},
-    {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED},
-    {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED},
-    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart},
-    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop},
-    // Only the slow allocators have their call sites taken.
-    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2},
-    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged},
-    {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020},
-    {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMallocManaged_v6000},
-};
-
-std::int64_t Now(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * std::int64_t{1000000000} + time.tv_nsec;
+Gap HeldBack(Sources sources) {
+  return {sources, CoverageState::kPartial,
+          "GPU work was still running, and CUPTI holds back its record and the finished ones "
+          "beside it.",
+          "Synchronize first, or raise GPUPROF_DEADLINE."};
 }
 
-Tracer::Description Describe(const Driver& driver, const CuptiLibrary& cupti) {
-  return {driver.version(), driver.path(), cupti.VersionText(), cupti.path};
+Gap ForcedByCap() {
+  return {kGpuWork | kUmSources, CoverageState::kPartial,
+          "A long kernel held CUPTI's buffers until they reached the memory cap, so the work that "
+          "was running then has no times, and was not waited for.",
+          "Raise GPUPROF_MEMORY_CAP."};
 }
-
-class CuptiTracer final : public Tracer {
- public:
-  CuptiTracer(Driver driver, CuptiLibrary cupti, TracerListener& listener)
-      : driver_(std::move(driver)),
-        cupti_(std::move(cupti)),
-        listener_(listener),
-        description_(Describe(driver_, cupti_)),
-        driver_module_(ModuleAt(driver_.Symbol("cuInit"))),
-        cupti_module_(ModuleAt(reinterpret_cast<const void*>(cupti_.GetVersion))),
-        kinds_(driver_, cupti_, calls_),
-        chunks_([this](EncodedChunk chunk) { listener_.OnChunk(std::move(chunk)); }),
-        decoder_(cupti_, calls_, static_cast<std::uint32_t>(gettid()), chunks_),
-        notes_([this](EncodedChunk chunk) { listener_.OnChunk(std::move(chunk)); }) {
-    instance = this;
-  }
-
-  Status Attach() override {
-    if (Status fatal = Fatal(); !fatal.ok() || subscriber_ != nullptr) return fatal;
-    if (Status subscribed = Subscribe(); !subscribed.ok()) return subscribed;
-    Status status = Prepare();
-    if (!status.ok()) cupti_.Unsubscribe(std::exchange(subscriber_, nullptr));
-    AdvertiseHolding(status.ok());
-    return status;
-  }
-
-  // In Proton's order. The caller has synchronized.
-  Status Detach() override {
-    if (Status fatal = Fatal(); !fatal.ok() || subscriber_ == nullptr) return fatal;
-    cupti_.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    kinds_.DisableForGood();
-    cupti_.Unsubscribe(std::exchange(subscriber_, nullptr));
-    Status finalized = cupti_.Check(cupti_.Finalize(), "cuptiFinalize");
-    pool_.WriteOff();
-    AdvertiseHolding(false);
-    return finalized;
-  }
-
-  bool attached() const override { return subscriber_ != nullptr; }
-  const Description& description() const override { return description_; }
-  const Driver& driver() const override { return driver_; }
-
-  Status Enable(const TraceSettings& settings) override {
-    {
-      const std::lock_guard lock(decode_mutex_);
-      decoder_.Configure(settings);
-    }
-    // Each time, since a client that never subscribes may have put its own callbacks in.
-    Status status = cupti_.Check(cupti_.ActivityRegisterCallbacks(&LendBuffer, &TakeBuffer),
-                                 "cuptiActivityRegisterCallbacks");
-    if (!status.ok()) return status;
-    calls_wanted_ = settings.api != ApiTracing::kOff;
-    keeping_ = true;
-    return kinds_.Enable(settings);
-  }
-
-  void Disable() override {
-    if (Fatal().ok()) kinds_.Disable();
-  }
-  std::vector<Gap> EnableUnifiedMemory() override { return kinds_.EnableUnifiedMemory(); }
-
-  void Discard() override { keeping_ = false; }
-
-  Status Flush(bool forced) override {
-    if (Status fatal = Fatal(); !fatal.ok()) return fatal;
-    Status status =
-        cupti_.Check(cupti_.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
-                     "cuptiActivityFlushAll");
-    CountDropped();
-    return status;
-  }
-
-  void Cut() override {
-    {
-      const std::lock_guard lock(decode_mutex_);
-      decoder_.WriteOpenMarkers(Now(description_.clock));
-      chunks_.Cut();
-    }
-    const std::lock_guard lock(notes_mutex_);
-    notes_.Cut();
-  }
-
-  std::uint64_t Mark() const override { return pool_.Mark(); }
-  bool Delivered(std::uint64_t mark) const override { return pool_.AllBack(mark); }
-
-  std::int64_t LatestGpuEnd() const override {
-    const std::lock_guard lock(decode_mutex_);
-    return decoder_.observations().latest_gpu_end_ns;
-  }
-  bool SawGraphs() const override {
-    const std::lock_guard lock(decode_mutex_);
-    return graph_nodes_ || decoder_.observations().graphs;
-  }
-  std::set<std::uint32_t> CudaThreads() const override {
-    const std::lock_guard lock(decode_mutex_);
-    return decoder_.observations().threads;
-  }
-
- private:
-  // If another tool holds CUPTI, this is the only call that gpuprof makes.
-  Status Subscribe() {
-    static const std::string& own_name = *new std::string(OwnName());
-    char holder[256] = {};
-    SubscriberParams params{sizeof params, own_name.c_str(), holder, sizeof holder - 1};
-    // A copy that loaded another CUPTI library would not be noticed by this one.
-    std::string other = FindOtherProfiler();
-    CUptiResult result = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    if (!StartsWith(other, "gpuprof")) {
-      result = cupti_.subscribe_v2 != nullptr && cupti_.version >= kCupti13_0
-                   ? cupti_.subscribe_v2(&subscriber_, &OnCallback, this, &params)
-                   : cupti_.Subscribe(&subscriber_, &OnCallback, this);
-    }
-    Status status = cupti_.Check(result, "cuptiSubscribe");
-    if (!status.ok()) subscriber_ = nullptr;
-    if (other.empty()) other = holder;
-    if (status.code() != StatusCode::kBusy || other.empty()) return status;
-    return {StatusCode::kBusy, "Another profiler holds CUPTI: " + Printable(other) + ".",
-            StartsWith(other, "gpuprof")
-                ? "Record from that copy, or link every module with libgpuprof.so."
-                : status.remedy()};
-  }
-
-  Status Prepare() {
-    if (calls_[kRuntimeCall].empty()) calls_ = ReadCallNames(cupti_);
-    std::uint64_t now = 0;
-    Status status = cupti_.Check(cupti_.GetTimestamp(&now), "cuptiGetTimestamp");
-    const auto distance = [&](clockid_t clock) {
-      return std::abs(Now(clock) - static_cast<std::int64_t>(now));
-    };
-    description_.clock = distance(CLOCK_MONOTONIC_RAW) < distance(CLOCK_REALTIME)
-                             ? CLOCK_MONOTONIC_RAW
-                             : CLOCK_REALTIME;
-    if (status.ok())
-      status = cupti_.Check(cupti_.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
-                            "cuptiSetThreadIdType");
-    for (const auto& [domain, id] : kCallbacks) {
-      if (status.ok())
-        status = cupti_.Check(
-            cupti_.EnableCallback(1, subscriber_, static_cast<CUpti_CallbackDomain>(domain), id),
-            "cuptiEnableCallback");
-    }
-    if (status.ok()) status = ShareBuffersBetweenThreads();
-    if (!status.ok()) return status;
-    // Both are optional: the first came with 12.2, and the second only saves time.
-    cupti_.EnableCallback(1, subscriber_, static_cast<CUpti_CallbackDomain>(kStateDomain),
-                          kFatalError);
-    std::uint8_t zeroed = 1;
-    std::size_t size = sizeof zeroed;
-    cupti_.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
-    return {};
-  }
-
-  // CUPTI 13 gives each thread a buffer of its own, and a flush beside many launching threads then
-  // crashes on one of them. Earlier releases share buffers, and the first two lack the attribute.
-  Status ShareBuffersBetweenThreads() const {
-    constexpr auto kPerThreadBuffers = static_cast<CUpti_ActivityAttribute>(9);
-    std::uint8_t per_thread = 0;
-    std::size_t size = sizeof per_thread;
-    const CUptiResult result = cupti_.ActivitySetAttribute(kPerThreadBuffers, &size, &per_thread);
-    return cupti_.version < kCupti13_0 ? Status()
-                                       : cupti_.Check(result, "cuptiActivitySetAttribute");
-  }
-
-  Status Fatal() const {
-    const std::lock_guard lock(notes_mutex_);
-    return fatal_;
-  }
-
-  void CountDropped() {
-    std::size_t dropped = 0;
-    if (cupti_.ActivityGetNumDroppedRecords(nullptr, 0, &dropped) != CUPTI_SUCCESS || dropped == 0)
-      return;
-    listener_.OnGap({kCuptiSources, CoverageState::kPartial,
-                     "CUPTI dropped records because it ran out of buffers.",
-                     "Record less, with GPUPROF_API=off or GPUPROF_CAPTURE, or free some memory.",
-                     dropped});
-  }
-
-  static void CUPTIAPI LendBuffer(std::uint8_t** buffer, std::size_t* size,
-                                  std::size_t* max_records) {
-    *buffer = nullptr;
-    // Before 12.9, declining could crash CUPTI.
-    Quietly([&] { *buffer = instance->pool_.Lend(instance->cupti_.version >= kCupti12_9); });
-    *size = *buffer == nullptr ? 0 : BufferPool::kBufferBytes;
-    *max_records = 0;
-  }
-
-  static void CUPTIAPI TakeBuffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t,
-                                  std::size_t used) {
-    CuptiTracer& self = *instance;
-    if (getpid() != self.pid_ || !self.pool_.IsLent(buffer)) return;
-    Guarded([&] { self.DecodeBuffer(buffer, used); },
-            [&](const Status& failure) {
-              Quietly([&] {
-                self.listener_.OnGap(GapFrom(failure, kCuptiSources, CoverageState::kPartial));
-              });
-            });
-    Quietly([&] { self.pool_.Return(buffer, used); });
-  }
-
-  void DecodeBuffer(std::uint8_t* buffer, std::size_t used) {
-    if (used == 0) return;
-    const std::lock_guard lock(decode_mutex_);
-    if (!keeping_) return decoder_.Skim(buffer, used);
-    for (const Gap& gap : decoder_.Decode(buffer, used)) listener_.OnGap(gap);
-    for (const ThreadInfo& thread : decoder_.TakeThreadNames()) listener_.OnThreadName(thread);
-  }
-
-  static void CUPTIAPI OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                  const void* data) {
-    auto& tracer = *static_cast<CuptiTracer*>(self);
-    if (getpid() != tracer.pid_) return;
-    Quietly([&] {
-      if (domain == CUPTI_CB_DOMAIN_RESOURCE) return tracer.OnResource(id);
-      if (static_cast<int>(domain) == kStateDomain)
-        return tracer.OnFatal(*static_cast<const StateData*>(data));
-      tracer.OnCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
-    });
-  }
-
-  void OnResource(CUpti_CallbackId id) {
-    if (id != CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) return listener_.OnCudaStarting();
-    // This tells a captured launch, which leaves no GPU record, from a lost one.
-    graph_nodes_ = true;
-    if (!keeping_ || !calls_wanted_) return;
-    Shape shape;
-    shape.thread = static_cast<std::uint32_t>(gettid());
-    const std::int64_t now = Now(description_.clock);
-    const std::lock_guard lock(notes_mutex_);
-    notes_.Add(Kind::kCapture, shape, {now, now});
-  }
-
-  void OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
-    const bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
-    const bool entering = call.callbackSite == CUPTI_API_ENTER;
-    if (driver && id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
-      if (!entering) listener_.OnProfilerApi(true);
-    } else if (driver && id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
-      if (entering) listener_.OnProfilerApi(false);
-    } else if (entering && keeping_ && calls_wanted_) {
-      // The runtime's function is a frame of its own, and may be linked into the application.
-      const std::vector<std::uint64_t> callers =
-          CallersOf(driver_module_, cupti_module_, driver ? 0 : 1);
-      Shape shape;
-      shape.type = driver ? kDriverCall : kRuntimeCall;
-      const std::int64_t now = Now(description_.clock);
-      const std::lock_guard lock(notes_mutex_);
-      for (std::size_t depth = 0; depth < callers.size(); ++depth) {
-        notes_.Add(Kind::kCallSite, shape, {now, now, call.correlationId, callers[depth], depth});
-      }
-    }
-  }
-
-  // CUPTI has finalized itself, and any further call would attach it again.
-  void OnFatal(const StateData& state) {
-    const Status fatal(StatusCode::kInternal,
-                       "CUPTI met a fatal error (" + std::to_string(state.result) +
-                           ") and shut itself down: " +
-                           Quoted(state.message == nullptr ? "" : state.message) + ".",
-                       "Restart the process, and run `gpuprof doctor`.");
-    listener_.OnGap(GapFrom(fatal, kCuptiSources, CoverageState::kPartial));
-    const std::lock_guard lock(notes_mutex_);
-    fatal_ = fatal;
-  }
-
-  static inline CuptiTracer* instance = nullptr;  // buffer callbacks carry no pointer
-
-  const pid_t pid_ = getpid();
-  const Driver driver_;
-  const CuptiLibrary cupti_;
-  TracerListener& listener_;
-  Description description_;
-  const ModuleInfo driver_module_;
-  const ModuleInfo cupti_module_;
-  CallNames calls_;
-  Kinds kinds_;
-  CUpti_SubscriberHandle subscriber_ = nullptr;
-  BufferPool pool_;
-  std::atomic<bool> keeping_{false};
-  std::atomic<bool> calls_wanted_{false};
-  std::atomic<bool> graph_nodes_{false};
-
-  mutable std::mutex decode_mutex_;
-  ChunkBuilder chunks_;
-  Decoder decoder_;
-
-  // Application threads write here, so that they never wait for a buffer to be decoded.
-  mutable std::mutex notes_mutex_;
-  ChunkBuilder notes_;
-  Status fatal_;
-};
 
 }  // namespace
 
-Result<Tracer*> Tracer::Load(const std::string& cupti_path, TracerListener& listener) {
-  const Result<Driver> driver = Driver::Load();
-  if (!driver.ok()) return driver.status();
-  const Result<CuptiLibrary> cupti = CuptiLibrary::Load(*driver, cupti_path);
-  if (!cupti.ok()) return cupti.status();
-  return new CuptiTracer(*driver, *cupti, listener);
+ActivityProducer::ActivityProducer(const ProducerContext& context, CuptiClient& cupti,
+                                   CudaFacts& facts, LabelBook& labels,
+                                   std::function<void()> on_cuda_starting)
+    : context_(context),
+      cupti_(cupti),
+      facts_(facts),
+      on_cuda_starting_(std::move(on_cuda_starting)),
+      kinds_(cupti, facts.calls),
+      buffers_(context, cupti, facts, labels) {
+  cupti.Listen(*this);
 }
 
-Result<Tracer::Description> Tracer::Choose(const Driver& driver, const std::string& cupti_path) {
-  const Result<CuptiLibrary> cupti = CuptiLibrary::Load(driver, cupti_path);
-  if (!cupti.ok()) return cupti.status();
-  return Describe(driver, *cupti);
+Status ActivityProducer::OnAttach() {
+  const Status status = cupti_.EnableResourceCallback(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  return status.ok() ? cupti_.EnableResourceCallback(CUPTI_CBID_RESOURCE_CONTEXT_CREATED) : status;
+}
+
+// This waits, once in a process, inside cuInit. Enabling the counters right here would leave the
+// application at CUPTI's mercy, with no deadline.
+void ActivityProducer::OnResource(CUpti_CallbackId id,
+                                  const CUpti_ResourceData& /*resource*/) noexcept {
+  if (id != CUPTI_CBID_RESOURCE_CU_INIT_FINISHED && id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+    return;
+  cuda_started_ = true;
+  Quietly([&] {
+    on_cuda_starting_();
+    if (!um_awaits_cuda_) return;
+    const Status polled = context_.control.PollAndWait(After(std::chrono::seconds(5)));
+    if (polled.ok()) return;
+    context_.sink.Report(GapFrom(polled, kUmSources, CoverageState::kPartial),
+                         RecordSink::Loss::kLasting);
+  });
+}
+
+Sources ActivityProducer::SourcesFor(const Settings::Choice& choice) const {
+  const bool calls = choice.api != ApiTracing::kOff && !facts_.calls_by_callback;
+  return kAlways | (choice.um ? kUmSources : 0) | (calls ? kCallSources : 0) |
+         (choice.nvtx_markers ? Bit(Source::kNvtx) : 0);
+}
+
+Status ActivityProducer::StartKeeping(const Settings& settings) {
+  // Each time, since a client that never subscribes may have put its own callbacks in.
+  if (Status registered = buffers_.Register(); !registered.ok()) return registered;
+  // What is left from before belongs to no window, and a record that was cut off in mid-launch by
+  // the last Disable would hold its buffer for good. So it is forced out, unless work is still
+  // being traced; then the reader tells it apart by its lack of a call, where it can.
+  const bool by_calls =
+      settings.choice.api != ApiTracing::kOff && settings.choice.kernel_glob.empty();
+  const bool forced = !kinds_.tracing_work();
+  if (buffers_.OldestLoan() && (forced || !by_calls)) std::ignore = Flush(forced);
+  std::ignore = buffers_.TakeDropped();
+  choice_ = settings.choice;
+  claimed_ = 0;
+  return {};
+}
+
+Result<Claim> ActivityProducer::Enable(const Settings& settings) {
+  if (!enabled_) {
+    if (Status started = StartKeeping(settings); !started.ok()) return started;
+    enabled_ = true;
+  }
+  // An earlier window may still be waiting for records that this one would not keep.
+  const Settings::Choice& choice = settings.choice;
+  choice_.um |= choice.um;
+  choice_.nvtx_markers |= choice.nvtx_markers;
+  if (choice.api != ApiTracing::kOff) choice_.api = choice.api;
+  if (choice.kernel_glob != choice_.kernel_glob) choice_.kernel_glob.clear();
+
+  Claim claim{SourcesFor(choice)};
+  claimed_ |= claim.sources;
+  claim.kernel_filter = choice_.kernel_glob;
+  claim.shared_begin = buffers_.OldestLoan().has_value();
+  if (!choice.um) {
+    claim.gaps.push_back({kUmSources, CoverageState::kOff,
+                          "The Unified Memory counters were turned off.",
+                          RowOf(Source::kUmGpuFaults).turn_on});
+  }
+  buffers_.Keep(choice_, settings.memory_cap);
+  const ApiTracing calls = facts_.calls_by_callback ? ApiTracing::kOff : choice.api;
+  if (Status enabled = kinds_.Enable(calls, choice.nvtx_markers); !enabled.ok()) return enabled;
+
+  um_awaits_cuda_ = choice_.um;
+  if (choice_.um && (!devices_.empty() || cupti_.driver().Initialized())) StartUnifiedMemory();
+  return claim;
+}
+
+void ActivityProducer::StartUnifiedMemory() {
+  um_gaps_ = kinds_.EnableUnifiedMemory();
+  um_awaits_cuda_ = false;
+  // At once as well, for a file whose process is killed before it can settle.
+  for (const Gap& gap : um_gaps_) context_.sink.Report(gap, RecordSink::Loss::kLasting);
+}
+
+void ActivityProducer::LearnDevices() {
+  if (!devices_.empty()) return;
+  devices_ = cupti_.driver().Devices();
+  if (devices_.empty()) return;
+  context_.sink.Describe([&](ProcessInfo& process) {
+    process.devices.clear();
+    for (const DeviceFacts& device : devices_) process.devices.push_back(device.info);
+  });
+}
+
+Status ActivityProducer::Flush(bool forced) {
+  if (Status health = cupti_.Health(); !health.ok()) return health;
+  const CuptiLibrary& cupti = cupti_.library();
+  Status status = cupti.Check(cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
+                              "cuptiActivityFlushAll");
+  if (std::optional<Gap> dropped = buffers_.TakeDropped()) {
+    dropped->sources &= claimed_;
+    if (enabled_) context_.sink.Report(*dropped, RecordSink::Loss::kOfTheMoment);
+  }
+  return status;
+}
+
+// A running kernel holds back every buffer after its own. Letting them go costs it its times, so
+// that is done only once records are being lost anyway, or nobody wants them.
+void ActivityProducer::RelieveBuffers() {
+  if (!buffers_.AtLimit() || !Flush(false).ok() || !buffers_.AtLimit()) return;
+  const bool stalled = ClockNs(CLOCK_MONOTONIC) - buffers_.last_return_steady_ns() > kStallNs;
+  if (enabled_ && !stalled && buffers_.CanDecline()) return;
+  if (enabled_) context_.sink.Report(ForcedByCap(), RecordSink::Loss::kLasting);
+  std::ignore = Flush(true);
+}
+
+void ActivityProducer::Poll(bool flush) {
+  if (!cupti_.attached()) return;
+  if (um_awaits_cuda_ && cuda_started_) StartUnifiedMemory();
+  RelieveBuffers();
+  if (!flush || !enabled_) return;
+  LearnDevices();
+  const Status flushed = Flush(false);
+  if (flushed.ok()) return;
+  context_.sink.Report(GapFrom(flushed, kCuptiSources, CoverageState::kPartial),
+                       RecordSink::Loss::kOfTheMoment);
+}
+
+Result<bool> ActivityProducer::FlushUpTo(const Edge& edge) {
+  // Unified Memory events arrive with the flush after their kernel's end. With managed memory a
+  // flush takes 10 ms or more, so it is repeated only if GPU work ended during it.
+  for (int flushes = 1;; ++flushes) {
+    const std::int64_t began_ns = context_.clock.TraceNs();
+    if (Status flushed = Flush(false); !flushed.ok()) return flushed;
+    if (buffers_.OldestLoan().value_or(INT64_MAX) <= edge.at.steady_ns) return false;
+    // All that was launched before the edge had ended by the end of the first.
+    if (flushes == 2 || !choice_.um || buffers_.LatestGpuEnd() < began_ns) return true;
+  }
+}
+
+void ActivityProducer::DescribeDevices(const Edge& edge, std::vector<Gap>& gaps) const {
+  if (devices_.empty()) {
+    gaps.push_back({kCuptiSources, CoverageState::kComplete,
+                    "CUDA was not initialized: the program made no CUDA call, or found no GPU."});
+  }
+  if ((edge.claimed & kUmSources) == 0) return;
+  for (const Gap& gap : UnifiedMemoryLimits(devices_)) gaps.push_back(gap);
+  if (um_awaits_cuda_ && !devices_.empty()) {
+    gaps.push_back({kUmSources, CoverageState::kUnavailable,
+                    "CUPTI did not announce that CUDA had started, so the Unified Memory counters "
+                    "were never enabled.",
+                    "Call cudaFree(nullptr) before Start."});
+  }
+}
+
+// Work in a dead context never ends. If no call has shown that, the driver is asked now and then.
+int ActivityProducer::DeadContextError(const Edge& edge, bool work_pending) {
+  if (facts_.context_error != 0 || !work_pending) return facts_.context_error;
+  const std::int64_t now_ns = ClockNs(CLOCK_MONOTONIC);
+  const bool due = now_ns - std::max(edge.at.steady_ns, last_probe_steady_ns_) > kProbePeriodNs;
+  if (!due && !edge.last_call) return 0;
+  last_probe_steady_ns_ = now_ns;
+  const Driver& driver = cupti_.driver();
+  const int result = driver.InEachContext(nullptr, [&] {
+    int least = 0;
+    int greatest = 0;
+    return driver.Call("cuCtxGetStreamPriorityRange", &least, &greatest);
+  });
+  if (EndsContext(result)) facts_.context_error = result;
+  return facts_.context_error;
+}
+
+void ActivityProducer::GiveUpOnDeadContext(int error, const Edge& edge, bool delivered,
+                                           Settlement& settlement) {
+  settlement.status = {StatusCode::kFailedPrecondition,
+                       "A CUDA context died of " + cupti_.driver().ErrorName(error) +
+                           ". The work that it had not finished is left out, since it may never "
+                           "have run.",
+                       "Fix that GPU error; compute-sanitizer can show where it happens."};
+  Gap gap = GapFrom(settlement.status, kGpuWork | kUmSources, CoverageState::kPartial);
+  if (!delivered && edge.alone) {
+    buffers_.DropUntimedWork(true);
+    delivered = Flush(true).ok();
+    // The reader takes a count on the kernels alone as the reason for launches without a record.
+    Gap kernels = GapFrom(settlement.status, Bit(Source::kKernels), CoverageState::kPartial);
+    kernels.records = buffers_.DropUntimedWork(false);
+    settlement.gaps.push_back(kernels);
+    gap.sources &= ~kernels.sources;
+  }
+  if (!delivered) gap.sources |= settlement.confirmed;
+  settlement.gaps.push_back(gap);
+}
+
+Settlement ActivityProducer::Settle(const Edge& edge) {
+  Settlement settlement;
+  LearnDevices();
+  DescribeDevices(edge, settlement.gaps);
+  const Result<bool> delivered = FlushUpTo(edge);
+  if (!delivered.ok()) {
+    settlement.status = delivered.status();
+    return settlement;
+  }
+  settlement.confirmed = claimed_;
+  if (const int error = DeadContextError(edge, !*delivered)) {
+    GiveUpOnDeadContext(error, edge, *delivered, settlement);
+  } else if (!*delivered && !edge.last_call) {
+    settlement.pending = true;
+  } else if (!*delivered) {
+    // A forced flush would cost the other windows the times of their running work.
+    settlement.forced = edge.alone && Flush(true).ok();
+    if (!settlement.forced) settlement.gaps.push_back(HeldBack(claimed_));
+  }
+  return settlement;
+}
+
+void ActivityProducer::Disable() {
+  enabled_ = false;
+  um_awaits_cuda_ = false;
+  buffers_.Discard();
+  if (cupti_.attached() && cupti_.Health().ok()) kinds_.Disable();
+}
+
+void ActivityProducer::Detach() {
+  // Disabling the counters takes two seconds, unless there has been managed memory to watch.
+  std::optional<ManagedByte> byte;
+  if (kinds_.counting_unified_memory()) byte.emplace(cupti_.driver());
+  kinds_.DisableForGood();
+  std::ignore = Flush(true);
+  buffers_.WriteOff();
 }
 
 }  // namespace gpuprof::impl

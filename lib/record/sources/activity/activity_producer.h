@@ -1,81 +1,67 @@
-// The recorder's one door to CUPTI.
+// Produces what CUPTI's activity records bring: GPU work, allocations and the Unified Memory
+// counters; and calls and NVTX ranges, where they come by no cheaper way.
 #pragma once
 
-#include <gpuprof/status.h>
-
+#include <atomic>
 #include <cstdint>
-#include <ctime>
-#include <memory>
-#include <set>
-#include <string>
+#include <functional>
 #include <vector>
 
-#include "lib/format/chunk_builder.h"
-#include "lib/record/cupti/driver.h"
-#include "lib/record/sources/settings.h"
+#include "lib/record/cupti/client.h"
+#include "lib/record/sources/activity/activity_buffers.h"
+#include "lib/record/sources/activity/activity_kinds.h"
+#include "lib/record/sources/producer.h"
 
 namespace gpuprof::impl {
 
-// Called on CUPTI's threads and the application's.
-class TracerListener {
+// It goes after the calls' producer, which decides how calls are recorded.
+class ActivityProducer final : public Producer, private CuptiListener {
  public:
-  virtual ~TracerListener() = default;
-  virtual void OnChunk(EncodedChunk chunk) = 0;
-  virtual void OnGap(const Gap& gap) = 0;
-  virtual void OnThreadName(const ThreadInfo& thread) = 0;
-  // From inside cuInit, and inside each call that makes a context.
-  virtual void OnCudaStarting() = 0;
-  // From inside cudaProfilerStart and cudaProfilerStop.
-  virtual void OnProfilerApi(bool start) = 0;
-};
+  // `on_cuda_starting` is called from inside cuInit, and inside each call that makes a context.
+  ActivityProducer(const ProducerContext& context, CuptiClient& cupti, CudaFacts& facts,
+                   LabelBook& labels, std::function<void()> on_cuda_starting);
 
-// Any method may block for as long as CUPTI does, and all but those marked belong to one thread.
-class Tracer {
- public:
-  struct Description {
-    std::string driver_version, driver_path, cupti_version, cupti_path;
-    clockid_t clock = CLOCK_REALTIME;  // the one that CUPTI's times are on
-  };
+  Status Attach(const Settings& settings) override { return cupti_.Attach(settings.cupti_path); }
+  Result<Claim> Enable(const Settings& settings) override;
+  void Poll(bool flush) override;
+  Settlement Settle(const Edge& edge) override;
+  void HandOver() override { buffers_.HandOver(); }
+  void Disable() override;
+  void Detach() override;
 
-  // Finds and loads the driver and CUPTI, and claims neither. The Tracer is never destroyed, and at
-  // most one may be made.
-  static Result<Tracer*> Load(const std::string& cupti_path, TracerListener& listener);
-  // What Load would choose.
-  static Result<Description> Choose(const Driver& driver, const std::string& cupti_path);
+ private:
+  Status OnAttach() override;
+  void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) noexcept override;
 
-  virtual ~Tracer() = default;
+  [[nodiscard]] Sources SourcesFor(const Settings::Choice& choice) const;
+  Status StartKeeping(const Settings& settings);
+  void StartUnifiedMemory();
+  void LearnDevices();
+  void DescribeDevices(const Edge& edge, std::vector<Gap>& gaps) const;
+  // A forced flush hands over running kernels without an end time, and never sends them again.
+  Status Flush(bool forced);
+  // Returns whether all work that was launched before the edge has been delivered.
+  Result<bool> FlushUpTo(const Edge& edge);
+  void RelieveBuffers();
+  int DeadContextError(const Edge& edge, bool work_pending);
+  void GiveUpOnDeadContext(int error, const Edge& edge, bool delivered, Settlement& settlement);
 
-  // Claims CUPTI, unless this has already. Does not initialize CUDA.
-  virtual Status Attach() = 0;
-  // Synchronizes every context, and gives CUPTI up.
-  virtual Status Detach() = 0;
-  [[nodiscard]] virtual bool attached() const = 0;
-  [[nodiscard]] virtual const Description& description() const = 0;
-  [[nodiscard]] virtual const Driver& driver() const = 0;  // any thread
+  const ProducerContext context_;
+  CuptiClient& cupti_;
+  CudaFacts& facts_;
+  const std::function<void()> on_cuda_starting_;
+  ActivityKinds kinds_;
+  ActivityBuffers buffers_;
 
-  // Undoes itself on failure.
-  virtual Status Enable(const TraceSettings& settings) = 0;
-  // Kernels, copies and memsets go on making records. Switching them off while other threads launch
-  // strands records and loses later ones, and leaves a launch no cheaper.
-  virtual void Disable() = 0;
-  // CUDA must be initialized. The counters stay on, since turning them off can take two seconds.
-  // Returns the gaps for those that cannot be had.
-  virtual std::vector<Gap> EnableUnifiedMemory() = 0;
-  // From here until the next Enable, records are thrown away.
-  virtual void Discard() = 0;
-
-  // A forced flush hands over running kernels without an end time and never sends them again.
-  virtual Status Flush(bool forced) = 0;
-  // Hands the rows so far to the listener. Any thread.
-  virtual void Cut() = 0;
-  // All work launched before a mark has been delivered once Delivered(mark). Any thread.
-  [[nodiscard]] virtual std::uint64_t Mark() const = 0;
-  [[nodiscard]] virtual bool Delivered(std::uint64_t mark) const = 0;
-
-  // What the records have shown.
-  [[nodiscard]] virtual std::int64_t LatestGpuEnd() const = 0;
-  [[nodiscard]] virtual bool SawGraphs() const = 0;
-  [[nodiscard]] virtual std::set<std::uint32_t> CudaThreads() const = 0;
+  bool enabled_ = false;
+  Settings::Choice choice_;  // enough for every window that is open or settling
+  Sources claimed_ = 0;      // by any of them
+  std::vector<DeviceFacts> devices_;
+  std::vector<Gap> um_gaps_;
+  std::int64_t last_probe_steady_ns_ = 0;
+  // The counters cannot be enabled before cuInit, and must be before the first fault.
+  std::atomic<bool> um_awaits_cuda_{false};
+  std::atomic<bool> cuda_started_{false};
 };
 
 }  // namespace gpuprof::impl

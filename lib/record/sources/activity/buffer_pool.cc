@@ -7,57 +7,69 @@
 
 namespace gpuprof::impl {
 namespace {
-constexpr std::size_t kMaxLent = 1024;
-constexpr std::size_t kMaxFree = 16;
+constexpr std::size_t kMaxFree = 8;
 }  // namespace
 
-std::uint8_t* BufferPool::Lend(bool may_decline) {
-  const std::lock_guard lock(mutex_);
-  if (may_decline && lent_.size() >= kMaxLent) return nullptr;
-  if (free_.empty()) {
-    // Fresh pages are zero, and cost nothing until CUPTI writes to them.
-    void* pages =
-        mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) return nullptr;
-    free_.push_back(static_cast<std::uint8_t*>(pages));
-  }
+BufferPool::~BufferPool() {
+  for (std::uint8_t* buffer : free_) munmap(buffer, kBufferBytes);
+}
+
+std::uint8_t* BufferPool::TakeFree() {
+  const MutexLock lock(mutex_);
+  if (free_.empty()) return nullptr;
   std::uint8_t* buffer = free_.back();
-  lent_[buffer] = ++loans_;
   free_.pop_back();
   return buffer;
 }
 
-bool BufferPool::IsLent(const std::uint8_t* buffer) const {
-  const std::lock_guard lock(mutex_);
-  return lent_.count(buffer) != 0;
+std::uint8_t* BufferPool::Lend(std::int64_t now_steady_ns) {
+  std::uint8_t* buffer = TakeFree();
+  if (buffer == nullptr) {
+    // Fresh pages are zero, and cost nothing until CUPTI writes to them.
+    void* pages =
+        mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return nullptr;
+    buffer = static_cast<std::uint8_t*>(pages);
+  }
+  const MutexLock lock(mutex_);
+  lent_[buffer] = {now_steady_ns};
+  return buffer;
+}
+
+std::optional<std::int64_t> BufferPool::LentAt(const std::uint8_t* buffer) const {
+  const MutexLock lock(mutex_);
+  const auto loan = lent_.find(buffer);
+  return loan == lent_.end() ? std::nullopt : std::optional(loan->second.steady_ns);
 }
 
 void BufferPool::Return(std::uint8_t* buffer, std::size_t used_bytes) {
   // The margin covers a record that CUPTI began and did not count.
   std::memset(buffer, 0, std::min(kBufferBytes, used_bytes + 4096));
-  const std::lock_guard lock(mutex_);
-  lent_.erase(buffer);
-  if (free_.size() < kMaxFree) {
-    free_.push_back(buffer);
-  } else {
-    munmap(buffer, kBufferBytes);
+  {
+    const MutexLock lock(mutex_);
+    lent_.erase(buffer);
+    if (free_.size() < kMaxFree) return free_.push_back(buffer);
   }
+  munmap(buffer, kBufferBytes);
 }
 
-std::uint64_t BufferPool::Mark() const {
-  const std::lock_guard lock(mutex_);
-  return loans_;
+std::optional<std::int64_t> BufferPool::OldestLoan() const {
+  const MutexLock lock(mutex_);
+  std::optional<std::int64_t> oldest;
+  for (const auto& [buffer, loan] : lent_) {
+    if (!loan.written_off) oldest = std::min(oldest.value_or(INT64_MAX), loan.steady_ns);
+  }
+  return oldest;
 }
 
-bool BufferPool::AllBack(std::uint64_t mark) const {
-  const std::lock_guard lock(mutex_);
-  return std::none_of(lent_.begin(), lent_.end(),
-                      [&](const auto& loan) { return loan.second <= mark; });
+std::uint64_t BufferPool::LentBytes() const {
+  const MutexLock lock(mutex_);
+  return kBufferBytes * lent_.size();
 }
 
 void BufferPool::WriteOff() {
-  const std::lock_guard lock(mutex_);
-  for (auto& loan : lent_) loan.second = UINT64_MAX;
+  const MutexLock lock(mutex_);
+  for (auto& [buffer, loan] : lent_) loan.written_off = true;
 }
 
 }  // namespace gpuprof::impl

@@ -48,4 +48,19 @@ Status WatchEarlyManagedMemory(const Driver& driver) {
           "Call Start before the first managed allocation."};
 }
 
+ManagedByte::ManagedByte(const Driver& driver) : driver_(driver) {
+  driver.InEachContext(nullptr, [&] {
+    if (driver.Call("cuMemAllocManaged", &address_, std::size_t{1}, CU_MEM_ATTACH_GLOBAL) != 0)
+      return 0;
+    context_ = driver.CurrentContext();
+    return 1;  // which ends the search
+  });
+}
+
+ManagedByte::~ManagedByte() {
+  if (context_ == nullptr || driver_.Call("cuCtxSetCurrent", context_) != CUDA_SUCCESS) return;
+  driver_.Call("cuMemFree_v2", address_);
+  driver_.Call("cuCtxSetCurrent", CUcontext{});
+}
+
 }  // namespace gpuprof::impl

@@ -14,4 +14,19 @@ namespace gpuprof::impl {
 // since freeing would synchronize.
 Status WatchEarlyManagedMemory(const Driver& driver);
 
+// One byte of managed memory while it lives, if the process has a primary context. Its end
+// synchronizes that context.
+class ManagedByte {
+ public:
+  explicit ManagedByte(const Driver& driver);
+  ManagedByte(const ManagedByte&) = delete;
+  ManagedByte& operator=(const ManagedByte&) = delete;
+  ~ManagedByte();
+
+ private:
+  const Driver& driver_;
+  void* context_ = nullptr;
+  unsigned long long address_ = 0;
+};
+
 }  // namespace gpuprof::impl

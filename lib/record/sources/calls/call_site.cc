@@ -9,7 +9,7 @@ namespace gpuprof::impl {
 std::vector<std::uint64_t> CallersOf(const ModuleInfo& driver, const ModuleInfo& cupti,
                                      int skipped) {
   struct Stack {
-    std::array<std::uint64_t, 20> frames;
+    std::array<std::uint64_t, 24> frames;
     std::size_t size = 0;
   } stack;
   _Unwind_Backtrace(

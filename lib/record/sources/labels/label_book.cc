@@ -1,78 +1,107 @@
 #include "lib/record/sources/labels/label_book.h"
 
-#include <gpuprof/range.h>
-#include <pthread.h>
-
+#include <algorithm>
 #include <utility>
 
-#include "lib/base/guard.h"
 #include "lib/record/host/clock.h"
-#include "lib/record/session/bridge.h"
 
-namespace gpuprof {
-namespace impl {
+namespace gpuprof::impl {
 namespace {
-constexpr std::size_t kMaxLabels = 1 << 16;
 constexpr std::size_t kMaxLabelBytes = 1024;
+constexpr std::size_t kMaxNews = 4 * LabelBook::kMaxLabels;
 }  // namespace
 
-Labels& Labels::Get() {
-  static Labels* const labels = [] {
-    const auto unlock = [] { Get().mutex_.unlock(); };
-    pthread_atfork([] { Get().mutex_.lock(); }, unlock, unlock);
-    return new Labels;
-  }();
-  return *labels;
+void LabelBook::Remember(const Label& label, std::int64_t ended_steady_ns) {
+  if (!recording_) return;
+  ended_.push_back({label, ended_steady_ns});
+  if (ended_.size() <= kMaxLabels) return;
+  forgotten_until_steady_ns_ = ended_.front().ended_steady_ns;
+  ended_.pop_front();
 }
 
-void Labels::Name(std::uint64_t address, std::uint64_t bytes, std::string_view label) {
-  const Label fresh{address, bytes, std::string(label.substr(0, kMaxLabelBytes)),
-                    ClockNs(CLOCK_REALTIME)};
-  const std::lock_guard lock(mutex_);
-  // Labels that it covers only in part stay; the reader lets the newest win.
-  for (auto old = standing_.lower_bound(address);
-       old != standing_.end() && old->first - address < bytes;) {
-    old =
-        old->second.bytes <= bytes - (old->first - address) ? standing_.erase(old) : std::next(old);
+void LabelBook::Keep(Label label) {
+  if (standing_.size() >= kMaxLabels) {
+    dropped_begin_ = std::min(dropped_begin_, label.address);
+    dropped_end_ = std::max(dropped_end_, label.end());
+    return;
   }
-  if (!label.empty() && standing_.size() < kMaxLabels) standing_.emplace(address, fresh);
-  if (recording_ && unwritten_.size() < 4 * kMaxLabels) unwritten_.push_back(fresh);
-  overflowed_ |= standing_.size() >= kMaxLabels || unwritten_.size() >= 4 * kMaxLabels;
+  longest_ = std::max(longest_, label.bytes);
+  standing_.emplace(label.address, std::move(label));
 }
 
-void Labels::SetRecording(bool on) {
-  const std::lock_guard lock(mutex_);
+// A label that a newer name covers in part stays whole, and the reader lets the newest win. A
+// removal is not kept, so it must cut the label down, or that would come back in the next window.
+void LabelBook::EndLabelsUnder(const Label& newer) {
+  const bool cuts = newer.text.empty();
+  const std::uint64_t reach = cuts ? std::min(longest_, newer.address) : 0;
+  std::vector<Label> rests;
+  for (auto entry = standing_.lower_bound(newer.address - reach);
+       entry != standing_.end() && entry->first < newer.end();) {
+    const Label& old = entry->second;
+    const bool ends = cuts ? old.end() > newer.address : old.end() <= newer.end();
+    if (!ends || old.steady_ns > newer.steady_ns) {
+      ++entry;
+      continue;
+    }
+    if (old.address < newer.address)
+      rests.push_back({old.address, newer.address - old.address, old.text, old.steady_ns});
+    if (old.end() > newer.end())
+      rests.push_back({newer.end(), old.end() - newer.end(), old.text, old.steady_ns});
+    Remember(old, newer.steady_ns);
+    if (cuts) Remember(newer, newer.steady_ns);
+    entry = standing_.erase(entry);
+  }
+  for (Label& rest : rests) Keep(std::move(rest));
+}
+
+void LabelBook::Name(std::uint64_t address, std::uint64_t bytes, std::string_view text) {
+  Label label{address, std::min(bytes, UINT64_MAX - address),
+              std::string(text.substr(0, kMaxLabelBytes))};
+  const MutexLock lock(mutex_);
+  label.steady_ns = ClockNs(CLOCK_MONOTONIC);
+  EndLabelsUnder(label);
+  if (label.address <= dropped_begin_ && dropped_end_ <= label.end()) {
+    dropped_begin_ = UINT64_MAX;
+    dropped_end_ = 0;
+  }
+  if (recording_ && news_.labels.size() < kMaxNews) {
+    news_.labels.push_back(label);
+  } else if (recording_) {
+    news_.some_left_out = true;
+  }
+  if (!text.empty()) Keep(std::move(label));
+}
+
+void LabelBook::NoteAllocation(std::uint64_t address, std::uint64_t bytes, std::int64_t steady_ns) {
+  const MutexLock lock(mutex_);
+  EndLabelsUnder({address, std::min(bytes, UINT64_MAX - address), "", steady_ns});
+}
+
+void LabelBook::SetRecording(bool on) {
+  const MutexLock lock(mutex_);
   recording_ = on;
-  if (!on) unwritten_.clear();
+  if (on) return;
+  news_ = {};
+  ended_.clear();
 }
 
-void Labels::RepeatAll() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [address, label] : standing_) unwritten_.push_back(label);
-}
-
-bool Labels::Write(ChunkBuilder& chunks, std::int64_t wall_minus_clock_ns) {
-  std::unique_lock lock(mutex_);
-  const std::vector<Label> labels = std::exchange(unwritten_, {});
-  const bool overflowed = std::exchange(overflowed_, false);
-  lock.unlock();
-  for (const Label& label : labels) {
-    Shape shape;
-    shape.name = chunks.Name(label.text);
-    const std::int64_t time = label.wall_ns - wall_minus_clock_ns;
-    chunks.Add(Kind::kLabel, shape, {time, time, 0, label.address, label.bytes});
+void LabelBook::RepeatSince(std::int64_t steady_ns) {
+  const MutexLock lock(mutex_);
+  for (const auto& [address, label] : standing_) news_.labels.push_back(label);
+  for (const EndedLabel& ended : ended_) {
+    if (ended.ended_steady_ns >= steady_ns) news_.labels.push_back(ended.label);
   }
-  return overflowed;
+  news_.some_left_out |= forgotten_until_steady_ns_ >= steady_ns;
 }
 
-}  // namespace impl
-
-void NameMemory(const void* ptr, std::size_t bytes, std::string_view label) noexcept {
-  if (ptr == nullptr || bytes == 0) return;
-  impl::Quietly([&] {
-    impl::Labels::Get().Name(reinterpret_cast<std::uintptr_t>(ptr), bytes, label);
-    impl::ShareLabel(ptr, bytes, label);
-  });
+LabelBook::News LabelBook::TakeNews() {
+  const MutexLock lock(mutex_);
+  return std::exchange(news_, {});
 }
 
-}  // namespace gpuprof
+bool LabelBook::Incomplete() const {
+  const MutexLock lock(mutex_);
+  return dropped_begin_ < dropped_end_;
+}
+
+}  // namespace gpuprof::impl

@@ -1,13 +1,12 @@
-// Each thread's log of range events. A thread appends without a lock, and one reader drains them
-// all.
+// The threads' logs of ranges that begin and end.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "lib/format/range_table.h"
 #include "lib/record/host/clock.h"
+#include "lib/record/host/thread_logs.h"
 
 namespace gpuprof::impl {
 
@@ -20,20 +19,30 @@ struct RangeSpec {
   std::uint64_t parent = 0;
 };
 
-// Returns the range's id, which is below 2^60; or 0 if the logs are full.
-std::uint64_t LogRangeBegin(const RangeSpec& range) noexcept;
-void LogRangeEnd(std::uint64_t id) noexcept;
+// Begin and End are thread-safe, and take no lock.
+class RangeLog {
+ public:
+  static constexpr int kIdBits = 60;
 
-// `wake` is called, on the thread that logs, when it is time to drain.
-void SetRangeLogWaker(void (*wake)());
+  explicit RangeLog(const Clock& clock) : clock_(clock) {}
 
-struct RangeLogNews {
-  std::uint64_t lost = 0;
-  std::vector<ThreadInfo> threads;  // that have begun to log
+  // Returns the range's id, or 0 if the logs are full.
+  std::uint64_t Begin(const RangeSpec& range) noexcept;
+  void End(std::uint64_t id) noexcept;
+
+  // Moves the events up to the converter's latest Instant into `table`. For one thread at a time.
+  void Drain(const TickConverter& ticks, ThreadNames& names, RangeTable& table);
+
+  LogBudget& budget() { return logs_.budget(); }
+  void ResetAfterFork() { logs_.ResetAfterFork(); }
+
+ private:
+  struct Counter {
+    std::uint64_t ranges = 0;
+  };
+
+  const Clock& clock_;
+  ThreadLogs<Counter> logs_;
 };
-
-// Moves the events up to `until_ticks` into `table`. For one thread at a time.
-RangeLogNews DrainRangeLogs(std::int64_t until_ticks, const TickConverter& clock,
-                            RangeTable& table);
 
 }  // namespace gpuprof::impl

@@ -1,0 +1,34 @@
+#include <gpuprof/range.h>
+
+#include "lib/base/guard.h"
+#include "lib/record/session/runtime.h"
+
+namespace gpuprof {
+
+using impl::Runtime;
+
+std::uint64_t internal::BeginRange(std::string_view name, const std::int64_t* number,
+                                   std::uint64_t parent) noexcept {
+  impl::RangeSpec range{name, {}};
+  range.parent = parent & impl::RangeRouter::kLogIdMask;
+  if (number != nullptr) {
+    range.flags = impl::kRangeNumbered;
+    range.number = *number;
+  }
+  std::uint64_t id = 0;
+  impl::Quietly([&] { id = Runtime::Get().ranges().Begin(range); });
+  return id;
+}
+
+void internal::EndRange(std::uint64_t id) noexcept { Runtime::Get().ranges().End(id); }
+
+void NameMemory(const void* ptr, std::size_t bytes, std::string_view label) noexcept {
+  if (ptr == nullptr || bytes == 0) return;
+  impl::Quietly([&] {
+    const impl::Bridge* injected = Runtime::Get().bridges().Injected();
+    const impl::Bridge& recorder = injected != nullptr ? *injected : impl::OwnBridge();
+    recorder.name_memory(ptr, bytes, label.data(), label.size());
+  });
+}
+
+}  // namespace gpuprof

@@ -1,0 +1,104 @@
+#include "lib/record/session/detach.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/cleanup/cleanup.h"
+#include "lib/record/host/process.h"
+
+namespace gpuprof::impl {
+namespace {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+
+Status Refusal(const std::string& why, const char* remedy) {
+  return {StatusCode::kFailedPrecondition, "Detach refused: " + why, remedy};
+}
+
+Status CaptureIsOpen() {
+  return Refusal("a stream is being captured, and synchronizing would invalidate that.",
+                 "End the capture first.");
+}
+
+// On the control thread. Graphs have survived cuptiFinalize when they were replayed before and
+// after it, but a replay during it has never been tried.
+Status CheckSafe(const Pipeline& pipeline, std::uint32_t caller,
+                 const std::function<bool()>& any_session) {
+  if (any_session()) return Refusal("a Session is open.", "Stop every Session first.");
+  if (pipeline.controller.AnyWindowLive())
+    return Refusal("a Session is still waiting for its work.", "Try again later.");
+  std::optional<std::uint32_t> replaying;
+  pipeline.facts.graph_replaying_threads.ForEach([&](std::uint32_t thread) {
+    if (thread != caller && ThreadIsAlive(thread)) replaying = thread;
+  });
+  if (!replaying) return {};
+  return Refusal("thread " + std::to_string(*replaying) +
+                     " has replayed CUDA graphs and is still alive, and a replay during "
+                     "cuptiFinalize is not known to be safe.",
+                 "Detach from that thread, or join it first.");
+}
+
+// cuptiFinalize would wait for the GPU too, but without a limit and holding up every launch. This
+// waits on a thread of its own, which can be left behind.
+Status AwaitIdleGpu(Pipeline& pipeline, void* callers_context, Deadline deadline) {
+  CudaFacts& facts = pipeline.facts;
+  facts.synchronizing = true;
+  const absl::Cleanup done = [&] { facts.synchronizing = false; };
+  if (facts.open_captures > 0) return CaptureIsOpen();
+
+  const Driver& driver = pipeline.cupti.driver();
+  const auto spawn = [](std::function<void()> task) { Spawn("gpuprof-sync", std::move(task)); };
+  const std::optional<Status> idle = RunUntil(deadline, spawn, [&driver, &facts, callers_context] {
+    const int result = driver.InEachContext(callers_context, [&] {
+      // Once the caller has given up, captures may begin again.
+      return facts.synchronizing ? driver.Call("cuCtxSynchronize") : 0;
+    });
+    if (result == 0) return Status();
+    return Refusal(driver.DescribeFailure("cuCtxSynchronize", result), "Fix that GPU error first.");
+  });
+  return idle.value_or(Refusal("GPU work was still running at the deadline.",
+                               "Let it end first, or raise GPUPROF_DEADLINE."));
+}
+
+}  // namespace
+
+Status DetachCupti(Pipeline& pipeline, std::chrono::nanoseconds patience,
+                   const std::function<bool()>& any_session) {
+  const Deadline deadline = After(14s);
+  const auto caller = static_cast<std::uint32_t>(gettid());
+  const auto check = [&pipeline, caller, any_session] {
+    return CheckSafe(pipeline, caller, any_session);
+  };
+  const Result<bool> attached =
+      pipeline.controller.Run("detaching", After(2s), [&pipeline, check]() -> Result<bool> {
+        if (Status safe = check(); !safe.ok() && pipeline.cupti.attached()) return safe;
+        if (Status health = pipeline.cupti.Health(); !health.ok()) return health;
+        return pipeline.cupti.attached();
+      });
+  if (!attached.ok() || !*attached) return attached.status();
+
+  const Deadline work_deadline = After(std::clamp<std::chrono::nanoseconds>(patience, 100ms, 8s));
+  const Status idle =
+      AwaitIdleGpu(pipeline, pipeline.cupti.driver().CurrentContext(), work_deadline);
+  if (!idle.ok()) return idle;
+
+  return pipeline.controller.Run("detaching", deadline, [&pipeline, check, deadline] {
+    // Never after the caller has given up, and gone on to replay graphs.
+    const auto still_safe = [&] {
+      return Passed(deadline - 1s) ? Refusal("CUPTI was too slow.", "Try again later.") : check();
+    };
+    if (!pipeline.cupti.attached()) return Status();
+    if (Status safe = still_safe(); !safe.ok()) return safe;
+    pipeline.controller.DetachProducers();
+    if (Status safe = still_safe(); !safe.ok()) return safe;
+    Status finalized = pipeline.cupti.Finalize();
+    if (!pipeline.cupti.attached()) pipeline.writer.BeginNewStream();
+    return finalized;
+  });
+}
+
+}  // namespace gpuprof::impl

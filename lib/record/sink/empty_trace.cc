@@ -1,0 +1,26 @@
+#include "lib/record/sink/empty_trace.h"
+
+#include "lib/format/frame_writer.h"
+#include "lib/format/storage.h"
+#include "lib/record/host/process.h"
+
+namespace gpuprof::impl {
+
+WindowInfo EmptyWindow(const Status& why) {
+  const bool as_asked = why.code() == StatusCode::kDisabled;
+  WindowInfo window;
+  window.closed = true;
+  window.gaps = {
+      GapFrom(why, kDefaultSources, as_asked ? CoverageState::kOff : CoverageState::kUnavailable)};
+  return window;
+}
+
+Trace EmptyTrace(const Status& why) {
+  FrameWriter frames;
+  const std::uint64_t stream = NewStreamId();
+  return Storage::MakeTrace({Segment::InMemory(frames.Write({stream, 1}, DescribeProcess())),
+                             Segment::InMemory(frames.Write({stream, 2}, EmptyWindow(why)))},
+                            why);
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,14 @@
+// A trace that holds nothing, and says why.
+#pragma once
+
+#include <gpuprof/trace.h>
+
+#include "lib/format/schema.h"
+
+namespace gpuprof::impl {
+
+WindowInfo EmptyWindow(const Status& why);
+// It needs none of the recorder's threads, so a forked child can make one.
+Trace EmptyTrace(const Status& why);
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,210 @@
+#include "lib/record/sources/calls/call_producer.h"
+
+#include <utility>
+
+#include "lib/base/muted_calls.h"
+
+namespace gpuprof::impl {
+namespace {
+
+constexpr CUpti_CallbackId kResources[] = {
+    CUPTI_CBID_RESOURCE_CONTEXT_CREATED,         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+    CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+    CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,  CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+};
+
+// Long enough for a thread that was preempted in a quick call.
+constexpr std::int64_t kWaitForCallsNs = 250'000'000;
+
+Gap LogsWereFull(std::uint64_t lost) {
+  return {kCallSources, CoverageState::kPartial, "Calls came faster than they could be written.",
+          "Record less, with GPUPROF_API=off or GPUPROF_CAPTURE.", lost};
+}
+
+Gap CallbackFailed() {
+  return {kCuptiSources, CoverageState::kPartial,
+          "gpuprof could not follow one of the program's CUDA calls.",
+          "Check that the process has memory to spare, and record again."};
+}
+
+Gap GraphAllocated() {
+  return {Bit(Source::kAllocations), CoverageState::kPartial,
+          "A graph with memory nodes ran, and CUPTI does not report what those allocate and free.",
+          "Read cudaGraphMemAttrUsedMemHigh, or allocate outside the graph."};
+}
+
+Gap StillInCalls(std::uint64_t calls) {
+  return {Bit(Source::kApiCalls) | Bit(Source::kSyncs), CoverageState::kPartial,
+          "Other threads were still inside CUDA calls, which are recorded when they return.",
+          "Let those calls return first.", calls};
+}
+
+}  // namespace
+
+CallProducer::CallProducer(const ProducerContext& context, CuptiClient& cupti, CudaFacts& facts,
+                           std::function<void(bool)> on_profiler_api)
+    : context_(context),
+      cupti_(cupti),
+      facts_(facts),
+      on_profiler_api_(std::move(on_profiler_api)),
+      chunks_([this](EncodedChunk chunk) { context_.sink.Push(std::move(chunk), 0); }) {
+  logs_.budget().wake_reader = [this] { context_.control.Nudge(); };
+  cupti.ListenToCalls(*this);
+}
+
+Status CallProducer::Attach(const Settings& settings) {
+  Status status = cupti_.Attach(settings.cupti_path);
+  // Even after a failure, whose trace should say which libraries were tried.
+  if (!described_) context_.sink.Describe([&](ProcessInfo& process) { cupti_.Describe(process); });
+  described_ |= status.ok();
+  return status;
+}
+
+Status CallProducer::OnAttach() {
+  {
+    const MutexLock lock(mutex_);
+    if (recorder_) {
+      facts_.ForgetAttachment();
+      streams_.clear();
+    } else {
+      facts_.calls = ReadCallTable(cupti_.library());
+      recorder_.emplace(cupti_, context_.clock, facts_, logs_, on_profiler_api_);
+    }
+  }
+  recorder_->OnAttach();
+  for (const CallType type : {kRuntimeCall, kDriverCall})
+    callback_on_[type].assign(facts_.calls[type].size(), false);
+  for (const CUpti_CallbackId id : kResources) {
+    if (Status enabled = cupti_.EnableResourceCallback(id); !enabled.ok()) return enabled;
+  }
+  return Trace(ApiTracing::kOff);
+}
+
+bool CallProducer::Wanted(const CallInfo& call, ApiTracing api) const {
+  if (WatchedAlways(call.role)) return true;
+  if (call.name.empty() || api == ApiTracing::kOff) return false;
+  if (!facts_.calls_by_callback) return call.role != CallRole::kNone || call.takes_call_site;
+  return !call.muted || api == ApiTracing::kAll;
+}
+
+Status CallProducer::Trace(ApiTracing api) {
+  using Mode = CallRecorder::Mode;
+  const Mode tracing = facts_.calls_by_callback ? Mode::kRecord : Mode::kDescribe;
+  recorder_->SetMode(Mode::kWatch);
+  api_ = api;
+  facts_.first_noted_launch = 0;
+  if (!cupti_.Health().ok()) return cupti_.Health();
+  for (const CallType type : {kRuntimeCall, kDriverCall}) {
+    for (CUpti_CallbackId id = 0; id < facts_.calls[type].size(); ++id) {
+      const bool wanted = Wanted(facts_.calls[type][id], api);
+      if (wanted == callback_on_[type][id]) continue;
+      if (Status set = cupti_.EnableCallback(type, id, wanted); !set.ok()) return set;
+      callback_on_[type][id] = wanted;
+    }
+  }
+  // Only now, so that no driver call is taken for the outermost while its runtime call is unseen.
+  tracing_since_ticks_ = context_.clock.Ticks();
+  if (api != ApiTracing::kOff) recorder_->SetMode(tracing);
+  return {};
+}
+
+Result<Claim> CallProducer::Enable(const Settings& settings) {
+  if (!std::exchange(enabled_, true)) {
+    facts_.context_error = 0;
+    // Earlier releases have not been shown to give GPU work an id without their records of calls.
+    facts_.calls_by_callback =
+        cupti_.library().version >= kCupti12_8 && !facts_.callback_ids_failed;
+  }
+  // A window that is settling may still be waiting for calls.
+  const ApiTracing api = settings.choice.api;
+  if (api != api_ && api != ApiTracing::kOff) {
+    if (Status traced = Trace(api); !traced.ok()) return traced;
+  }
+  Claim claim;
+  if (api == ApiTracing::kOff) {
+    claim.gaps.push_back({kCallSources, CoverageState::kOff,
+                          "Only GPU work was traced, without the calls that launched it.",
+                          RowOf(Source::kApiCalls).turn_on});
+  } else if (facts_.calls_by_callback) {
+    claim.sources = kCallSources;
+  }
+  if (api == ApiTracing::kDefault)
+    claim.muted_calls.assign(std::begin(kMutedCalls), std::end(kMutedCalls));
+  return claim;
+}
+
+// The latest streams are kept. A question about one that is not is answered with a note.
+void CallProducer::LearnStreams() {
+  constexpr std::size_t kMaxStreams = 4096;
+  bool changed = false;
+  for (const StreamInfo& stream : rows_.TakeStreams())
+    changed |= streams_.emplace(stream.id, stream).second;
+  if (!changed) return;
+  for (auto oldest = streams_.begin(); streams_.size() > kMaxStreams && oldest != streams_.end();)
+    oldest = oldest->second.is_default ? std::next(oldest) : streams_.erase(oldest);
+  while (streams_.size() > kMaxStreams) streams_.erase(std::next(streams_.begin()));
+  std::vector<StreamInfo> streams;
+  streams.reserve(streams_.size());
+  for (const auto& [id, stream] : streams_) streams.push_back(stream);
+  context_.sink.Describe([&](ProcessInfo& process) { process.streams = std::move(streams); });
+}
+
+void CallProducer::Drain() {
+  if (!recorder_) return;
+  const TickConverter ticks = context_.clock.Calibrate();
+  chunks_.set_max_rows(context_.sink.max_chunk_rows());
+  logs_.Drain(context_.threads,
+              [&ticks, rows = &rows_](const CallLogs::Thread& thread, std::string_view events) {
+                return rows->Read(events, thread.info.id, ticks);
+              });
+  LearnStreams();
+  if (const std::string failure = rows_.TakeFailure(); !failure.empty())
+    context_.sink.Mention(failure);
+  if (const std::uint64_t lost = logs_.budget().lost.exchange(0))
+    context_.sink.Report(LogsWereFull(lost), RecordSink::Loss::kOfTheMoment);
+  if (facts_.graph_allocated.exchange(false))
+    context_.sink.Report(GraphAllocated(), RecordSink::Loss::kOfTheMoment);
+  if (recorder_->TakeFailure()) context_.sink.Report(CallbackFailed(), RecordSink::Loss::kLasting);
+}
+
+void CallProducer::Poll(bool /*flush*/) {
+  const MutexLock lock(mutex_);
+  Drain();
+}
+
+std::uint64_t CallProducer::CallsUnderWay(const Edge& edge) {
+  std::uint64_t calls = 0;
+  const MutexLock lock(mutex_);
+  logs_.ForEach(context_.threads, [&](const CallLogs::Thread& thread) {
+    const std::int64_t since = thread.state.busy_since_ticks;
+    if (since >= tracing_since_ticks_ && since <= edge.at.ticks && !thread.exited) ++calls;
+  });
+  return calls;
+}
+
+Settlement CallProducer::Settle(const Edge& edge) {
+  Settlement settlement;
+  if (!facts_.calls_by_callback || (edge.claimed & kCallSources) == 0) return settlement;
+  // If CUPTI has shut itself down, the activity's producer says so.
+  if (cupti_.Health().ok()) settlement.confirmed = kCallSources;
+  const std::uint64_t calls = CallsUnderWay(edge);
+  if (calls == 0) return settlement;
+  const bool out_of_time = ClockNs(CLOCK_MONOTONIC) - edge.at.steady_ns > kWaitForCallsNs;
+  settlement.pending = !edge.last_call && !out_of_time;
+  settlement.gaps.push_back(StillInCalls(calls));
+  return settlement;
+}
+
+void CallProducer::HandOver() {
+  const MutexLock lock(mutex_);
+  Drain();
+  chunks_.Cut();
+}
+
+void CallProducer::Disable() {
+  enabled_ = false;
+  if (cupti_.attached() && api_ != ApiTracing::kOff) std::ignore = Trace(ApiTracing::kOff);
+}
+
+}  // namespace gpuprof::impl

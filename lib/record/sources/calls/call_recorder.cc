@@ -1,0 +1,258 @@
+#include "lib/record/sources/calls/call_recorder.h"
+
+#include <new>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "lib/format/modules.h"
+#include "lib/record/sources/calls/call_site.h"
+#include "lib/record/sources/facts/device_launches.h"
+
+namespace gpuprof::impl {
+namespace {
+
+constexpr int kHostToHost = 0;  // cudaMemcpyHostToHost
+
+// The few calls that return something else than an error code return no less than an int.
+int ResultOf(const CUpti_CallbackData& call) {
+  const void* value = call.functionReturnValue;
+  return value == nullptr ? 0 : *static_cast<const int*>(value);
+}
+
+void Append(EventLog& log, const CallEvent& event) {
+  char* out = log.Reserve(sizeof event);
+  if (out == nullptr) return;
+  new (out) CallEvent(event);
+  log.Commit(sizeof event);
+}
+
+CUstream StreamParameter(const CallInfo& info, const CUpti_CallbackData& call) {
+  if (info.role == CallRole::kLaunchEx) return Parameter<const CUlaunchConfig*>(call, 0)->hStream;
+  if (info.stream_word == CallInfo::kDefaultStream) return nullptr;
+  return Parameter<CUstream>(call, info.stream_word);
+}
+
+}  // namespace
+
+CallRecorder::CallRecorder(const CuptiClient& client, const Clock& clock, CudaFacts& facts,
+                           CallLogs& logs, std::function<void(bool)> on_profiler_api)
+    : cupti_(client.library()),
+      clock_(clock),
+      facts_(facts),
+      logs_(logs),
+      on_profiler_api_(std::move(on_profiler_api)),
+      driver_module_(ModuleAt(client.driver().Symbol("cuInit"))),
+      cupti_module_(ModuleAt(reinterpret_cast<const void*>(cupti_.GetVersion))),
+      queries_{client.driver()} {}
+
+void CallRecorder::OnAttach() {
+  kernels_.OnAttach(queries_.driver.Initialized());
+  streams_.ForgetAnswers();
+}
+
+void CallRecorder::SetMode(Mode mode) {
+  ++epoch_;
+  mode_ = mode;
+}
+
+void CallRecorder::OnCall(CallType type, CUpti_CallbackId id,
+                          const CUpti_CallbackData& call) noexcept {
+  const CallInfo* info = FindCall(facts_.calls, type, id);
+  Thread* thread = logs_.Own();
+  if (info == nullptr || thread == nullptr || thread->state.asking_driver) return;
+  const CallEvent::Type event_type =
+      type == kRuntimeCall ? CallEvent::kRuntime : CallEvent::kDriver;
+  const bool recording = mode() == Mode::kRecord;
+  const bool finished = Quietly([&] {
+    if (call.callbackSite == CUPTI_API_ENTER) {
+      if (info->takes_call_site && mode() != Mode::kWatch) LogCallSite(*thread, type, call);
+      if (recording) BeginCall(*thread, event_type, id, *info, call);
+      if (info->role != CallRole::kNone) EnterRole(*thread, *info, call);
+    } else {
+      if (info->role != CallRole::kNone) ExitRole(*thread, *info, call);
+      if (recording) EndCall(*thread, event_type, id, *info, call);
+    }
+  });
+  if (!finished) failed_ = true;
+}
+
+void CallRecorder::BeginCall(Thread& thread, CallEvent::Type type, CUpti_CallbackId id,
+                             const CallInfo& info, const CUpti_CallbackData& call) {
+  CallState& state = thread.state;
+  const std::uint32_t epoch = epoch_.load(std::memory_order_relaxed);
+  if (std::exchange(state.epoch, epoch) != epoch) state.depth = 0;
+  if (state.depth > 0 && state.innermost().event.correlation == call.correlationId) return;
+  if (state.depth + 1 == state.open.size()) {
+    failed_ = true;
+    return;
+  }
+  const bool on_host = info.has_copy_kind && Parameter<int>(call, 3) == kHostToHost;
+  const auto flags = static_cast<std::uint8_t>(on_host ? kNoWorkDue : 0U);
+  const std::int64_t now = clock_.Ticks();
+  state.open[++state.depth] = {
+      {now, 0, call.correlationId, 0, 0, static_cast<std::uint16_t>(id), type, flags}};
+  if (state.depth == 1) state.busy_since_ticks.store(now, std::memory_order_relaxed);
+}
+
+void CallRecorder::EndCall(Thread& thread, CallEvent::Type type, CUpti_CallbackId id,
+                           const CallInfo& info, const CUpti_CallbackData& call) {
+  CallState& state = thread.state;
+  CallEvent& event = state.innermost().event;
+  const bool is_its_exit =
+      event.id == id && event.type == type && event.correlation == call.correlationId;
+  if (state.depth == 0 || !is_its_exit) return;
+  event.end_or_value = static_cast<std::uint64_t>(clock_.Ticks());
+  const int result = ResultOf(call);
+  event.result = static_cast<std::uint32_t>(result);
+  // The runtime answers a copy or memset of no bytes by itself.
+  if (info.runtime_transfer && !state.innermost().reached_driver) event.flags |= kNoWorkDue;
+  Append(thread.log, event);
+  if (--state.depth == 0) state.busy_since_ticks.store(0, std::memory_order_release);
+  if (result != 0 && info.does_work && EndsContext(result)) facts_.context_error = result;
+}
+
+void CallRecorder::EnterRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call) {
+  CallState& state = thread.state;
+  if (info.role == CallRole::kProfilerStop) {
+    // The window ends within this call, and must not wait for it.
+    state.depth = 0;
+    state.busy_since_ticks = 0;
+    on_profiler_api_(false);
+  } else if (WatchedAlways(info.role)) {
+    graphs_.OnEnter(info.role, state.graphs);
+  } else if (info.role == CallRole::kLaunch || info.role == CallRole::kLaunchEx) {
+    NoteLaunch(thread, info, call);
+  } else if (info.role == CallRole::kSync) {
+    state.sync_start_ticks = clock_.Ticks();
+  } else if (info.role == CallRole::kAllocate) {
+    facts_.notes.Write(call.correlationId, {nullptr, 0, 0, call.contextUid});
+  }
+}
+
+// On entering, since the kernel's record may be delivered before the call returns.
+void CallRecorder::NoteLaunch(Thread& thread, const CallInfo& info,
+                              const CUpti_CallbackData& call) {
+  thread.state.asking_driver = true;
+  const absl::Cleanup done = [&] { thread.state.asking_driver = false; };
+  const KernelFacts* kernel =
+      kernels_.Inspect(LaunchOf(info.role, call), call.symbolName, thread.state.kernels);
+  if (kernel != nullptr) facts_.notes.Write(call.correlationId, {kernel});
+  if (facts_.first_noted_launch.load(std::memory_order_relaxed) == 0)
+    facts_.first_noted_launch = call.correlationId;
+}
+
+std::uint32_t CallRecorder::StreamOf(Thread& thread, const CallInfo& info,
+                                     const CUpti_CallbackData& call) {
+  if (info.stream_word == CallInfo::kNoWord && info.role != CallRole::kLaunchEx) return 0;
+  return streams_.IdOf(call.context, StreamParameter(info, call), info.per_thread_stream,
+                       thread.state.streams, thread.log);
+}
+
+void CallRecorder::ExitRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call) {
+  CallState& state = thread.state;
+  if (info.role == CallRole::kProfilerStart) return on_profiler_api_(true);
+  const int result = ResultOf(call);
+  // Only a call that worked vouches for the handles that it was given.
+  const bool succeeded = result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY;
+  const std::int64_t sync_end_ticks = info.sync != 0 ? clock_.Ticks() : 0;
+  state.asking_driver = true;
+  const absl::Cleanup done = [&] { state.asking_driver = false; };
+  if (info.role == CallRole::kSetCacheConfig) kernels_.ForgetAnswers();
+  if (info.role == CallRole::kSetKernelAttribute) kernels_.OnSetAttribute(call);
+  if (WatchedAlways(info.role))
+    graphs_.OnExit(info.role, call, succeeded, state.graphs, state.kernels);
+  if (mode() == Mode::kWatch) return;
+
+  state.innermost().reached_driver = true;
+  const std::uint32_t stream = succeeded ? StreamOf(thread, info, call) : 0;
+  CallNote note;
+  if (info.amount_word != CallInfo::kNoWord &&
+      Parameter<std::uint64_t>(call, info.amount_word) == 0)
+    note.flags = kNoWorkDue;
+  if (info.role == CallRole::kGraphLaunch && succeeded)
+    note.flags = graphs_.OnLaunched(Parameter<CUgraphExec>(call, 0));
+  if (info.role == CallRole::kGraphLaunch || info.role == CallRole::kOrdered) note.stream = stream;
+
+  if (mode() == Mode::kDescribe) {
+    if (note.flags != 0 || note.stream != 0) facts_.notes.Write(call.correlationId, note);
+    return;
+  }
+  state.innermost().event.flags |= static_cast<std::uint8_t>(note.flags);
+  if (note.stream != 0) state.innermost().event.stream_or_context = note.stream;
+  // A wait whose beginning was missed is no more recorded than its call.
+  if (info.sync == 0 || state.sync_start_ticks == 0) return;
+  Append(thread.log,
+         {std::exchange(state.sync_start_ticks, 0), static_cast<std::uint64_t>(sync_end_ticks),
+          call.correlationId, call.contextUid, stream, info.sync, CallEvent::kSync, 0});
+}
+
+void CallRecorder::LogCallSite(Thread& thread, CallType type, const CUpti_CallbackData& call) {
+  // The runtime's function is a frame of its own, and may be linked into the application.
+  const std::vector<std::uint64_t> callers =
+      CallersOf(driver_module_, cupti_module_, type == kRuntimeCall ? 1 : 0);
+  const std::int64_t now = clock_.Ticks();
+  for (std::uint32_t depth = 0; depth < callers.size(); ++depth) {
+    Append(thread.log, {now, callers[depth], call.correlationId, depth, 0,
+                        static_cast<std::uint16_t>(type), CallEvent::kCallSite, 0});
+  }
+}
+
+// This tells a captured launch, which leaves no GPU record, from a lost one.
+void CallRecorder::OnNodeCreated(Thread& thread) {
+  if (mode() == Mode::kWatch || thread.state.graphs.instantiating) return;
+  Append(thread.log, {clock_.Ticks(), 0, 0, 0, 0, 0, CallEvent::kCapture, 0});
+}
+
+void CallRecorder::OnContextEnding(Thread& thread, CUcontext context) {
+  streams_.ForgetAnswers();
+  kernels_.ForgetAnswers();
+  CallEvent& call = thread.state.innermost().event;
+  if (cupti_.GetContextId(context, &call.stream_or_context) == CUPTI_SUCCESS)
+    call.flags |= CallEvent::kDestroyedContext;
+}
+
+void CallRecorder::OnModuleLoaded(const CUpti_ResourceData& resource) {
+  const auto* module = static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
+  if (module == nullptr || module->pCubin == nullptr) return;
+  for (std::string& function : FunctionsThatMayLaunch({module->pCubin, module->cubinSize}))
+    facts_.device_launchers.Intern(std::move(function));
+}
+
+void CallRecorder::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) noexcept {
+  Thread* thread = logs_.Own();
+  if (thread == nullptr) return;
+  const bool finished = Quietly([&] {
+    std::int64_t never = 0;
+    switch (id) {
+      case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
+        facts_.has_context = true;
+        break;
+      case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
+        OnContextEnding(*thread, resource.context);
+        break;
+      case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING:
+        streams_.ForgetAnswers();
+        break;
+      case CUPTI_CBID_RESOURCE_MODULE_LOADED:
+        OnModuleLoaded(resource);
+        break;
+      case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING:
+        facts_.first_unload_ns.compare_exchange_strong(never, clock_.TraceNs());
+        kernels_.ForgetAnswers();
+        break;
+      case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
+        OnNodeCreated(*thread);
+        break;
+      case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
+        if (!thread->state.graphs.instantiating) break;
+        thread->state.graphs.cloned.push_back(
+            static_cast<const CUpti_GraphData*>(resource.resourceDescriptor)->originalNode);
+        break;
+      default:
+        break;
+    }
+  });
+  if (!finished) failed_ = true;
+}
+
+}  // namespace gpuprof::impl

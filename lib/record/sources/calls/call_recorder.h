@@ -1,0 +1,98 @@
+// The side of the calls' producer that runs in CUPTI's callbacks, on the application's threads. It
+// writes to the calling thread's log and to CudaFacts, and to nothing else.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+#include "lib/record/cupti/client.h"
+#include "lib/record/host/thread_logs.h"
+#include "lib/record/sources/calls/call_event.h"
+#include "lib/record/sources/calls/graph_watcher.h"
+#include "lib/record/sources/calls/kernel_inspector.h"
+#include "lib/record/sources/calls/stream_ids.h"
+
+namespace gpuprof::impl {
+
+struct CallState {
+  // A runtime call and the driver calls inside it share a correlation id, and count as one.
+  struct OpenCall {
+    CallEvent event{};
+    bool reached_driver = false;
+  };
+
+  // The call that is under way, or else one that is never logged.
+  OpenCall& innermost() { return open[depth]; }
+
+  // From 1 up to `depth`. There is more than one only if a call makes another with a new id.
+  std::array<OpenCall, 8> open;
+  std::size_t depth = 0;
+  std::uint32_t epoch = 0;  // in which they began
+  std::int64_t sync_start_ticks = 0;
+  bool asking_driver = false;
+  // The start of the call that is under way, or 0. The control thread reads it.
+  std::atomic<std::int64_t> busy_since_ticks{0};
+  KernelInspector::Memo kernels;
+  StreamIds::Memo streams;
+  GraphWatcher::Memo graphs;
+};
+using CallLogs = ThreadLogs<CallState>;
+
+// Thread-safe. It takes no lock, and lets no exception out.
+class CallRecorder {
+ public:
+  enum class Mode {
+    kWatch,     // only what later Sessions will need to know
+    kDescribe,  // and notes for the calls that CUPTI's activity records bring
+    kRecord,    // and the calls themselves
+  };
+
+  // `client` must have loaded CUPTI. `on_profiler_api` hears of cudaProfilerStart and Stop.
+  CallRecorder(const CuptiClient& client, const Clock& clock, CudaFacts& facts, CallLogs& logs,
+               std::function<void(bool start)> on_profiler_api);
+
+  void OnAttach();
+  // Calls that are under way are forgotten, since their callbacks may be switched off.
+  void SetMode(Mode mode);
+  // Whether a callback has failed, for want of memory, since the last call.
+  bool TakeFailure() { return failed_.exchange(false); }
+
+  void OnCall(CallType type, CUpti_CallbackId id, const CUpti_CallbackData& call) noexcept;
+  void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) noexcept;
+
+ private:
+  using Thread = CallLogs::Thread;
+
+  void BeginCall(Thread& thread, CallEvent::Type type, CUpti_CallbackId id, const CallInfo& info,
+                 const CUpti_CallbackData& call);
+  void EndCall(Thread& thread, CallEvent::Type type, CUpti_CallbackId id, const CallInfo& info,
+               const CUpti_CallbackData& call);
+  void EnterRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  void ExitRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  void NoteLaunch(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  std::uint32_t StreamOf(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  void LogCallSite(Thread& thread, CallType type, const CUpti_CallbackData& call);
+  void OnNodeCreated(Thread& thread);
+  void OnContextEnding(Thread& thread, CUcontext context);
+  void OnModuleLoaded(const CUpti_ResourceData& resource);
+  [[nodiscard]] Mode mode() const { return mode_.load(std::memory_order_acquire); }
+
+  const CuptiLibrary& cupti_;
+  const Clock& clock_;
+  CudaFacts& facts_;
+  CallLogs& logs_;
+  const std::function<void(bool)> on_profiler_api_;
+  const ModuleInfo driver_module_;
+  const ModuleInfo cupti_module_;
+  const DriverQueries queries_;
+  KernelInspector kernels_{queries_, facts_};
+  StreamIds streams_{cupti_, queries_};
+  GraphWatcher graphs_{cupti_, queries_, kernels_, facts_};
+  std::atomic<Mode> mode_{Mode::kWatch};
+  std::atomic<std::uint32_t> epoch_{1};
+  std::atomic<bool> failed_{false};
+};
+
+}  // namespace gpuprof::impl
