@@ -89,12 +89,15 @@ case $case in
     flags+=(-I"$source_dir/include")
     # Each header stands alone. Warnings show as well in all of them together, which costs far less.
     for header in "$source_dir"/include/gpuprof/*.h; do
-      echo "#include <gpuprof/$(basename "$header")>" | tee -a all.cu >alone.cu
+      echo "#include <gpuprof/$(basename "$header")>" | tee -a all.txt >alone.cu
       g++ -std=c++17 "${flags[@]}" alone.cu
     done
-    for standard in c++17 c++20; do
-      for compiler in g++ clang++; do "$compiler" -std=$standard "${flags[@]}" all.cu; done
-      "$nvcc" -std=$standard --Werror all-warnings -Xcompiler $warnings -I"$source_dir/include" -c all.cu
+    for left_out in catch2.h gtest.h; do # These two define the same macros.
+      grep -vF $left_out all.txt >all.cu
+      for standard in c++17 c++20; do
+        for compiler in g++ clang++; do "$compiler" -std=$standard "${flags[@]}" all.cu; done
+        "$nvcc" -std=$standard --Werror all-warnings -Xcompiler $warnings -I"$source_dir/include" -c all.cu
+      done
     done
     gcc -std=c99 -Wall -Wextra -Wpedantic -Werror -I"$source_dir/include" -fsyntax-only "$source_dir/examples/from_c.c"
     printf '#include <gpuprof/range.h>\nvoid f() { gpuprof::Range("x"); }\n' >temporary.cc
