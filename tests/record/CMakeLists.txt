@@ -9,3 +9,11 @@ target_link_libraries(recorder_tests PRIVATE gpuprof_testing gpuprof::gpuprof st
 set_source_files_properties(run_test.cc PROPERTIES COMPILE_OPTIONS -g1)
 add_dependencies(recorder_tests test_plugin standin_program)
 gpuprof_discover(recorder_tests recorder)
+
+# The parts alone, unsealed. They share no state, so all the cases can run in one process.
+file(GLOB sources CONFIGURE_DEPENDS unit/*_test.cc)
+add_executable(recorder_unit_tests ${sources})
+target_link_libraries(recorder_unit_tests PRIVATE gpuprof_testing gpuprof_internal gpuprof_cuda_headers)
+gpuprof_discover(recorder_unit_tests recorder)
+add_test(NAME "the recorder's unit tests pass in one process" COMMAND recorder_unit_tests --order rand)
+set_tests_properties("the recorder's unit tests pass in one process" PROPERTIES LABELS recorder TIMEOUT 300)
