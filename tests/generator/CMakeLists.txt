@@ -18,7 +18,14 @@ if(GPUPROF_HAS_NVCC AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   add_dependencies(generated_programs generated_device_launches)
 endif()
 
+add_library(gpuprof_generator_standin STATIC standin/standin_backend.cc standin/standin_work.cc)
+target_link_libraries(gpuprof_generator_standin PUBLIC gpuprof_generator standin)
+add_dependencies(gpuprof_generator_standin standin_program)
+
+add_executable(generated_standin_programs standin/main.cc)
+target_link_libraries(generated_standin_programs PRIVATE gpuprof_generator_standin)
+
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(generator_tests ${sources})
-target_link_libraries(generator_tests PRIVATE gpuprof_testing gpuprof_generator)
+target_link_libraries(generator_tests PRIVATE gpuprof_testing gpuprof_generator_standin)
 gpuprof_discover(generator_tests recorder)

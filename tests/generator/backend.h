@@ -23,6 +23,7 @@ struct KernelFacts {
   int least_registers;
   int most_registers;
   std::optional<double> occupancy;
+  std::optional<std::int64_t> duration_ns;  // which only a stand-in knows
 };
 
 // The nodes of a graph have this tag, and no stream does.

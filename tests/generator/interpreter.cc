@@ -133,6 +133,7 @@ void Settle(Ledger& ledger, Backend& backend) {
     entry.registers = {static_cast<double>(facts.least_registers),
                        static_cast<double>(facts.most_registers)};
     if (facts.occupancy) entry.occupancy = Exactly(*facts.occupancy);
+    if (facts.duration_ns) entry.time_ns = Exactly(static_cast<double>(*facts.duration_ns));
   }
 }
 

@@ -93,7 +93,7 @@ class CudaBackend : public Backend {
     cudaFuncAttributes attributes{};
     MUST(cudaFuncGetAttributes(&attributes, AddressOf(launch.kernel)));
     // A launch takes 16 registers at least, and CUPTI may give either number.
-    KernelFacts facts{attributes.numRegs, std::max(attributes.numRegs, 16), std::nullopt};
+    KernelFacts facts{attributes.numRegs, std::max(attributes.numRegs, 16), {}, {}};
     if (launch.way == Way::kCluster) return facts;
     int blocks = 0;
     MUST(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, AddressOf(launch.kernel),
