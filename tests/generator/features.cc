@@ -7,34 +7,13 @@
 namespace gpuprof::generator {
 namespace {
 
-constexpr const char* kNames[] = {"threads",
-                                  "races",
-                                  "events",
-                                  "tokens",
-                                  "nvtx",
-                                  "crossing",
-                                  "failed-calls",
-                                  "batches",
-                                  "graphs",
-                                  "conditionals",
-                                  "graph-memory",
-                                  "device-launches",
-                                  "modules",
-                                  "allocations",
-                                  "pools",
-                                  "mapped-memory",
-                                  "second-context",
-                                  "managed",
-                                  "late",
-                                  "overlaps",
-                                  "snapshots",
-                                  "triggers",
-                                  "flight-recorders",
-                                  "small-caps",
-                                  "short-deadlines",
-                                  "fewer-sources",
-                                  "files",
-                                  "detach"};
+constexpr const char* kNames[] = {
+    "threads",        "races",           "events",        "tokens",          "nvtx",
+    "crossing",       "failed-calls",    "batches",       "graphs",          "conditionals",
+    "body-transfers", "unwaited-bodies", "graph-memory",  "device-launches", "modules",
+    "allocations",    "pools",           "mapped-memory", "second-context",  "managed",
+    "late",           "overlaps",        "snapshots",     "triggers",        "flight-recorders",
+    "small-caps",     "short-deadlines", "fewer-sources", "files",           "detach"};
 static_assert(std::size(kNames) == kFeatureCount);
 
 }  // namespace
@@ -46,8 +25,14 @@ Features SetOf(std::initializer_list<Feature> features) {
 }
 
 Features LimitedFeatures() {
-  return SetOf(
-      {kGraphMemory, kDeviceLaunches, kManaged, kLate, kSmallCaps, kShortDeadlines, kFewerSources});
+  return SetOf({kBodyTransfers, kUnwaitedBodies, kGraphMemory, kDeviceLaunches, kManaged, kLate,
+                kSmallCaps, kShortDeadlines, kFewerSources});
+}
+
+Features LimitsOf(Features features) {
+  // After Detach, every graph is from before the attach.
+  if (features[kDetach] && features[kGraphs]) features.set(kLate);
+  return features & LimitedFeatures();
 }
 
 std::string NamesOf(Features features) {

@@ -19,6 +19,8 @@ enum Feature {
   kBatches,
   kGraphs,
   kConditionals,
+  kBodyTransfers,   // copies and memsets inside conditional nodes
+  kUnwaitedBodies,  // conditional nodes that may still run at a Start or a Stop
   kGraphMemory,
   kDeviceLaunches,
   kModules,
@@ -45,6 +47,8 @@ Features SetOf(std::initializer_list<Feature> features);
 
 // Those under which a check may rightly stay undecided.
 Features LimitedFeatures();
+// Those that a program with these features uses.
+Features LimitsOf(Features features);
 
 // As "threads,nvtx".
 std::string NamesOf(Features features);

@@ -31,19 +31,19 @@ Features FamilyOf(std::uint64_t seed) {
 
 // In percent, for the features that each program draws for itself.
 constexpr std::pair<Feature, int> kChances[] = {
-    {kThreads, 55},      {kRaces, 50},         {kEvents, 50},
-    {kTokens, 70},       {kNvtx, 50},          {kCrossing, 40},
-    {kFailedCalls, 15},  {kBatches, 30},       {kGraphs, 60},
-    {kConditionals, 45}, {kModules, 12},       {kAllocations, 55},
-    {kPools, 50},        {kMappedMemory, 25},  {kOverlaps, 50},
-    {kSnapshots, 25},    {kTriggers, 20},      {kFlightRecorders, 15},
-    {kSmallCaps, 5},     {kShortDeadlines, 5}, {kFewerSources, 5},
-    {kFiles, 15}};
+    {kThreads, 55},  {kRaces, 50},         {kEvents, 50},        {kTokens, 70},
+    {kNvtx, 50},     {kCrossing, 40},      {kFailedCalls, 15},   {kBatches, 30},
+    {kGraphs, 60},   {kConditionals, 55},  {kBodyTransfers, 25}, {kUnwaitedBodies, 25},
+    {kModules, 12},  {kAllocations, 55},   {kPools, 50},         {kMappedMemory, 25},
+    {kOverlaps, 50}, {kSnapshots, 25},     {kTriggers, 20},      {kFlightRecorders, 15},
+    {kSmallCaps, 5}, {kShortDeadlines, 5}, {kFewerSources, 5},   {kFiles, 15}};
 
-// The first of each pair is of no use without the second.
+// The first of each pair is of no use without the second, whose own needs stand before it.
 constexpr std::pair<Feature, Feature> kNeeds[] = {{kRaces, kThreads},
                                                   {kTokens, kThreads},
                                                   {kConditionals, kGraphs},
+                                                  {kBodyTransfers, kConditionals},
+                                                  {kUnwaitedBodies, kConditionals},
                                                   {kGraphMemory, kGraphs},
                                                   {kDeviceLaunches, kGraphs},
                                                   {kPools, kAllocations},
@@ -99,6 +99,12 @@ class Writer {
   void Add(Action action) { steps_.push_back({std::move(action), thread_, racing_}); }
   Stream MainContextStream() { return RandomStream(random_, {}); }
 
+  // CUPTI gives no way to wait for a conditional node, so a careful program does so itself.
+  void WaitForBodies() {
+    if (std::exchange(bodies_may_run_, false) && !features_[kUnwaitedBodies])
+      Add(step::WaitForDevice{});
+  }
+
   void Prelude() {
     for (int left = random_.Between(2, 8); left > 0; --left) {
       Choose({{4, true, &Writer::Submit},
@@ -116,6 +122,7 @@ class Writer {
       for (; depth_[thread_] > 0; --depth_[thread_]) Add(step::EndRange{0});
     }
     thread_ = 0;
+    WaitForBodies();
     if (features_[kShortDeadlines] || random_.Percent(15)) Stall();
     if (random_.Percent(40)) Add(step::WaitForDevice{});
   }
@@ -192,7 +199,9 @@ class Writer {
       Add(step::DestroyGraph{graph});
       built_[graph] = false;
     }
-    if (built_[graph] && random_.Percent(80)) Add(step::LaunchGraph{graph, MainContextStream()});
+    if (!built_[graph] || random_.Percent(20)) return;
+    Add(step::LaunchGraph{graph, MainContextStream()});
+    bodies_may_run_ = features_[kConditionals];
   }
 
   void Allocation() {
@@ -234,9 +243,13 @@ class Writer {
 
   void DeviceLaunch() { Add(step::LaunchFromDevice{random_.Percent(40), random_.Between(1, 4)}); }
 
-  void Toggle() { steps_.push_back({step::ToggleTrigger{trigger_}}); }
+  void Toggle() {
+    WaitForBodies();
+    steps_.push_back({step::ToggleTrigger{trigger_}});
+  }
 
   void Start(int session) {
+    WaitForBodies();
     step::StartSession start;
     start.session = session;
     if (features_[kTriggers] && random_.Percent(70)) {
@@ -257,6 +270,7 @@ class Writer {
   }
 
   void Session() {
+    WaitForBodies();
     const int session = features_[kOverlaps] ? random_.Below(kSessionCount) : 0;
     if (!started_[session]) return Start(session);
     if (features_[kSnapshots] && random_.Percent(60)) return Add(step::Snapshot{session});
@@ -271,6 +285,7 @@ class Writer {
 
   // Only thread 0 starts and stops Sessions here, so that the ledger knows their order.
   void Race() {
+    WaitForBodies();
     const int thread_before = thread_;
     racing_ = true;
     for (int left = random_.Between(8, 20); left > 0; --left) {
@@ -290,6 +305,7 @@ class Writer {
   std::vector<Step> steps_;
   int thread_ = 0;
   bool racing_ = false;
+  bool bodies_may_run_ = false;
   std::array<int, kThreadCount> depth_{};
   std::array<bool, kGraphCount> built_{};
   std::array<bool, kAllocationCount> allocated_{};
@@ -305,16 +321,17 @@ std::uint64_t GroupOf(std::uint64_t seed) {
 
 Features FeaturesOf(std::uint64_t seed, const Mix& mix) {
   Random random(seed);
-  const Features wanted = (FamilyOf(seed) | mix.with) & ~mix.without;
+  Features wanted = (FamilyOf(seed) | mix.with) & ~mix.without;
   Features features = wanted;
   for (const auto& [feature, chance] : kChances) {
     if (random.Percent(chance)) features.set(feature);
   }
   const bool leads_group = seed / kFamilies % kGroupSize == 0;
   if (leads_group && random.Percent(60)) features.set(kLate);
-  for (const auto& [feature, need] : kNeeds) {
-    if (wanted[feature]) features.set(need);
+  for (auto pair = std::rbegin(kNeeds); pair != std::rend(kNeeds); ++pair) {
+    if (wanted[pair->first]) wanted.set(pair->second);
   }
+  features |= wanted;
   features &= ~mix.without;
   if (features[kDetach] && mix.detach_alone) features &= ~SetOf({kThreads, kGraphs});
   for (const auto& [feature, need] : kNeeds) {

@@ -27,7 +27,7 @@ Work RandomTransfer(Random& random) {
 
 // CUDA allows neither host functions nor memory in a conditional's body, and neither conditionals
 // nor memory in a child graph.
-enum class Place { kTop, kLoop, kInner };
+enum class Place { kTop, kLoop, kIf, kChild };
 
 std::vector<Work> RandomNodes(Random& random, Features features, Place place) {
   std::vector<Work> nodes(random.Between(place == Place::kTop && random.Percent(5) ? 0 : 1, 3));
@@ -37,17 +37,19 @@ std::vector<Work> RandomNodes(Random& random, Features features, Place place) {
       node.kind = Work::kWhile;
       node.times = random.Between(1, 5);
       node.body = RandomNodes(random, features, Place::kLoop);
-    } else if (place != Place::kInner && features[kConditionals] && random.Percent(top ? 25 : 8)) {
+    } else if ((top || place == Place::kLoop) && features[kConditionals] &&
+               random.Percent(top ? 25 : 8)) {
       node.kind = Work::kIf;
       node.times = random.Percent(65) ? 1 : 0;
-      node.body = RandomNodes(random, features, Place::kInner);
+      node.body = RandomNodes(random, features, Place::kIf);
     } else if (top && random.Percent(12)) {
       node.kind = Work::kChild;
-      node.body = RandomNodes(random, features, Place::kInner);
+      node.body = RandomNodes(random, features, Place::kChild);
     } else if (top && random.Percent(5)) {
       node.kind = Work::kHostFunction;
     } else {
-      node = random.Percent(65) ? RandomKernel(random) : RandomTransfer(random);
+      const bool may_transfer = top || place == Place::kChild || features[kBodyTransfers];
+      node = may_transfer && random.Percent(35) ? RandomTransfer(random) : RandomKernel(random);
     }
   }
   return nodes;

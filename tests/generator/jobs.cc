@@ -36,7 +36,7 @@ void RunProgram(const Plan& plan, const Program& program, Backend& backend,
     }
   };
   keep(plan.WrongFolder(), judgement.wrong);
-  if ((program.features & LimitedFeatures()).none()) keep(plan.UndecidedFolder(), judgement.doubts);
+  if (LimitsOf(program.features).none()) keep(plan.UndecidedFolder(), judgement.doubts);
   journal.Finish(judgement, (middle_ns - begin_ns) / 1000, (NowNs() - middle_ns) / 1000);
 }
 

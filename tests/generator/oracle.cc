@@ -40,18 +40,23 @@ Result<Trace> ExportAndImport(const Trace& trace, const std::string& folder) {
   return impl::LoadAnyTraces({path});
 }
 
-// The first note, but for the hint at a misspelt name. Its later lines are indented below it.
+// The first gap that the verdict names, whatever its sources; or else its last note. A note's later
+// lines are indented below it.
 std::string ReasonOf(const Verdict& verdict) {
   if (!verdict.status().ok()) return verdict.status().cause();
   const std::string label = "  note: ";
-  const std::string unwrapped =
-      absl::StrReplaceAll(Printed(verdict), {{"\n" + std::string(label.size(), ' '), " "}});
-  std::istringstream lines(unwrapped);
+  std::istringstream lines(
+      absl::StrReplaceAll(Printed(verdict), {{"\n" + std::string(label.size(), ' '), " "}}));
+  std::string reason = "No cause is given.";
   for (std::string line; std::getline(lines, line);) {
-    if (absl::StartsWith(line, label) && !absl::StrContains(line, "Nothing in the trace matches"))
-      return line.substr(label.size());
+    if (!absl::StartsWith(line, label)) continue;
+    reason = line.substr(label.size());
+    for (const std::string_view state : {": partial. ", ": unavailable. ", ": off. "}) {
+      if (const std::size_t at = reason.find(state); at != std::string::npos)
+        return reason.substr(at + state.size());
+    }
   }
-  return "No cause is given.";
+  return reason;
 }
 
 // The opening words of the verdict's reason, without its numbers and quoted names.

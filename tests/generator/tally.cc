@@ -39,7 +39,7 @@ std::string Tally::Share::Text(const std::string& title, std::size_t most_causes
 void Tally::Add(const Outcome& outcome) {
   for (const std::string& kind : outcome.faults) faults_[kind].push_back(outcome.seed);
   if (!outcome.finished) return;
-  const Features limits = FeaturesOf(outcome.seed, plan_.mix) & LimitedFeatures();
+  const Features limits = LimitsOf(FeaturesOf(outcome.seed, plan_.mix));
   (limits.none() ? plain_ : limited_).Add(outcome);
   if (limits.count() == 1) by_limit_[NamesOf(limits)].Add(outcome);
   past_edge_ += outcome.past_edge;

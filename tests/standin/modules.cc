@@ -3,7 +3,10 @@
 #include <cuda.h>
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
+#include <mutex>
+#include <set>
 
 #include "tests/standin/api_call.h"
 
@@ -41,6 +44,13 @@ std::string MakeCubin(const std::vector<std::string>& functions) {
   return cubin + symbols + names;
 }
 
+std::mutex modules_mutex;
+
+std::set<std::string>& WithDeviceRuntime() {
+  static auto& kernels = *new std::set<std::string>{"with_device_runtime"};
+  return kernels;
+}
+
 const Function& FunctionAt(CUfunction function) {
   return *reinterpret_cast<const Function*>(function);
 }
@@ -49,6 +59,10 @@ const Function& FunctionAt(CUfunction function) {
 
 void LoadModule(const std::vector<std::string>& functions) {
   const ApiCall call("cuModuleLoadData");
+  if (std::count(functions.begin(), functions.end(), "__cudaCDP2LaunchDeviceV2") > 0) {
+    const std::lock_guard lock(modules_mutex);
+    WithDeviceRuntime().insert(functions.begin(), functions.end());
+  }
   const std::string cubin = MakeCubin(functions);
   CUpti_ModuleResourceData module{1, cubin.size(), cubin.data()};
   NotifyResource(CUPTI_CBID_RESOURCE_MODULE_LOADED, &module);
@@ -77,10 +91,12 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
   *module = reinterpret_cast<CUmodule>(function);
   return CUDA_SUCCESS;
 }
-// Only the module of a kernel called "with_device_runtime" has that runtime's variables.
+// The device runtime's variables are in the modules that launch kernels, and in that of a kernel
+// called "with_device_runtime".
 CUresult cuModuleGetGlobal(CUdeviceptr*, size_t*, CUmodule module, const char*) {
-  const bool has =
-      standin::FunctionAt(reinterpret_cast<CUfunction>(module)).name == "with_device_runtime";
+  const std::string& kernel = standin::FunctionAt(reinterpret_cast<CUfunction>(module)).name;
+  const std::lock_guard lock(standin::modules_mutex);
+  const bool has = standin::WithDeviceRuntime().count(kernel) > 0;
   return has ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 }
