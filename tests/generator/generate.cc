@@ -241,7 +241,12 @@ class Writer {
     }
   }
 
-  void DeviceLaunch() { Add(step::LaunchFromDevice{random_.Percent(40), random_.Between(1, 4)}); }
+  // Nothing shows what the kernels of a graph from before the attach launch, so none is asked of
+  // it.
+  void DeviceLaunch() {
+    const bool as_graph = random_.Percent(40) && !LimitsOf(features_)[kLate];
+    Add(step::LaunchFromDevice{as_graph, random_.Between(1, 4)});
+  }
 
   void Toggle() {
     WaitForBodies();

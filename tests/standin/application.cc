@@ -98,7 +98,7 @@ void EmitKernel(const Kernel& kernel, const Origin& origin) {
   record.clusterY = record.clusterZ = kernel.cluster_blocks == 0 ? 0 : 1;
   record.maxActiveClusters = static_cast<std::uint32_t>(kernel.max_clusters);
   record.queued = record.start;
-  if (kernel.running) record.start = record.end = 0;
+  if (kernel.running || kernel.skipped) record.start = record.end = 0;
   const std::int64_t hold_ns = kernel.holds ? kernel.delay_ns + kernel.duration_ns : 0;
   if (!LosingKernels()) Emit(&record, kernel.running, hold_ns);
 }

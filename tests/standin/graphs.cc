@@ -66,9 +66,11 @@ class Run {
         clock_ns_(delay_ns),
         holds_(holds) {}
 
+  // A graph's own nodes are numbered before those of its children and bodies.
   void Nodes(const std::vector<Node>& nodes, bool in_body = false, bool reported = true) {
+    std::uint64_t next_own = std::exchange(next_node_, next_node_ + nodes.size());
     for (const Node& node : nodes) {
-      const std::uint64_t id = next_node_++;
+      const std::uint64_t id = next_own++;
       if (node.type == Node::kChild) Nodes(node.body, in_body, reported);
       if (node.type == Node::kConditional) Loop(node, reported);
       const bool works = node.type == Node::kKernel || node.type == Node::kTransfer;
@@ -78,8 +80,14 @@ class Run {
   [[nodiscard]] std::int64_t clock_ns() const { return clock_ns_; }
 
  private:
-  // A graph that CUPTI did not see made reports its body once, however often that ran.
+  // A graph that CUPTI did not see made reports its body once, however often that ran, and
+  // without times if it never did.
   void Loop(const Node& node, bool reported) {
+    if (node.iterations == 0 && !seen_) {
+      const bool outer_skipped = std::exchange(skipped_, true);
+      Nodes(node.body, true, reported);
+      skipped_ = outer_skipped;
+    }
     const std::uint64_t first = next_node_;
     for (int turn = 0; turn < node.iterations; ++turn) {
       next_node_ = first;
@@ -89,7 +97,8 @@ class Run {
 
   void Work(const Node& node, std::uint64_t id, bool in_body, bool reported) {
     Kernel kernel = AsKernel(node);
-    kernel.delay_ns = std::exchange(clock_ns_, clock_ns_ + kernel.duration_ns);
+    kernel.skipped = skipped_;
+    if (!skipped_) kernel.delay_ns = std::exchange(clock_ns_, clock_ns_ + kernel.duration_ns);
     kernel.holds = holds_;
     if (!reported) return;
     const Origin origin{origin_.correlation, in_body ? kBodyStream : origin_.stream, id};
@@ -113,6 +122,7 @@ class Run {
   std::uint64_t next_node_;
   std::int64_t clock_ns_;
   const bool holds_;
+  bool skipped_ = false;
 };
 
 const Node& NodeAt(CUgraphNode node) { return *reinterpret_cast<const Node*>(node); }

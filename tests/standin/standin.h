@@ -95,6 +95,7 @@ struct Kernel {
   int blocks_per_sm = 32;  // the driver's answer
   int cluster_blocks = 0;
   int max_clusters = 0;
+  bool skipped = false;              // it never ran, and its record has no times
   const char* stale_name = nullptr;  // what its record has in place of `name`
 };
 void Launch(const Kernel& kernel = {});

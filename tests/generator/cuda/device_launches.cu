@@ -1,5 +1,7 @@
 #include <cuda_runtime.h>
 
+#include <initializer_list>
+
 #include "tests/generator/cuda/device_launches.h"
 #include "tests/generator/work.h"
 
@@ -22,6 +24,7 @@ __global__ void relay(unsigned* counters, cudaGraphExec_t graph) {
 
 namespace {
 
+cudaGraphExec_t inner = nullptr;
 cudaGraphExec_t outer = nullptr;
 
 template <class F>
@@ -36,7 +39,9 @@ cudaError_t Capture(cudaStream_t stream, unsigned long long flags, cudaGraphExec
 }
 
 cudaError_t Prepare(cudaStream_t stream, unsigned* counters) {
-  cudaGraphExec_t inner = nullptr;
+  for (cudaGraphExec_t earlier : {outer, inner}) {
+    if (earlier != nullptr) cudaGraphExecDestroy(earlier);
+  }
   cudaError_t error = Capture(stream, cudaGraphInstantiateFlagDeviceLaunch, inner, [&] {
     relayed<<<1, 1, 0, stream>>>(counters);
     relayed<<<1, 1, 0, stream>>>(counters);

@@ -8,7 +8,7 @@ namespace gpuprof::generator {
 
 // Each returns CUDA's error. `counters` is indexed by Kernel.
 struct DeviceLaunches {
-  cudaError_t (*prepare)(cudaStream_t stream, unsigned* counters);
+  cudaError_t (*prepare)(cudaStream_t stream, unsigned* counters);  // makes the graphs anew
   cudaError_t (*launch_kernels)(cudaStream_t stream, unsigned* counters, int children, int tag);
   cudaError_t (*launch_graph)(cudaStream_t stream);
 };

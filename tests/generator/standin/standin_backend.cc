@@ -55,10 +55,12 @@ void StandinBackend::Begin(Features features) {
          {kBlockingStream, kNonBlockingStream, kRenewedStream, kOtherContextStream})
       streams_[stream] = standin::CreateStream();
   }
-  if (!features[kDeviceLaunches] || relay_.handle != nullptr) return;
-  relay_.nodes.emplace_back().kernel = StandinKernel(kRelayKernel, kNoTag);
-  standin::LoadModule({StandinKernel(kParentKernel, kNoTag).name, relay_.nodes[0].kernel.name,
-                       "__cudaCDP2LaunchDeviceV2", "cudaGraphLaunch"});
+  if (!features[kDeviceLaunches]) return;
+  if (relay_.nodes.empty()) {
+    relay_.nodes.emplace_back().kernel = StandinKernel(kRelayKernel, kNoTag);
+    standin::LoadModule({StandinKernel(kParentKernel, kNoTag).name, relay_.nodes[0].kernel.name,
+                         "__cudaCDP2LaunchDeviceV2", "cudaGraphLaunch"});
+  }
   relay_.handle = standin::Instantiate(relay_.nodes);
 }
 
