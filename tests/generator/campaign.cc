@@ -9,7 +9,9 @@
 #include <cstring>
 #include <deque>
 #include <filesystem>
+#include <fstream>
 #include <map>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -137,12 +139,11 @@ class Campaign {
 
  private:
   void Enqueue(const Seeds& seeds) {
-    pool_.Add({[this, seeds](const std::string& folder) {
-                 return RunPrograms(plan_, seeds, folder, deadline_);
-               },
-               [this, seeds](const std::string& folder, int status) {
-                 Collect(seeds, ReadJournal(JournalIn(folder)), status);
-               }});
+    pool_.Add(
+        {[this, seeds](const std::string& folder) {
+           return RunPrograms(plan_, seeds, folder, deadline_);
+         },
+         [this, seeds](const std::string& folder, int status) { Collect(seeds, folder, status); }});
   }
 
   void EnqueueShrinking(std::uint64_t seed, const std::string& kind, Deadline deadline) {
@@ -152,10 +153,13 @@ class Campaign {
                [](const std::string&, int) {}});
   }
 
-  void Collect(const Seeds& seeds, std::vector<Outcome> outcomes, int status) {
-    if (status != 0 && !outcomes.empty()) {
+  void Collect(const Seeds& seeds, const std::string& folder, int status) {
+    std::vector<Outcome> outcomes = ReadJournal(JournalIn(folder));
+    const bool was_told_to_end =
+        pool_.gpu_faulted() && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+    if (status != 0 && !was_told_to_end && !outcomes.empty()) {
       const auto next = seeds.begin() + static_cast<std::ptrdiff_t>(outcomes.size());
-      ReportDeath(outcomes.back(), {seeds.begin(), next}, status);
+      ReportDeath(outcomes.back(), {seeds.begin(), next}, folder, status);
       if (next != seeds.end() && ++deaths_ <= kMaxRestarts) Enqueue({next, seeds.end()});
     }
     for (const Outcome& outcome : outcomes) {
@@ -172,12 +176,15 @@ class Campaign {
     }
   }
 
-  void ReportDeath(Outcome& last, const Seeds& begun, int status) const {
+  void ReportDeath(Outcome& last, const Seeds& begun, const std::string& folder, int status) const {
+    std::ostringstream backtrace;
+    backtrace << std::ifstream(BacktraceIn(folder)).rdbuf();
     if (last.finished || last.faults.empty()) last.faults.push_back(HowItEnded(status));
     last.finished = false;
-    const Finding finding{last.faults.back(),
-                          absl::StrCat("The process ran seeds ", absl::StrJoin(begun, " "), ".\n"),
-                          {}};
+    const Finding finding{
+        last.faults.back(),
+        absl::StrCat("The process ran seeds ", absl::StrJoin(begun, " "), ".\n", backtrace.str()),
+        {}};
     const std::string place = plan_.WrongFolder();
     if (HasRoom(place, finding.kind))
       KeepEvidence(place, absl::StrCat(last.seed), finding, TextOf(Generate(last.seed, plan_.mix)));

@@ -7,13 +7,22 @@
 namespace gpuprof::generator {
 namespace {
 
-constexpr const char* kNames[] = {
-    "threads",        "races",           "events",        "tokens",          "nvtx",
-    "crossing",       "failed-calls",    "batches",       "graphs",          "conditionals",
-    "body-transfers", "unwaited-bodies", "graph-memory",  "device-launches", "modules",
-    "allocations",    "pools",           "mapped-memory", "second-context",  "managed",
-    "late",           "overlaps",        "snapshots",     "triggers",        "flight-recorders",
-    "small-caps",     "short-deadlines", "fewer-sources", "files",           "detach"};
+constexpr const char* kNames[] = {"threads",        "races",
+                                  "events",         "tokens",
+                                  "nvtx",           "crossing",
+                                  "failed-calls",   "batches",
+                                  "graphs",         "conditionals",
+                                  "body-transfers", "unwaited-bodies",
+                                  "graph-memory",   "device-launches",
+                                  "device-graphs",  "modules",
+                                  "allocations",    "pools",
+                                  "mapped-memory",  "second-context",
+                                  "managed",        "late",
+                                  "overlaps",       "snapshots",
+                                  "triggers",       "flight-recorders",
+                                  "small-caps",     "short-deadlines",
+                                  "fewer-sources",  "files",
+                                  "detach"};
 static_assert(std::size(kNames) == kFeatureCount);
 
 }  // namespace

@@ -23,6 +23,7 @@ enum Feature {
   kUnwaitedBodies,  // conditional nodes that may still run at a Start or a Stop
   kGraphMemory,
   kDeviceLaunches,
+  kDeviceGraphs,
   kModules,
   kAllocations,
   kPools,

@@ -46,6 +46,7 @@ constexpr std::pair<Feature, Feature> kNeeds[] = {{kRaces, kThreads},
                                                   {kUnwaitedBodies, kConditionals},
                                                   {kGraphMemory, kGraphs},
                                                   {kDeviceLaunches, kGraphs},
+                                                  {kDeviceGraphs, kDeviceLaunches},
                                                   {kPools, kAllocations},
                                                   {kMappedMemory, kAllocations},
                                                   {kManaged, kAllocations}};
@@ -244,7 +245,8 @@ class Writer {
   // Nothing shows what the kernels of a graph from before the attach launch, so none is asked of
   // it.
   void DeviceLaunch() {
-    const bool as_graph = random_.Percent(40) && !LimitsOf(features_)[kLate];
+    const bool as_graph =
+        random_.Percent(40) && features_[kDeviceGraphs] && !LimitsOf(features_)[kLate];
     Add(step::LaunchFromDevice{as_graph, random_.Between(1, 4)});
   }
 
@@ -333,12 +335,14 @@ Features FeaturesOf(std::uint64_t seed, const Mix& mix) {
   }
   const bool leads_group = seed / kFamilies % kGroupSize == 0;
   if (leads_group && random.Percent(60)) features.set(kLate);
+  if (wanted[kDeviceLaunches] && !mix.real_gpu) wanted.set(kDeviceGraphs);
   for (auto pair = std::rbegin(kNeeds); pair != std::rend(kNeeds); ++pair) {
     if (wanted[pair->first]) wanted.set(pair->second);
   }
   features |= wanted;
   features &= ~mix.without;
-  if (features[kDetach] && mix.detach_alone) features &= ~SetOf({kThreads, kGraphs});
+  if (features[kDeviceGraphs] && mix.real_gpu) features.reset(kLate);
+  if (features[kDetach] && mix.real_gpu) features &= ~SetOf({kThreads, kGraphs});
   for (const auto& [feature, need] : kNeeds) {
     if (!features[need]) features.reset(feature);
   }

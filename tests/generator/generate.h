@@ -10,8 +10,9 @@ namespace gpuprof::generator {
 struct Mix {
   Features with;
   Features without;
-  // Detach beside threads or graphs can crash a real driver.
-  bool detach_alone = true;
+  // A real driver can fail on Detach beside threads or graphs, and on a graph that is launched from
+  // the device. So the first never occurs there, and the second only if it is asked for.
+  bool real_gpu = true;
 };
 
 // Some features mark a process for good, so seeds come in groups that agree on those. A group's

@@ -26,12 +26,14 @@ TEST_CASE("a seed gives one program, and another seed another") {
 }
 
 TEST_CASE("generated programs use every feature, step and way to submit") {
+  Mix mix;
+  mix.real_gpu = false;
   Features features;
   std::set<std::size_t> actions;
   std::set<Way> ways;
   std::set<Work::Kind> nodes;
   for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
-    const Program program = Generate(seed, {});
+    const Program program = Generate(seed, mix);
     features |= program.features;
     for (const Step& step : program.steps) {
       actions.insert(step.action.index());
@@ -64,6 +66,14 @@ TEST_CASE("on a GPU, no process mixes Detach with threads or graphs") {
   }
   REQUIRE(!detaching.empty());
   for (const std::uint64_t group : detaching) CHECK(risky.count(group) == 0);
+}
+
+TEST_CASE("on a GPU, graphs are launched from the device only if asked for, and never late") {
+  for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+    REQUIRE(!FeaturesOf(seed, {})[kDeviceGraphs]);
+    const Features asked = FeaturesOf(seed, {SetOf({kDeviceGraphs, kLate}), SetOf({kDetach})});
+    REQUIRE((asked[kDeviceGraphs] && !asked[kLate]));
+  }
 }
 
 TEST_CASE("a feature that is switched off takes along those that need it") {

@@ -1,9 +1,13 @@
 #include "tests/generator/jobs.h"
 
+#include <execinfo.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
@@ -13,6 +17,22 @@
 
 namespace gpuprof::generator {
 namespace {
+
+int backtrace_file = -1;
+
+void WriteBacktrace(int signal) {
+  std::array<void*, 64> frames{};
+  backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), backtrace_file);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void KeepBacktraces(const std::string& path) {
+  void* frame = nullptr;
+  backtrace(&frame, 1);  // the first call allocates
+  backtrace_file = creat(path.c_str(), 0600);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGALRM}) std::signal(signal, WriteBacktrace);
+}
 
 std::string Background(const Program& program, const Ledger& ledger) {
   return absl::StrCat(TextOf(program), "\nLedger:\n", TextOf(ledger));
@@ -77,9 +97,12 @@ bool ReproducesAfresh(const Plan& plan, const Program& program, const std::strin
 
 std::string JournalIn(const std::string& folder) { return folder + "/journal"; }
 
+std::string BacktraceIn(const std::string& folder) { return folder + "/backtrace"; }
+
 int RunPrograms(const Plan& plan, const std::vector<std::uint64_t>& seeds,
                 const std::string& folder, Deadline deadline) {
   Journal journal(JournalIn(folder));
+  KeepBacktraces(BacktraceIn(folder));
   std::unique_ptr<Backend> backend;
   for (const std::uint64_t seed : seeds) {
     if (std::chrono::steady_clock::now() >= deadline) break;

@@ -18,6 +18,8 @@ inline constexpr int kGpuFaulted = 4;
 int RunPrograms(const Plan& plan, const std::vector<std::uint64_t>& seeds,
                 const std::string& folder, Deadline deadline);
 std::string JournalIn(const std::string& folder);
+// Where it was when it crashed or hung, if it did.
+std::string BacktraceIn(const std::string& folder);
 
 // Keeps the shortest program that it finds with the same kind of wrong or undecided verdict.
 int ShrinkProgram(const Plan& plan, std::uint64_t seed, const std::string& kind,

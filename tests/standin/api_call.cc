@@ -9,6 +9,7 @@ namespace {
 
 std::atomic<std::uint32_t> last_correlation{1000};
 thread_local std::uint32_t open_correlation = 0;
+thread_local bool frozen = false;  // CUPTI takes the thread to be still inside some call
 
 CUpti_ActivityKind KindOf(CallbackId id) {
   return id.domain == CUPTI_CB_DOMAIN_RUNTIME_API ? CUPTI_ACTIVITY_KIND_RUNTIME
@@ -48,13 +49,14 @@ ApiCall::ApiCall(const char* name, const Parameters& parameters, Records records
   callback_.context = CurrentContext();
   callback_.contextUid = CurrentContextId();
   callback_.correlationId = open_correlation;
-  Notify(id_.domain, id_.id, &callback_);
+  entered_ = Notify(id_.domain, id_.id, &callback_);
 }
 
 ApiCall::~ApiCall() {
   callback_.callbackSite = CUPTI_API_EXIT;
-  Notify(id_.domain, id_.id, &callback_);
-  if (outermost_) open_correlation = 0;
+  const bool exited = Notify(id_.domain, id_.id, &callback_);
+  if (entered_ && !exited && TheMachine().ids_freeze) frozen = true;
+  if (outermost_ && !frozen) open_correlation = 0;
   if (!recorded_) return;
   auto record = Blank<CUpti_ActivityAPI>(KindOf(id_));
   record.cbid = id_.id;

@@ -35,6 +35,7 @@ class ApiCall {
   const CallbackId id_;
   const Parameters parameters_;
   bool outermost_ = false;
+  bool entered_ = false;  // its callback was enabled then
   bool recorded_ = false;
   int result_ = 0;
   std::uint64_t start_ = 0;

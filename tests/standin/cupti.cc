@@ -198,10 +198,11 @@ void FinishKernels() {
   }
 }
 
-void Notify(int domain, std::uint32_t id, const void* data) {
+bool Notify(int domain, std::uint32_t id, const void* data) {
   Cupti& cupti = TheCupti();
-  if (!cupti.callbacks[static_cast<std::size_t>(domain)][id]) return;
+  if (!cupti.callbacks[static_cast<std::size_t>(domain)][id]) return false;
   cupti.callback.load()(cupti.user_data, static_cast<CUpti_CallbackDomain>(domain), id, data);
+  return true;
 }
 
 bool Watched(const std::string& call) {

@@ -21,6 +21,9 @@ struct Machine {
   bool coherent = false;
   int lacking_counter = 0;             // a Unified Memory counter that cannot be configured
   bool ids_without_call_kinds = true;  // GPU records have their call's id even then
+  // If a callback is disabled while a thread is in its call, that thread keeps the call's id for
+  // good.
+  bool ids_freeze = false;
 };
 inline constexpr int kMultiprocessors = 132;
 

@@ -28,7 +28,8 @@ struct CallbackId {
   CUpti_CallbackDomain domain;
   std::uint32_t id;
 };
-void Notify(int domain, std::uint32_t id, const void* data);
+// Returns whether the callback was enabled.
+bool Notify(int domain, std::uint32_t id, const void* data);
 void NotifyResource(std::uint32_t id, void* descriptor = nullptr);
 // For a runtime call's name without its version suffix, or a driver call's whole name.
 CallbackId CallbackOf(const std::string& name);

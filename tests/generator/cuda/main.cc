@@ -74,8 +74,9 @@ class CudaBackend : public Backend {
     if (!bench_) StartCuda();
     if (features[kSecondContext] && !other_bench_) StartSecondContext();
     if (features[kManaged]) RequireFreeMemory();
-    if (features[kDeviceLaunches]) {
-      if (device_launches_ == nullptr) device_launches_ = LoadDeviceLaunches();
+    if (features[kDeviceLaunches] && device_launches_ == nullptr)
+      device_launches_ = LoadDeviceLaunches();
+    if (features[kDeviceGraphs]) {
       MUST(device_launches_->prepare(streams_[kNonBlockingStream], bench_->counters()));
       MUST(cudaDeviceSynchronize());
     }

@@ -255,7 +255,7 @@ void StandinBackend::Migrate(void* address, std::int64_t bytes, bool to_device, 
 Plan StandinPlan() {
   Plan plan;
   plan.make_backend = [] { return std::make_unique<StandinBackend>(); };
-  plan.mix.detach_alone = false;
+  plan.mix.real_gpu = false;
   plan.jobs = 2;
   return plan;
 }
