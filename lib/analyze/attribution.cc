@@ -83,6 +83,12 @@ Origin Attributor::OfWork(const Event& work) {
     origin.to = calls_.after()->end;
   if (work.start != 0) origin.to = std::min(origin.to, work.start);
   origin.from = std::min(origin.from, origin.to);
+  // A flight recorder keeps work from before its begin, where the ranges around that work are cut.
+  const auto next =
+      std::partition_point(process_.windows.begin(), process_.windows.end(),
+                           [&](const WindowInfo& window) { return window.begin_ns <= work.start; });
+  if (work.timed() && next != process_.windows.end() && next->begin_ns <= work.end)
+    origin.to = std::max(origin.to, next->begin_ns);
   return origin;
 }
 

@@ -27,6 +27,9 @@ void DoubtLaunch(const Stretch& stretch) {
 
 // With no calls to go by, the time that work ran stands in for its launch.
 bool KeepByTime(const Event& work, const Stretch& stretch) {
+  // A flight recorder goes by when work ran anyway, so its older work casts no doubt.
+  const bool let_go = stretch.window->retained_from_ns != 0;
+  if (let_go && work.timed() && work.end < stretch.begin) return false;
   const bool early = stretch.shared_begin && work.timed() && work.start < stretch.begin;
   const bool late = stretch.shared_end && (!work.timed() || work.start > stretch.end);
   // Earlier work may run at any time in the stretch, and its own work at any time after it.

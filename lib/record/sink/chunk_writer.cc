@@ -65,6 +65,15 @@ void ChunkWriter::RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline 
   });
 }
 
+void ChunkWriter::CatchUp(Deadline deadline) {
+  thread_.Run(deadline, [] { return Status(); });
+}
+
+// Behind the chunks with the work that is no longer expected, or its calls would be let go first.
+void ChunkWriter::ExpectWorkSince(std::int64_t time_ns) {
+  Post([this, time_ns] { work_expected_since_ns_ = time_ns; });
+}
+
 // Behind the windows that are still being written to the old one.
 void ChunkWriter::BeginNewStream() {
   Post([this] {

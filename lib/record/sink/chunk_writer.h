@@ -29,6 +29,8 @@ class ChunkWriter final : public RecordSink {
   void WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
                         Deadline deadline);
   void RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline deadline);
+  // Waits for what has been asked of the writer so far.
+  void CatchUp(Deadline deadline);
   // Correlation ids may begin again after CUPTI is detached, so what follows is another stream.
   void BeginNewStream();
 
@@ -36,7 +38,7 @@ class ChunkWriter final : public RecordSink {
   void Report(const Gap& gap, Loss loss) override;
   void Mention(const std::string& sentence) override;
   void Describe(const std::function<void(ProcessInfo&)>& change) override;
-  void ExpectWorkSince(std::int64_t time_ns) override { work_expected_since_ns_ = time_ns; }
+  void ExpectWorkSince(std::int64_t time_ns) override;
   [[nodiscard]] std::size_t max_chunk_rows() const override { return max_chunk_rows_; }
   [[nodiscard]] std::optional<std::int64_t> FlightRecorderSpan() const override;
 
@@ -90,7 +92,6 @@ class ChunkWriter final : public RecordSink {
   ProcessFrame process_;
   std::atomic<std::uint64_t> stream_id_{NewStreamId()};
   std::atomic<std::uint64_t> sequence_{0};
-  std::atomic<std::int64_t> work_expected_since_ns_{INT64_MAX};
   std::atomic<std::size_t> max_chunk_rows_;
 
   mutable Mutex mutex_;
@@ -98,6 +99,7 @@ class ChunkWriter final : public RecordSink {
   std::uint64_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 
   // The writer thread's.
+  std::int64_t work_expected_since_ns_ = 0;  // any, until a producer says more
   FrameWriter frames_;
   TraceFiles files_;
 
