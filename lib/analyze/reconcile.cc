@@ -204,7 +204,13 @@ class Auditor {
   }
 
  private:
-  [[nodiscard]] std::string DoctorRemedy() const {
+  [[nodiscard]] std::string RemedyForLoss() const {
+    // Records that CUPTI dropped are counted without their kind, and are the likely cause.
+    for (const Gap& gap : window_.gaps) {
+      const bool dropped = gap.state == CoverageState::kPartial && gap.records > 0 &&
+                           (gap.sources & kGpuWork) == kGpuWork;
+      if (dropped) return gap.remedy;
+    }
     const std::string& version = process_.info.cupti_version;
     if (version.empty()) return "Run `gpuprof doctor`.";
     return "Run `gpuprof doctor`: CUPTI " + Printable(version) +
@@ -221,12 +227,12 @@ class Auditor {
         books_.kernels.calls_without_work - std::min(explained, books_.kernels.calls_without_work);
     if (lost > 0) {
       window_.Add({Bit(Source::kKernels), CoverageState::kPartial,
-                   HaveNoRecord(lost, "launch") + ".", DoctorRemedy(), lost});
+                   HaveNoRecord(lost, "launch") + ".", RemedyForLoss(), lost});
     }
     if (lost > 0 && books_.graph_owes_work) {
       window_.Add({kGpuWork & ~Bit(Source::kKernels), CoverageState::kPartial,
                    "A graph launch has no GPU record, and may have had copies or memsets.",
-                   DoctorRemedy()});
+                   RemedyForLoss()});
     }
     const bool all_explained =
         books_.kernels.calls_without_work + books_.graphs_without_work <= explained;
@@ -264,7 +270,7 @@ class Auditor {
     window_.Add({Bit(source), suspect ? CoverageState::kPartial : CoverageState::kComplete,
                  HaveNoRecord(books.calls_without_work, noun) +
                      ", as is normal only for zero bytes or for work that the CPU did itself.",
-                 suspect ? DoctorRemedy() : ""});
+                 suspect ? RemedyForLoss() : ""});
   }
 
   void ReportAttribution() {
