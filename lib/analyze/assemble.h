@@ -9,7 +9,10 @@ namespace gpuprof::impl {
 // Runs all the steps, which follow in their order.
 void AssembleModel(Model& model);
 
-// Leaves out the processes that only loaded the driver, if others have GPU work.
+// Whether it only loaded the driver, as a launcher or a compile worker does. It may have been
+// killed, as they often are, but it had not come as far as a context.
+bool IsBystander(const Model& model, const Process& process);
+// Leaves those out, if others have GPU work.
 void DropBystanders(Model& model);
 
 // If correlation ids wrap or repeat, gives each call and its records a new one, and returns true.

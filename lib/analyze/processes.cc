@@ -57,12 +57,12 @@ bool RecordingFailed(const WindowInfo& window) {
   return std::any_of(window.gaps.begin(), window.gaps.end(), [](const Gap& gap) {
     const bool failed =
         gap.state == CoverageState::kPartial || gap.state == CoverageState::kUnavailable;
-    return failed && (gap.sources & ~kUmSources) != 0;
+    return failed && gap.cause != kNoEnd && (gap.sources & ~kUmSources) != 0;
   });
 }
 
-// Such as a launcher or a compile worker. It may have been killed, as they often are, but it had
-// not come as far as a context.
+}  // namespace
+
 bool IsBystander(const Model& model, const Process& process) {
   if (HasMoreThanCalls(model, process)) return false;
   // A flight recorder that was killed has written nothing, whatever it did.
@@ -71,8 +71,6 @@ bool IsBystander(const Model& model, const Process& process) {
   return std::all_of(process.calls.begin(), process.calls.end(),
                      [&](const Event& call) { return OnlyLooks(model, call); });
 }
-
-}  // namespace
 
 void DropBystanders(Model& model) {
   bool any_work = false;

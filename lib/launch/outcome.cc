@@ -4,9 +4,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 
+#include "lib/analyze/assemble.h"
 #include "lib/analyze/assessment.h"
 #include "lib/base/text.h"
 #include "lib/convert/import.h"
@@ -50,6 +52,14 @@ std::vector<std::string> LossesOf(const Model& model) {
   if (model.processes.empty()) return {"It holds no recording."};
   if (lost == 0) return {};
   return Assess(model, lost).notes;
+}
+
+bool OnlyLoadedDriver(const Result<Trace>& trace) {
+  if (!trace.ok()) return false;
+  const auto model = ModelOf(*trace);
+  const auto is_bystander = [&](const Process& process) { return IsBystander(*model, process); };
+  return !model->processes.empty() &&
+         std::all_of(model->processes.begin(), model->processes.end(), is_bystander);
 }
 
 void PrintSummary(const Result<Trace>& trace, std::size_t width, std::ostream& out) {
@@ -107,8 +117,14 @@ void PrintTraces(const std::vector<std::string>& paths, std::optional<std::size_
   } else {
     if (summary_width && !written.empty())
       PrintSummary(LoadAnyTraces(written), *summary_width, out);
-    for (const std::string& path : written)
-      PrintTrace(path, LoadAnyTraces({path}), !summary_width, out);
+    for (const std::string& path : written) {
+      const Result<Trace> trace = LoadAnyTraces({path});
+      if (written.size() > 1 && OnlyLoadedDriver(trace)) {
+        out << "gpuprof: wrote " << Printable(path) << ", whose process only loaded the driver.\n";
+      } else {
+        PrintTrace(path, trace, !summary_width, out);
+      }
+    }
   }
   for (const std::string& path : unwritten) {
     out << "gpuprof: A process's trace is lost: nothing was written to " << Quoted(path)

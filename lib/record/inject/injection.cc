@@ -2,18 +2,35 @@
 
 #include <gpuprof/version.h>
 
+#include <chrono>
 #include <cstdio>
 #include <memory>
 #include <optional>
+#include <tuple>
 
 #include "lib/base/environment.h"
 #include "lib/base/guard.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
+#include "lib/format/storage.h"
 #include "lib/record/session/runtime.h"
+#include "lib/record/sink/empty_trace.h"
+#include "lib/record/sink/trace_file.h"
 
 namespace gpuprof::impl {
 namespace {
+
+// For a child that starts CUDA and cannot record it. Its parent may have no window open in which to
+// tell of that, and the child has no writer thread.
+void LeaveEmptyTrace(const Status& why) {
+  const Result<Config> config = ReadConfig(Options().SetOutput("./"));
+  if (!config.ok()) return;
+  const Result<std::shared_ptr<TraceFile>> file = TraceFiles().Open(config->output, false);
+  if (!file.ok()) return;
+  const Trace trace = EmptyTrace({StatusCode::kUnsupported, why.cause(), why.remedy()});
+  for (const Segment& segment : Storage::Of(trace)->segments())
+    std::ignore = (*file)->Append(segment.memory);
+}
 
 // The Runtime keeps the Session, and ends it at exit.
 void StartOnce() {
@@ -29,8 +46,11 @@ void StartOnce() {
   const Status& status = session->status();
   if (status.ok()) {
     for (const std::string& name : injection.early_ranges.Sorted()) session->NoteRange(name);
+    // Only a file that has its window can show that its process was no more than a helper.
+    runtime.pipeline().writer.CatchUp(After(std::chrono::seconds(1)));
     return;
   }
+  if (runtime.forked()) LeaveEmptyTrace(status);
   if (!runtime.has_pipeline()) runtime.ranges().SetRoute(RangeRouter::kToLog, false);
   if (status.code() != StatusCode::kDisabled || runtime.forked())
     std::fprintf(stderr, "gpuprof: %s\n", status.ToString().c_str());
