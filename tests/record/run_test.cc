@@ -7,14 +7,6 @@
 namespace gpuprof::testing {
 namespace {
 
-Finished RunProgram(std::vector<std::string> flags,
-                    const std::vector<std::string>& arguments = {}) {
-  flags.insert(flags.begin(), "run");
-  flags.insert(flags.end(), {"--", Built("bin/standin_program")});
-  flags.insert(flags.end(), arguments.begin(), arguments.end());
-  return Gpuprof(flags);
-}
-
 Finished Doctor(const std::string& fault, const std::vector<std::string>& flags = {}) {
   std::vector<std::string> words = {
       "STANDIN_FAULT=" + fault, "LD_LIBRARY_PATH=" + standin::Folder("driver"),
@@ -53,6 +45,20 @@ TEST_CASE("run captures only a part") {
   CHECK(CoverageOf(captured({"--kernel", "warm*"})).Of(Source::kKernels).lost == 30);
   CHECK(StateOf(captured({"--um", "0"}), Source::kUmCpuFaults) == "off");
   CHECK_HAS(RunProgram({"--capture", "range:steps", "-o", "u"}).err, "\"step\"");
+}
+
+TEST_CASE("run --detach lets go of CUPTI after the last window, and keeps the trace whole") {
+  const Scratch scratch;
+  for (const char* trigger : {"range:step", "cuda-profiler-api"}) {
+    CAPTURE(trigger);
+    std::vector<std::string> flags = {"--capture", trigger, "--count",    "1",
+                                      "-o",        "t",     "--overwrite"};
+    CHECK(RunProgram(flags, {"finalized", "0"}).out == "0 done\n");
+    flags.emplace_back("--detach");
+    CHECK(RunProgram(flags, {"finalized", "1"}).out == "1 done\n");
+    CHECK_COMPLETE(MustLoad("t"));
+    GPUPROF_CHECK(MustLoad("t"), Kernels().Count() == 3);
+  }
 }
 
 TEST_CASE("run leaves the exit code and signals alone") {

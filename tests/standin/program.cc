@@ -1,8 +1,10 @@
 // A "CUDA program" with NVTX that knows nothing of gpuprof, for `gpuprof run`.
 //
 // Usage: standin_program [steps | idle | children | helper | exit CODE | signal NUMBER | wait |
-//   work KERNELS | to-group SIGNAL | to-parent SIGNAL | to-old-group SIGNAL | stop]
+//   work KERNELS | to-group SIGNAL | to-parent SIGNAL | to-old-group SIGNAL | stop |
+//   idle-helper ENDING | lost-worker | finalized TIMES]
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -69,6 +71,47 @@ void HelperFirst() {
   standin::Launch();
 }
 
+// A helper that only loads the driver ends by exit (0), by _exit (-1) or by a signal.
+void IdleHelperFirst(int ending) {
+  if (fork() == 0) {
+    // As cuInit does. The stand-in's would go on to make a context.
+    void* tool = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+    reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+    if (ending > 0) std::raise(ending);
+    if (ending < 0) _exit(0);
+    std::exit(0);
+  }
+  wait(nullptr);
+  standin::Launch();
+}
+
+// A worker is killed before any of its work has been written.
+void LoseWorker() {
+  if (fork() == 0) {
+    standin::Launch();
+    std::raise(SIGKILL);
+  }
+  wait(nullptr);
+  standin::Launch();
+}
+
+// Prints how often CUPTI was finalized, once that is `expected` or it has waited for long.
+void CountFinalizations(int expected) {
+  for (int tries = 0; tries < 2000 && standin::Calls("cuptiFinalize") < expected; ++tries)
+    usleep(10000);
+  std::cout << standin::Calls("cuptiFinalize") << ' ';
+}
+
+// One step for either kind of trigger, and then work that no window holds.
+void OneStep() {
+  standin::ProfilerApi(true);
+  nvtxRangePushA("step");
+  for (int i = 0; i < 3; ++i) standin::Launch();
+  nvtxRangePop();
+  standin::ProfilerApi(false);
+  standin::Launch();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -77,6 +120,12 @@ int main(int argc, char** argv) {
   standin::Install();
   if (mode == "steps") Steps();
   if (mode == "helper") HelperFirst();
+  if (mode == "idle-helper") IdleHelperFirst(number);
+  if (mode == "lost-worker") LoseWorker();
+  if (mode == "finalized") {
+    OneStep();
+    CountFinalizations(number);
+  }
   if (mode == "to-group") CountSignal(0, number);
   if (mode == "to-parent") CountSignal(getppid(), number);
   if (mode == "to-old-group") {

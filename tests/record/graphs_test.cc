@@ -1,0 +1,163 @@
+// CUDA graphs: conditional bodies, nodes that look like others, and graphs without work.
+
+#include <thread>
+#include <vector>
+
+#include "tests/support/recorder_testing.h"
+
+namespace gpuprof::testing {
+namespace {
+
+using standin::Node;
+
+Node CopyNode(std::uint64_t bytes) { return {Node::kTransfer, {}, {3, bytes}}; }
+
+Node Loop(int iterations, std::vector<Node> body) {
+  return {Node::kConditional, {}, {}, std::move(body), iterations};
+}
+
+Node Child(std::vector<Node> body) { return {Node::kChild, {}, {}, std::move(body)}; }
+
+// So that CUPTI sees the graphs that are instantiated from here on.
+void Attach() {
+  Profile([] {});
+}
+
+Trace Replays(standin::Graph graph, int count) {
+  return Profile([&] {
+    for (int i = 0; i < count; ++i) {
+      const Range range("replay");
+      standin::SyncStream(nullptr, standin::LaunchGraph(graph));
+    }
+  });
+}
+
+void CheckLoops() {
+  Attach();
+  const Node loop = Loop(10, {KernelNode("body"), CopyNode(64)});
+  for (const std::vector<Node>& nodes : {std::vector{KernelNode("first"), loop}, std::vector{loop},
+                                         std::vector{Loop(2, {Loop(5, loop.body)})}}) {
+    const Trace trace = Replays(standin::Instantiate(nodes), 3);
+    GPUPROF_CHECK(trace, Kernels("body").Count() == 30 && Copies().Count() == 30);
+    GPUPROF_CHECK(
+        trace, Kernels("body").Each("replay").Count() == 10 && Copies().In("replay").Count() == 30);
+    // CUPTI gives such copies no size.
+    CHECK(Outcome(trace, Copies().Bytes() == 0) == "inconclusive");
+  }
+}
+
+TEST_CASE("a conditional body's work is in its replay's range") {
+  UseStandin();
+  CheckLoops();
+}
+
+TEST_CASE("on CUPTI 12.4, a conditional body's work is in its replay's range") {
+  UseStandin(kCupti12_4);
+  CheckLoops();
+}
+
+TEST_CASE("a Stop before a conditional body has run does not call the trace complete") {
+  UseStandin();
+  Attach();
+  const standin::Graph graph =
+      standin::Instantiate({KernelNode("first"), Loop(1, {KernelNode("body", 3'600'000'000'000)})});
+  const standin::Stream stream = standin::CreateStream();
+  for (const bool sync_another_stream : {false, true}) {
+    const Trace trace = Profile([&] {
+      standin::LaunchGraph(graph);
+      if (sync_another_stream) standin::SyncStream(stream, 1'000'000);
+    });
+    CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "may still have been running at Stop");
+    CHECK(Outcome(trace, Kernels().TotalTime() < 1s) == "inconclusive");
+    CHECK(Outcome(trace, Kernels("body").Count() == 0) == "inconclusive");
+  }
+}
+
+TEST_CASE("of graphs from before CUPTI attached, only those with conditional nodes are in doubt") {
+  UseStandin();
+  const standin::Graph loop =
+      standin::Instantiate({KernelNode("first"), Loop(10, {KernelNode("body")})});
+  const standin::Graph bare_loop = standin::Instantiate({Loop(10, {KernelNode("body")})});
+  const standin::Graph plain = standin::Instantiate({KernelNode("first"), KernelNode("second")});
+  const standin::Graph nested =
+      standin::Instantiate({KernelNode("first"), Child({KernelNode("second")})});
+  for (const standin::Graph graph : {loop, bare_loop})
+    CHECK(Outcome(Replays(graph, 3), Kernels("body").Count() <= 29) == "inconclusive");
+  for (const standin::Graph graph : {plain, nested}) {
+    const Trace trace = Replays(graph, 3);
+    CHECK_COMPLETE(trace);
+    GPUPROF_CHECK(trace, Kernels().Each("replay").Count() == 2);
+  }
+}
+
+TEST_CASE("a graph from before a Detach is one from before CUPTI attached") {
+  UseStandin();
+  Attach();
+  const standin::Graph graph =
+      standin::Instantiate({KernelNode("first"), Loop(10, {KernelNode("body")})});
+  GPUPROF_CHECK(Replays(graph, 1), Kernels("body").Count() == 10);
+  REQUIRE_OK(experimental::Detach());
+  CHECK(Outcome(Replays(graph, 1), Kernels("body").Count() <= 9) == "inconclusive");
+}
+
+TEST_CASE("graph kernels with names like the driver's copies stay kernels") {
+  UseStandin();
+  const standin::Graph early =
+      standin::Instantiate({KernelNode("memcpy_to_cache"), KernelNode("memset2d")});
+  Attach();
+  // Where the nodes are known, even the driver's very names do.
+  const standin::Graph seen =
+      standin::Instantiate({KernelNode("memcpy128"), KernelNode("memset32")});
+  const standin::Graph loop =
+      standin::Instantiate({Loop(1, {KernelNode("memcpy_to_cache"), KernelNode("memset32")})});
+  for (const standin::Graph graph : {early, seen, loop}) {
+    GPUPROF_CHECK(Replays(graph, 3),
+                  Kernels().Count() == 6 && Copies().Count() == 0 && Memsets().Count() == 0);
+  }
+}
+
+void CheckIdleGraphs() {
+  Attach();
+  const standin::Graph disabled = standin::Instantiate({KernelNode("off")});
+  standin::EnableNode(disabled, 0, false);
+  for (const standin::Graph graph :
+       {standin::Instantiate({}), standin::Instantiate({{Node::kHost}}),
+        standin::Instantiate({Loop(0, {KernelNode("never")})}), disabled}) {
+    const Trace trace = Replays(graph, 2);
+    CHECK_COMPLETE(trace);
+    GPUPROF_CHECK(trace, Kernels().Count() == 0);
+  }
+  for (const standin::Transfer& nothing :
+       {standin::Transfer{1, 0}, {0, 0, "cudaMemset"}, {1, 0, "cuMemcpyAsync"}}) {
+    CAPTURE(nothing.call);
+    CHECK_COMPLETE(Profile([&] { standin::Submit(nothing); }));
+  }
+}
+
+TEST_CASE("graphs without GPU work and copies of nothing are no loss") {
+  UseStandin();
+  CheckIdleGraphs();
+}
+
+TEST_CASE("a graph whose kernels leave no record is loss") {
+  UseStandin();
+  Attach();
+  const standin::Graph graph = standin::Instantiate({KernelNode("lost")});
+  standin::LoseKernels(true);
+  CHECK(Outcome(Replays(graph, 1), Kernels().Count() == 0) == "inconclusive");
+}
+
+TEST_CASE("a graph's memory nodes are a stated gap where it runs") {
+  UseStandin();
+  Attach();
+  const standin::Graph graph = standin::Instantiate({Child({{Node::kMemory}}), KernelNode("user")});
+  const Trace trace = Replays(graph, 2);
+  CHECK_HAS(CoverageOf(trace).Of(Source::kAllocations), "A graph with memory nodes ran");
+  CHECK(Outcome(trace, Allocations().PeakMemory() <= 1_MiB) == "inconclusive");
+  GPUPROF_CHECK(trace, Kernels().Count() == 2);
+  standin::LaunchGraph(graph);
+  CHECK_COMPLETE(Profile([] { Launch(1); }));
+}
+
+}  // namespace
+}  // namespace gpuprof::testing
