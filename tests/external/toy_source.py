@@ -1,5 +1,7 @@
 """Follows the recipes of docs/architecture.md on a copy of the tree: a source, a report, a check.
 
+The toy's sources compile only in that copy, so they end in .in, which keeps clang-tidy off them.
+
 Usage: toy_source.py SOURCE BUILD CASE
 """
 
@@ -33,7 +35,7 @@ class Copy:
 
     def add_file(self, name, folder):
         (self.root / folder).mkdir(exist_ok=True)
-        shutil.copy(toys / name, self.root / folder)
+        shutil.copy(toys / name, self.root / folder / name.removesuffix(".in"))
 
     def insert(self, path, after, before, text):
         """Puts `text` at the first `before` that follows `after`. NEXT is a field's number."""
@@ -53,7 +55,7 @@ def add_source(copy):
     copy.insert(table, "enum class Kind {", "};", "kToy,\n")
     copy.insert(table, "SourceRow kSourceTable[]", "};", SOURCE_ROW)
     copy.insert(table, "KindRow kKindTable[]", "};", KIND_ROW)
-    for name in ("toy_producer.h", "toy_producer.cc"):
+    for name in ("toy_producer.h", "toy_producer.cc.in"):
         copy.add_file(name, "lib/record/sources/toys")
     pipeline = "lib/record/session/pipeline.cc"
     include = '#include "lib/record/sources/toys/toy_producer.h"\n'
@@ -63,7 +65,7 @@ def add_source(copy):
 
 
 def add_report(copy):
-    copy.add_file("toy_sum.cc", "lib/report/reports")
+    copy.add_file("toy_sum.cc.in", "lib/report/reports")
     copy.insert("lib/report/catalog.h", "ReportFunction CudaApiSum", ";", ", ToySum")
     row = '{"toy_sum", "Toys", "plays of each toy", ToySum, Bit(Source::kToys), "Nobody played."},'
     copy.insert("lib/report/catalog.cc", "ReportSpec kReports[]", "};", row + "\n")
@@ -81,8 +83,9 @@ def add_selection(copy):
 
 
 def compile_program(copy, folder):
+    copy.add_file("program.cc.in", ".")
     with (copy.root / "CMakeLists.txt").open("a") as lists:
-        lists.write(f'add_executable(toy_program "{toys}/program.cc")\n')
+        lists.write("add_executable(toy_program program.cc)\n")
         lists.write("target_link_libraries(toy_program PRIVATE gpuprof_internal)\n")
     # Nearly every source sees the table, so all are compiled: many at a time, and unoptimized.
     options = {
