@@ -341,7 +341,7 @@ Features FeaturesOf(std::uint64_t seed, const Mix& mix) {
   }
   features |= wanted;
   features &= ~mix.without;
-  if (features[kDeviceGraphs] && mix.real_gpu) features.reset(kLate);
+  if (mix.real_gpu) features.reset(kDeviceGraphs);
   if (features[kDetach] && mix.real_gpu) features &= ~SetOf({kThreads, kGraphs});
   for (const auto& [feature, need] : kNeeds) {
     if (!features[need]) features.reset(feature);

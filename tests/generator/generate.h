@@ -11,7 +11,7 @@ struct Mix {
   Features with;
   Features without;
   // A real driver can fail on Detach beside threads or graphs, and on a graph that is launched from
-  // the device. So the first never occurs there, and the second only if it is asked for.
+  // the device. So neither occurs there.
   bool real_gpu = true;
 };
 

@@ -68,12 +68,9 @@ TEST_CASE("on a GPU, no process mixes Detach with threads or graphs") {
   for (const std::uint64_t group : detaching) CHECK(risky.count(group) == 0);
 }
 
-TEST_CASE("on a GPU, graphs are launched from the device only if asked for, and never late") {
-  for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
-    REQUIRE(!FeaturesOf(seed, {})[kDeviceGraphs]);
-    const Features asked = FeaturesOf(seed, {SetOf({kDeviceGraphs, kLate}), SetOf({kDetach})});
-    REQUIRE((asked[kDeviceGraphs] && !asked[kLate]));
-  }
+TEST_CASE("on a GPU, no graph is launched from the device, even if that is asked for") {
+  for (std::uint64_t seed = 0; seed < kSeeds; ++seed)
+    REQUIRE(!FeaturesOf(seed, {SetOf({kDeviceGraphs}), {}})[kDeviceGraphs]);
 }
 
 TEST_CASE("a feature that is switched off takes along those that need it") {

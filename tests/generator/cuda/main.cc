@@ -36,13 +36,15 @@ constexpr char kModulePtx[] = R"(.version 7.0
 }
 )";
 
-const DeviceLaunches* LoadDeviceLaunches() {
-  const std::filesystem::path path =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / kDeviceLaunchesFile;
+using ParentLauncher = decltype(&LaunchParent);
+
+ParentLauncher LoadParentLauncher() {
+  const std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe")
+                                         .replace_filename("libgenerated_device_launches.so");
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* get = library == nullptr ? nullptr : dlsym(library, kDeviceLaunchesSymbol);
-  if (get == nullptr) throw std::runtime_error(dlerror());
-  return reinterpret_cast<decltype(&GetDeviceLaunches)>(get)();
+  void* launcher = library == nullptr ? nullptr : dlsym(library, "LaunchParent");
+  if (launcher == nullptr) throw std::runtime_error(dlerror());
+  return reinterpret_cast<ParentLauncher>(launcher);
 }
 
 int Attribute(cudaDeviceAttr attribute) {
@@ -74,12 +76,8 @@ class CudaBackend : public Backend {
     if (!bench_) StartCuda();
     if (features[kSecondContext] && !other_bench_) StartSecondContext();
     if (features[kManaged]) RequireFreeMemory();
-    if (features[kDeviceLaunches] && device_launches_ == nullptr)
-      device_launches_ = LoadDeviceLaunches();
-    if (features[kDeviceGraphs]) {
-      MUST(device_launches_->prepare(streams_[kNonBlockingStream], bench_->counters()));
-      MUST(cudaDeviceSynchronize());
-    }
+    if (features[kDeviceLaunches] && launch_parent_ == nullptr)
+      launch_parent_ = LoadParentLauncher();
   }
 
   KernelCounts End() override {
@@ -186,9 +184,9 @@ class CudaBackend : public Backend {
   }
 
   void LaunchFromDevice(const step::LaunchFromDevice& launch, int tag) override {
-    cudaStream_t stream = streams_[kNonBlockingStream];
-    if (launch.as_graph) return MUST(device_launches_->launch_graph(stream));
-    MUST(device_launches_->launch_kernels(stream, bench_->counters(), launch.children, tag));
+    if (launch.as_graph)
+      throw std::logic_error("Only the stand-in launches graphs from the device.");
+    MUST(launch_parent_(streams_[kNonBlockingStream], bench_->counters(), launch.children, tag));
   }
 
   void* Allocate(const step::Allocate& allocation) override {
@@ -250,7 +248,7 @@ class CudaBackend : public Backend {
   std::unique_ptr<GraphBuilder> builder_;
   CUcontext other_context_ = nullptr;
   std::unique_ptr<Workbench> other_bench_;
-  const DeviceLaunches* device_launches_ = nullptr;
+  ParentLauncher launch_parent_ = nullptr;
   std::array<cudaStream_t, kStreamCount> streams_{};
   std::array<cudaEvent_t, kEventCount> events_{};
   std::array<Graph, kGraphCount> graphs_;
