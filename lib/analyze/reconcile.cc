@@ -30,6 +30,7 @@ struct Books {
   bool graph_owes_work = false;
   std::uint64_t graphs_without_work = 0;  // launches that cannot say whether any was due
   std::uint64_t work_without_call = 0;
+  bool call_is_missing = false;  // one that some work names by its id
   std::uint64_t work_of_several_launches = 0;
   std::uint64_t before_launch = 0;
   std::array<std::uint64_t, kSourceCount> untimed{};
@@ -130,6 +131,7 @@ class Counter {
       const UnsureLaunches::Candidates* launches = process_.unsure_launches.Of(work);
       const bool has_launch = launches != nullptr && launches->first != launches->end;
       ++(has_launch ? books.work_of_several_launches : books.work_without_call);
+      books.call_is_missing |= work.correlation != 0;
     }
   }
 
@@ -193,6 +195,7 @@ class Auditor {
     const bool launches_lost = ReportLaunches();
     ReportTransfers(Source::kCopies, "copy call", books_.copies, launches_lost);
     ReportTransfers(Source::kMemsets, "memset call", books_.memsets, launches_lost);
+    ReportMissingCalls();
     ReportAttribution();
     for (const SourceRow& row : kSourceTable) ReportUntimed(row.source);
     if (books_.before_launch > 0) {
@@ -271,6 +274,23 @@ class Auditor {
                  HaveNoRecord(books.calls_without_work, noun) +
                      ", as is normal only for zero bytes or for work that the CPU did itself.",
                  suspect ? RemedyForLoss() : ""});
+  }
+
+  // Where a launch's call went missing unreported, so may any other have.
+  void ReportMissingCalls() {
+    // A flight recorder keeps running work after it has let the call go.
+    if (!books_.call_is_missing || window_.retained_from_ns != 0) return;
+    const Sources calls = window_.sources & (Bit(Source::kApiCalls) | Bit(Source::kSyncs));
+    const bool explained =
+        std::any_of(window_.gaps.begin(), window_.gaps.end(), [](const Gap& gap) {
+          return gap.state != CoverageState::kComplete &&
+                 (gap.sources & Bit(Source::kApiCalls)) != 0;
+        });
+    if (calls == 0 || explained) return;
+    window_.Add(
+        {calls, CoverageState::kPartial,
+         "GPU work names a call that is not in the trace, so other calls may be missing too.",
+         "Start the Session while no other thread is inside a CUDA call."});
   }
 
   void ReportAttribution() {

@@ -17,9 +17,16 @@ void AddDoubt(WindowInfo& window, const char* cause, const char* remedy) {
               Gap::Effect::kUnsure});
 }
 
+// The same for GPU work alone, and what it causes. Calls and allocations have times of their own.
+void DoubtWork(const Stretch& stretch, const char* cause, const char* remedy) {
+  WindowInfo& window = *stretch.window;
+  window.Add({window.sources & (kGpuWork | kUmSources), CoverageState::kPartial, cause, remedy, 0,
+              Gap::Effect::kUnsure});
+}
+
 void DoubtLaunch(const Stretch& stretch) {
-  AddDoubt(
-      *stretch.window,
+  DoubtWork(
+      stretch,
       "GPU work that does not name its launch, as in a graph's conditional node, may have been "
       "launched inside the Session or outside it.",
       "Synchronize before Start and before Stop.");
@@ -45,15 +52,29 @@ bool KeepByTime(const Event& work, const Stretch& stretch) {
 // Ids are given out in order, so the calls on either side of a missing one say when it was made.
 // `calls` has just failed to find it.
 bool KeepByNeighbours(const Event& work, const CallFinder& calls, const Stretch& stretch) {
-  if (stretch.shared_begin) {
-    if (work.timed() && work.start < stretch.begin) return false;
-    const bool before_all = calls.before() == nullptr || calls.before()->midpoint() < stretch.begin;
-    // If calls were lost, the first of them may have been this one.
-    if (before_all && !stretch.lost_calls) return false;
-  }
-  const bool after_all = calls.after() == nullptr || calls.after()->midpoint() > stretch.end;
+  const Event* before = calls.before();
+  const Event* after = calls.after();
   const bool late = !work.timed() || work.start > stretch.end;
-  return !(stretch.shared_end && after_all && late);
+  if (stretch.shared_end && late && (after == nullptr || after->midpoint() > stretch.end)) {
+    // If calls were lost, the last of them may have been this one.
+    const bool surely_later = before != nullptr && before->start > stretch.end;
+    if (stretch.lost_calls && !surely_later) {
+      stretch.window->Add({stretch.window->sources & (kGpuWork | kUmSources),
+                           CoverageState::kPartial,
+                           "GPU work that ran after Stop is left out, as its call is missing.",
+                           "Synchronize before Stop."});
+    }
+    return false;
+  }
+  if (!stretch.shared_begin) return true;
+  if (work.timed() && work.start < stretch.begin) return false;
+  if (before != nullptr && before->midpoint() >= stretch.begin) return true;
+  // Likewise the first of them.
+  const bool surely_earlier = after != nullptr && after->timed() && after->end < stretch.begin;
+  if (!stretch.lost_calls || surely_earlier) return false;
+  DoubtWork(stretch, "GPU work whose call is missing may have been launched before Start.",
+            "Synchronize before Start.");
+  return true;
 }
 
 // Work without an id is left out only if it ran before the stretch.

@@ -15,6 +15,16 @@ TEST_CASE("a copy call without a record is loss when launches lack theirs too") 
   CHECK(Outcome(t.Build(), Copies().Count() == 1) == "inconclusive");
 }
 
+TEST_CASE("work that names a missing call makes the calls partial") {
+  Synthetic t;
+  t.Kernel("k", 100, 150, 200);
+  GPUPROF_CHECK(t.Build(), Syncs().Count() == 0);
+  t.LoseCall();
+  CHECK(Outcome(t.Build(), Syncs().Count() == 0) == "inconclusive");
+  CHECK_HAS(CoverageOf(t.Build()).Of(Source::kSyncs), "names a call that is not in the trace");
+  GPUPROF_CHECK(t.Build(), Kernels().Count() == 1);
+}
+
 TEST_CASE("a call that says it had no work owes no record, and one that does not say so does") {
   const auto [name, source] =
       GENERATE(table<const char*, Source>({{"cudaGraphLaunch_v10000", Source::kKernels},

@@ -47,7 +47,34 @@ TEST_CASE("work that precedes every call is an earlier Session's, unless calls w
   t.Kernel("second", 3000, 3100, 3200);
   GPUPROF_CHECK(t.Build(), Kernels("first").Count() == 0);
   t.window.Add({impl::Bit(Source::kApiCalls), CoverageState::kPartial, "Calls were lost."});
-  GPUPROF_CHECK(t.Build(), Kernels("first").Count() == 1);
+  CHECK(Outcome(t.Build(), Kernels("first").Count() == 0) == "inconclusive");
+  CHECK(Outcome(t.Build(), Kernels("first").Count() >= 1) == "inconclusive");
+  CHECK_HAS(CoverageOf(t.Build()).Of(Source::kKernels), "launched before Start");
+  GPUPROF_CHECK(t.Build(), Allocations().Count() == 0);
+}
+
+TEST_CASE("work that follows every call and runs after Stop may be missing if calls were lost") {
+  Synthetic t = SharedWindow();
+  t.Kernel("first", 3000, 3100, 3200);
+  t.Kernel("last", 8000, 9500, 9600);
+  t.LoseCall();
+  GPUPROF_CHECK(t.Build(), Kernels().Count() == 1);
+  t.window.Add({impl::Bit(Source::kApiCalls), CoverageState::kPartial, "Calls were lost."});
+  GPUPROF_CHECK(t.Build(), Kernels().Count() >= 1);
+  CHECK(Outcome(t.Build(), Kernels().Count() == 1) == "inconclusive");
+}
+
+TEST_CASE("calls from outside the window settle whose work it is, even if others were lost") {
+  Synthetic t = SharedWindow();
+  t.window.Add({impl::Bit(Source::kApiCalls), CoverageState::kPartial, "Calls were lost."});
+  t.Kernel("earlier", 100, 2000, 2100);
+  t.LoseCall();
+  t.Call("cudaMalloc_v3020", 500);
+  t.Kernel("own", 3000, 3100, 3200);
+  t.Call("cudaMalloc_v3020", 9100);
+  t.Kernel("later", 9200, 9500, 9600);
+  t.LoseCall();
+  GPUPROF_CHECK(t.Build(), Kernels().Count() == 1);
 }
 
 TEST_CASE("work whose id has wrapped is not taken for an earlier Session's") {
