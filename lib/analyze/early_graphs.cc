@@ -16,7 +16,9 @@ namespace {
 
 struct SuspectGraph {
   std::map<std::uint32_t, std::uint32_t> streams;  // by node number, in one launch
-  const Event* launch = nullptr;                   // that one
+  std::uint32_t launch_id = 0;                     // of that one
+  Shape launch;                                    // likewise, or blank where calls were not traced
+  bool has_call = false;
   std::set<WindowInfo*> windows;
   bool untimed = false;
 };
@@ -42,24 +44,24 @@ class EarlyGraphs {
       : model_(model), process_(process), stretches_(process.windows) {}
 
   void Check() {
-    if (!AnySuspectLaunch()) return;
+    if (!AnySuspectLaunch() && !AnyStretchLacksCalls()) return;
     for (const Kind kind : kGpuKinds) Gather(kind);
     const ProgramStreams program(model_, process_);
     for (const auto& [id, graph] : graphs_) {
-      const bool flagged = IsFlagged(*graph.launch);
+      const bool flagged = IsFlagged(graph.launch);
       // Without the flag, a graph is cleared if the trace shows as many being made as being run.
-      if (!flagged && instantiations_ >= graphs_.size()) continue;
+      if (graph.has_call && !flagged && instantiations_ >= graphs_.size()) continue;
       if (with_true_bodies_.count(id) == 0 && HasBody(graph, program)) Report(graph);
     }
   }
 
  private:
-  [[nodiscard]] bool IsFlagged(const Event& launch) const {
-    return (model_.ShapeOf(launch).flags & kGraphFromBeforeAttach) != 0;
+  static bool IsFlagged(const Shape& launch) {
+    return (launch.flags & kGraphFromBeforeAttach) != 0;
   }
   [[nodiscard]] bool IsSuspect(const Event& call) const {
     return model_.Does(call, kLaunchesGraph) &&
-           (IsFlagged(call) || LacksCallFacts(process_, model_.ShapeOf(call)));
+           (IsFlagged(model_.ShapeOf(call)) || LacksCallFacts(process_, model_.ShapeOf(call)));
   }
 
   bool AnySuspectLaunch() {
@@ -71,6 +73,21 @@ class EarlyGraphs {
     return any;
   }
 
+  [[nodiscard]] bool AnyStretchLacksCalls() const {
+    return std::any_of(stretches_.all().begin(), stretches_.all().end(),
+                       [](const Stretch& stretch) { return !stretch.has_calls; });
+  }
+
+  // The window of graph work that may be from before the attach, or null. Without calls, nothing
+  // says that it is not.
+  [[nodiscard]] WindowInfo* WindowIfSuspect(const Event& work, const Event* call) const {
+    if (call != nullptr)
+      return IsSuspect(*call) && stretches_.Hold(*call) ? stretches_.Near(call->midpoint()).window
+                                                        : nullptr;
+    const Stretch& stretch = stretches_.Near(work.start);
+    return stretch.has_calls ? nullptr : stretch.window;
+  }
+
   void Gather(Kind kind) {
     CallFinder calls(process_.calls);
     std::uint32_t known = 0;  // a replay, whose other nodes have nothing to add
@@ -80,15 +97,20 @@ class EarlyGraphs {
       if (shape.graph_node == 0) continue;
       if (work.correlation == 0) with_true_bodies_.insert(GraphOf(shape));
       const Event* call = calls.Find(work.correlation);
-      if (call == nullptr || !IsSuspect(*call) || !stretches_.Hold(*call)) continue;
+      WindowInfo* window = WindowIfSuspect(work, call);
+      if (window == nullptr) continue;
       SuspectGraph& graph = graphs_[GraphOf(shape)];
-      if (graph.launch == nullptr) graph.launch = call;
-      if (graph.launch == call) {
+      if (graph.streams.empty()) {
+        graph.launch_id = work.correlation;
+        graph.has_call = call != nullptr;
+        if (call != nullptr) graph.launch = model_.ShapeOf(*call);
+      }
+      if (graph.launch_id == work.correlation) {
         graph.streams[NodeNumberOf(shape)] = shape.stream;
       } else {
         known = work.correlation;
       }
-      graph.windows.insert(stretches_.Near(call->midpoint()).window);
+      graph.windows.insert(window);
       graph.untimed = graph.untimed || !work.timed();
     }
   }
@@ -96,7 +118,7 @@ class EarlyGraphs {
   // Whether CUDA made this stream for the graph.
   [[nodiscard]] bool IsInternal(std::uint32_t stream, const SuspectGraph& graph,
                                 const ProgramStreams& program) const {
-    const std::uint32_t launch_stream = model_.ShapeOf(*graph.launch).stream;
+    const std::uint32_t launch_stream = graph.launch.stream;
     if (launch_stream != 0) return stream != launch_stream;
     const auto [first_node, first_stream] = *graph.streams.begin();
     if (first_node == 0 || stream != first_stream) return stream != first_stream;
