@@ -27,6 +27,8 @@ class ChildRanges {
 
   // In the parent, before it forks. In a child, this makes it a parent that records for itself.
   void Share();
+  // False if there was no memory for that.
+  [[nodiscard]] bool shared() const { return mailbox_ != nullptr; }
   void OnForkInChild();
 
   // In a child that cannot record. Begin returns the range's id, or 0.

@@ -22,6 +22,13 @@ Gap MailboxWasFull(std::uint64_t lost) {
           "Use fewer ranges and shorter names in them.", lost};
 }
 
+Gap NoMailbox() {
+  return {kNvtx, CoverageState::kPartial,
+          "There was no memory to share with forked children, so any NVTX ranges of theirs are "
+          "missing.",
+          "Check that the process has memory to spare, and record again."};
+}
+
 Gap ChildrenStartedCuda(std::uint64_t children) {
   return {kCuptiSources, CoverageState::kPartial,
           "The GPU work of " + Counted(children, "process") +
@@ -61,6 +68,7 @@ Result<Claim> RangeProducer::Enable(const Settings& settings) {
     claim.gaps.push_back({kNvtx, CoverageState::kOff, "NVTX was not told to report to gpuprof.",
                           RowOf(Source::kNvtx).turn_on});
   }
+  if (nvtx_ && !children_.shared()) claim.gaps.push_back(NoMailbox());
   const MutexLock lock(mutex_);
   repeat_open_ranges_ = true;
   return claim;
