@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
+#include <functional>
 #include <string>
 #include <thread>
 
@@ -72,7 +72,6 @@ TEST_CASE("the ranges of children that are forked after CUDA started are kept", 
     Launch(1);
     InWorker([] {
       Ranged("load", 5);
-      nvtxRangePop();  // the parent's "epoch", which goes on there
       InWorker([] { Ranged("decode", 2); });
     });
     InWorker([] {
@@ -104,6 +103,18 @@ TEST_CASE("a linked program keeps its children's NVTX ranges, for as long as the
   const Trace trace = session.Stop();
   CHECK_COMPLETE(trace);
   GPUPROF_CHECK(trace, Ranges("load").Count() == 12'000 && Ranges("load").MaxTime() < 1h);
+}
+
+TEST_CASE("a range that a child inherits and pops goes on in its parent", "[concurrency]") {
+  setenv("NVTX_INJECTION64_PATH", SharedLibrary().c_str(), 1);
+  UseStandin();
+  Session session;
+  nvtxRangePushA("epoch");
+  REQUIRE(InWorker([] { nvtxRangePop(); }));
+  REQUIRE_OK(session.Snapshot().status());
+  Launch(1);
+  nvtxRangePop();
+  GPUPROF_CHECK(session.Stop(), Kernels().In("epoch").Count() == 1);
 }
 
 TEST_CASE("children's ranges that do not fit are counted", "[concurrency]") {

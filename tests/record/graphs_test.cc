@@ -1,6 +1,7 @@
 // CUDA graphs: conditional bodies, nodes that look like others, and graphs without work.
 
-#include <thread>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "tests/support/recorder_testing.h"

@@ -6,8 +6,8 @@
 #endif
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <thread>
 

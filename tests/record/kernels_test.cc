@@ -1,7 +1,9 @@
 // What the recorder learns at a launch: true names, occupancy, streams and sizes of batches.
 
+#include <cstdint>
+#include <functional>
 #include <string>
-#include <thread>
+#include <vector>
 
 #include "tests/support/recorder_testing.h"
 

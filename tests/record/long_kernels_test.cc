@@ -1,6 +1,5 @@
 // Beside a kernel that does not end, the host stays within bounds and is told why.
 
-#include <algorithm>
 #include <cstdint>
 #include <thread>
 
@@ -21,12 +20,13 @@ bool StaysUnderCapInTime() {
   return true;
 }
 
+std::int64_t Kept(const Trace& trace) {
+  return Measure(trace, Kernels().Count()).at_least.value_or(0);
+}
+
 void CheckLossIsTold(const Trace& trace) {
-  const SourceCoverage kernels = CoverageOf(trace).Of(Source::kKernels);
-  CHECK_HAS(kernels, "GPUPROF_MEMORY_CAP");
-  const std::int64_t kept = Measure(trace, Kernels().Count()).at_least.value_or(0);
-  CHECK(kept > kLaunches / 4);
-  if (kept != kLaunches + 1) CHECK(kept + RecordsLost(kernels) == kLaunches + 1);
+  CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "GPUPROF_MEMORY_CAP");
+  CHECK(Kept(trace) > kLaunches / 4);
   CHECK_LACKS(MustTabulate(trace, "cuda_gpu_kern_sum"), "doctor");
   CHECK(Outcome(trace, Kernels().TotalTime() < 1h) == "inconclusive");
 }
@@ -51,15 +51,16 @@ TEST_CASE("an attach that waits for a kernel says so, and the next Session works
 TEST_CASE("buffers that a kernel holds back stay under the cap, and the rest is counted",
           "[concurrency]") {
   UseStandin();
-  Session session(Options().SetMemoryCap(kCap).SetDeadline(2s));
+  Session session(Options().SetMemoryCap(kCap).SetDeadline(3s));
   LaunchEndless();
-  std::size_t most = 0;
-  for (int made = 0; made < kLaunches; made += 100) {
-    Launch(100);
-    most = std::max(most, standin::HeldBytes());
-  }
-  CHECK(most == kCap);
-  CheckLossIsTold(session.Stop());
+  // The cap must hold without help from the recorder's threads.
+  standin::Hang("cuptiActivityFlushAll");
+  Launch(kLaunches);
+  CHECK(standin::HeldBytes() == kCap);
+  standin::Release();
+  const Trace trace = session.Stop();
+  CheckLossIsTold(trace);
+  CHECK(Kept(trace) + RecordsLost(CoverageOf(trace).Of(Source::kKernels)) == kLaunches + 1);
 
   REQUIRE(Eventually([] { return !standin::Enabled(standin::kKernelKind); }));
   Launch(1000);
@@ -74,7 +75,7 @@ TEST_CASE("CUPTI 12.4, which cannot be refused a buffer, is made to give them ba
   CHECK(StaysUnderCapInTime());
   const Trace trace = session.Stop();
   CheckLossIsTold(trace);
-  CHECK(Measure(trace, Kernels().Count()).at_least == kLaunches + 1);
+  CHECK(Kept(trace) == kLaunches + 1);
 }
 
 TEST_CASE("after Stop, CUPTI 12.4's buffers do not pile up behind a kernel", "[concurrency]") {
