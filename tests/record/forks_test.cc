@@ -40,7 +40,7 @@ TEST_CASE("children that are forked while another thread is in NVTX do not hang"
   const Scratch scratch;
   for (const bool cuda_started : {false, true}) {
     const Finished parent = Injected([&] {
-      const nvtxDomainHandle_t domain = nvtxDomainCreateA("app");
+      nvtxDomainHandle_t domain = nvtxDomainCreateA("app");
       if (cuda_started) standin::Init();
       std::atomic<bool> done{false};
       std::thread other([&] {

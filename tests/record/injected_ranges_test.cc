@@ -79,7 +79,7 @@ std::uint64_t RegisterCollective(nvtxDomainHandle_t domain) {
 }
 
 void Collectives() {
-  const nvtxDomainHandle_t nccl = nvtxDomainCreateA("NCCL");
+  nvtxDomainHandle_t nccl = nvtxDomainCreateA("NCCL");
   const Collective collective{42, 3, 1 << 20};
   const nvtxPayloadData_t payload{RegisterCollective(nccl), sizeof collective, &collective};
   nvtxEventAttributes_t event = Event("job");

@@ -63,16 +63,16 @@ inline Finished Injected(const std::function<void()>& body, const standin::Machi
   });
 }
 
-// Why sources that were asked for are not complete; empty if they all are.
+// Why sources that were asked for are not complete; "none" if they all are.
 inline std::string Doubts(const Trace& trace) {
   std::string doubts;
   for (const SourceCoverage& source : CoverageOf(trace).overall) {
     if (source.state == CoverageState::kPartial || source.state == CoverageState::kUnavailable)
       doubts += Text(source) + '\n';
   }
-  return doubts;
+  return doubts.empty() ? "none" : doubts;
 }
-#define CHECK_COMPLETE(trace) CHECK(::gpuprof::testing::Doubts(trace) == std::string())
+#define CHECK_COMPLETE(trace) CHECK(::gpuprof::testing::Doubts(trace) == "none")
 
 // The first count in the reason. A loss that may be of several sources has it only there.
 inline std::int64_t RecordsLost(const SourceCoverage& coverage) {
