@@ -20,7 +20,11 @@ Status NothingCaptured(const std::string& why, const std::string& remedy) {
 // Only the outermost of overlapping triggers counts, and only one that begins in time.
 void CapturePolicy::BeginTrigger() {
   ++depth_;
-  if (depth_ > 1 || !in_time_) return;
+  if (depth_ > 1) return;
+  if (!in_time_ || over_) {
+    fired_out_of_time_ = true;
+    return;
+  }
   const std::int64_t taken_before = triggers_ - rules_.skip;
   ++triggers_;
   trigger_taken_ = taken_before >= 0 && taken_before < rules_.count.value_or(INT64_MAX);
@@ -94,6 +98,11 @@ Status CapturePolicy::WhyNoWindow(const std::vector<std::string>& ranges_seen) c
   if (rules_.delay && !in_time_) {
     return NothingCaptured("the program ended before the delay of " + Text(*rules_.delay) + ".",
                            "Lower GPUPROF_DELAY (--delay).");
+  }
+  if (fired_out_of_time_) {
+    return NothingCaptured(
+        "the trigger fired only before the delay or after the duration.",
+        "Lower GPUPROF_DELAY (--delay), or raise GPUPROF_DURATION (--duration).");
   }
   if (rules_.trigger == Trigger::kProfilerApi) {
     return NothingCaptured("cudaProfilerStart was never called.",

@@ -54,10 +54,11 @@ class CapturePolicy {
   void EndTrigger();
 
   CaptureRules rules_;
-  bool in_time_ = false;  // between the delay and the end of the duration
+  bool in_time_ = false;  // the delay has passed
   bool over_ = false;
   int depth_ = 0;  // of triggers that are under way
   std::int64_t triggers_ = 0;
+  bool fired_out_of_time_ = false;
   bool trigger_taken_ = false;
   bool open_ = false;
 };

@@ -51,6 +51,7 @@ std::shared_ptr<SessionState> SessionState::Start(Runtime& runtime, const Option
   self.status_ = Guarded([&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return self.Begin(options); });
   if (self.status_.ok()) return session;
   self.needs_cupti_ = false;
+  self.CloseWindow(After(kWaitToWriteFailure));
   if (self.store_) runtime.Remove(self);
   self.result_ = self.RecordNothing(self.status_, After(kWaitToWriteFailure));
   return session;
@@ -134,13 +135,16 @@ void SessionState::Apply(Event event, std::optional<Deadline> deadline) {
 }
 
 void SessionState::On(Event event) {
+  // These come from inside a CUPTI callback, which must not wait for a Session that ignores them.
+  const bool in_callback = event == Event::kProfilerStart || event == Event::kProfilerStop;
+  if (in_callback && config_.capture.trigger != Trigger::kProfilerApi) return;
   {
     const MutexLock lock(mutex_);
     Apply(event);
   }
   if (needs_cupti_ || !runtime_.WantsDetach(config_.detach) || detach_begun_.exchange(true)) return;
-  // cudaProfilerStop tells of itself from inside a CUPTI callback, which must return first.
-  if (event == Event::kProfilerStop) {
+  // The callback must return first.
+  if (in_callback) {
     Spawn("gpuprof-detach", [self = shared_from_this()] { self->Detach(); });
   } else {
     Detach();
