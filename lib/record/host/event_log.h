@@ -29,7 +29,7 @@ class EventLog {
   ~EventLog();
 
   // For its thread. Room for an event of a multiple of 8 bytes, which Commit then publishes; or
-  // null, and the event is counted as lost.
+  // null, and the event is counted as lost. No event may be larger than a block.
   char* Reserve(std::size_t bytes, Need need = Need::kWithinBudget) noexcept {
     if (tail_used_ + bytes > kBlockBytes && !Grow(need)) return nullptr;
     return tail_->bytes + tail_used_;

@@ -41,8 +41,9 @@ class ThreadLogs {
   ThreadLogs& operator=(const ThreadLogs&) = delete;
   ~ThreadLogs() {
     if (has_key_) pthread_key_delete(key_);
-    for (Thread* thread = new_threads_; thread != nullptr;)
-      delete std::exchange(thread, thread->next_new);
+    for (Thread* thread : {new_threads_.load(), unadopted_}) {
+      while (thread != nullptr) delete std::exchange(thread, thread->next_new);
+    }
   }
 
   LogBudget& budget() { return budget_; }
@@ -56,11 +57,9 @@ class ThreadLogs {
   // Calls visit(thread) for each, and tells `names` of those that are new.
   template <class Visit>
   void ForEach(ThreadNames& names, Visit visit) {
-    for (Thread* fresh = new_threads_.exchange(nullptr); fresh != nullptr;
-         fresh = fresh->next_new) {
-      threads_.emplace_back(fresh);
-      names.Suggest(fresh->info);
-    }
+    Adopt(names);
+    unadopted_ = new_threads_.exchange(nullptr);
+    Adopt(names);
     for (const std::unique_ptr<Thread>& thread : threads_) visit(*thread);
   }
 
@@ -90,6 +89,14 @@ class ThreadLogs {
   }
 
  private:
+  // If memory runs out, the rest of the list waits for the next call.
+  void Adopt(ThreadNames& names) {
+    for (; unadopted_ != nullptr; unadopted_ = unadopted_->next_new) {
+      names.Suggest(unadopted_->info);
+      threads_.emplace_back(unadopted_);
+    }
+  }
+
   [[gnu::noinline]] Thread* Enrol() noexcept {
     constexpr std::uint64_t kWakeEveryThreads = 64;
     Thread* thread = nullptr;
@@ -112,6 +119,7 @@ class ThreadLogs {
   bool has_key_ = false;
   std::atomic<std::uint64_t> enrolled_{0};
   std::atomic<Thread*> new_threads_{nullptr};
+  Thread* unadopted_ = nullptr;
   std::vector<std::unique_ptr<Thread>> threads_;
 };
 

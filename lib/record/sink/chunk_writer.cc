@@ -22,6 +22,11 @@ Status Backlog() {
   return {StatusCode::kResourceExhausted, "Records came faster than they could be written.",
           "Raise GPUPROF_MEMORY_CAP, or write to a faster disk."};
 }
+Status NotStored() {
+  return {StatusCode::kInternal, "gpuprof failed while it stored records.",
+          "Check that the process has memory to spare, and record again."};
+}
+
 Status Stalled() {
   return {StatusCode::kDeadlineExceeded,
           "Writing the trace did not finish by the deadline; the disk may have stalled.",
@@ -76,10 +81,12 @@ void ChunkWriter::ExpectWorkSince(std::int64_t time_ns) {
 
 // Behind the windows that are still being written to the old one.
 void ChunkWriter::BeginNewStream() {
-  Post([this] {
+  const auto begin = [this] {
     stream_id_ = NewStreamId();
     process_.Change([](ProcessInfo& process) { process.streams.clear(); });
-  });
+  };
+  // Twice through the queue, as a Close goes, so that it does not overtake a stalled one.
+  Post([this, begin] { Post(begin); });
 }
 
 void ChunkWriter::Report(const Gap& gap, Loss loss) {
@@ -297,7 +304,7 @@ void ChunkWriter::WriteMetadata(Window& window) {
 
 void ChunkWriter::WriteClosed(Window& window) {
   With(window, [&](Window& w) {
-    if (w.unwritten != SourceCounts{}) w.Lose(w.unwritten, OverCap(), INT64_MAX);
+    if (w.unwritten != SourceCounts{}) w.Lose(w.unwritten, NotStored(), INT64_MAX);
     w.Evict(w.info.end_ns, INT64_MAX);
     w.AdvanceTo(Phase::kClosed);
   });
