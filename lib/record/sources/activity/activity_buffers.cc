@@ -19,7 +19,8 @@ ActivityBuffers::ActivityBuffers(const ProducerContext& context, const CuptiClie
       cupti_(cupti),
       facts_(facts),
       labels_(labels),
-      chunks_([this](EncodedChunk chunk) { Push(std::move(chunk)); }) {}
+      chunks_([this](EncodedChunk chunk)
+                  ABSL_NO_THREAD_SAFETY_ANALYSIS { Push(std::move(chunk)); }) {}
 
 Status ActivityBuffers::Register() {
   const CuptiLibrary& cupti = cupti_.library();
@@ -44,6 +45,9 @@ void ActivityBuffers::Discard() {
   limit_ = kLeastLimit;
   const MutexLock lock(mutex_);
   keeping_ = false;
+  // Rows that came after the last hand-over belong to no window.
+  chunks_.Cut();
+  launched_since_ns_ = INT64_MAX;
 }
 
 std::uint8_t* ActivityBuffers::Lend() {
@@ -100,7 +104,7 @@ void ActivityBuffers::Decode(std::uint8_t* buffer, std::size_t used, std::int64_
 }
 
 void ActivityBuffers::Push(EncodedChunk chunk) {
-  context_.sink.Push(std::move(chunk), launched_since_ns_);
+  if (keeping_) context_.sink.Push(std::move(chunk), launched_since_ns_);
 }
 
 void ActivityBuffers::HandOver() {

@@ -50,7 +50,7 @@ class ActivityBuffers {
                                 std::size_t size, std::size_t used);
   std::uint8_t* Lend();
   void Decode(std::uint8_t* buffer, std::size_t used, std::int64_t lent_steady_ns);
-  void Push(EncodedChunk chunk);
+  void Push(EncodedChunk chunk) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   static inline std::atomic<ActivityBuffers*> registered{nullptr};
 

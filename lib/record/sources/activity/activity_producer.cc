@@ -85,6 +85,7 @@ Status ActivityProducer::StartKeeping(const Settings& settings) {
   std::ignore = buffers_.TakeDropped();
   choice_ = settings.choice;
   claimed_ = 0;
+  kernels_that_died_ = 0;
   return {};
 }
 
@@ -224,9 +225,12 @@ void ActivityProducer::GiveUpOnDeadContext(int error, const Edge& edge, bool del
   if (!delivered && edge.alone) {
     buffers_.DropUntimedWork(true);
     delivered = Flush(true).ok();
+    kernels_that_died_ += buffers_.DropUntimedWork(false);
+  }
+  if (kernels_that_died_ > 0) {
     // The reader takes a count on the kernels alone as the reason for launches without a record.
     Gap kernels = GapFrom(settlement.status, Bit(Source::kKernels), CoverageState::kPartial);
-    kernels.records = buffers_.DropUntimedWork(false);
+    kernels.records = kernels_that_died_;
     settlement.gaps.push_back(kernels);
     gap.sources &= ~kernels.sources;
   }

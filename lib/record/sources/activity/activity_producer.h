@@ -58,6 +58,7 @@ class ActivityProducer final : public Producer, private CuptiListener {
   Sources claimed_ = 0;      // by any of them
   std::vector<DeviceFacts> devices_;
   std::vector<Gap> um_gaps_;
+  std::uint64_t kernels_that_died_ = 0;  // with their context, and were dropped
   std::int64_t last_probe_steady_ns_ = 0;
   // The counters cannot be enabled before cuInit, and must be before the first fault.
   std::atomic<bool> um_awaits_cuda_{false};
