@@ -8,8 +8,7 @@
 namespace gpuprof::testing {
 namespace {
 
-void CheckCountedOrDoubted(const std::string& what, int children) {
-  const std::string attach = GENERATE("early", "late", "unlinked");
+void CheckCountedOrDoubted(const std::string& what, const std::string& attach, int children) {
   CAPTURE(attach);
   const Scratch scratch;
   std::vector<std::string> words = {Built("bin/device_launches"), what, attach};
@@ -29,12 +28,13 @@ void CheckCountedOrDoubted(const std::string& what, int children) {
 
 TEST_CASE("kernels that a kernel launches are counted, or doubted with the cause") {
   SKIP_WITHOUT_GPU_UNTOUCHED();
-  CheckCountedOrDoubted("kernel", 30);
+  CheckCountedOrDoubted("kernel", GENERATE("early", "late", "unlinked"), 30);
 }
 
 TEST_CASE("a graph that a kernel launches is counted, or doubted with the cause") {
   SKIP_WITHOUT_GPU_UNTOUCHED();
-  CheckCountedOrDoubted("graph", 6);
+  // Not "late": traced by CUPTI, such a graph from before it attached faults the GPU.
+  CheckCountedOrDoubted("graph", GENERATE("early", "unlinked"), 6);
 }
 
 }  // namespace

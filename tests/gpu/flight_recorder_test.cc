@@ -55,7 +55,7 @@ TEST_CASE("beside a long kernel the memory cap holds, and what does not fit is c
   GPUPROF_CHECK(trace, Kernels("tiny").Count() >= 1);
   const SourceCoverage kernels = CoverageOf(trace).Of(Source::kKernels);
   INFO(kernels);
-  CHECK((kernels.state == CoverageState::kComplete || kernels.lost.value_or(0) > 0));
+  if (kernels.state != CoverageState::kComplete) CHECK_HAS(kernels.reason, "memory cap");
 }
 
 TEST_CASE("beside a long kernel nothing grows after Stop") {
