@@ -156,6 +156,7 @@ class WaitFinder {
       const bool freed_nothing = has_releases_ || (shape.flags & kNoWorkDue) != 0;
       return freed_nothing ? Match::kNo : Match::kMaybe;
     }
+    if ((shape.flags & kNoBytes) != 0) return Match::kNo;
     if (sort == Sort::kAsyncCopy && captures_.Hold(call)) return Match::kNo;
     // No record: it had no bytes, the CPU did the work after waiting, or the record is lost.
     return Match::kMaybe;

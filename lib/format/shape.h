@@ -11,7 +11,12 @@ namespace gpuprof::impl {
 
 // Values of Shape::type and Shape::flags.
 enum CallType : std::uint32_t { kRuntimeCall, kDriverCall };
-enum CallFlag : std::uint32_t { kNoWorkDue = 1, kOutlastsStop = 2, kGraphFromBeforeAttach = 4 };
+enum CallFlag : std::uint32_t {
+  kNoWorkDue = 1,
+  kOutlastsStop = 2,
+  kGraphFromBeforeAttach = 4,
+  kNoBytes = 8,
+};
 enum SyncType : std::uint32_t { kEventSync = 1, kStreamWaitsForEvent, kStreamSync, kContextSync };
 enum WorkFlag : std::uint32_t { kUnsized = 1 };
 enum AllocationType : std::uint32_t { kAllocate = 1, kRelease };

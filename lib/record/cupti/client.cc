@@ -127,11 +127,10 @@ Status CuptiClient::Configure() {
   return {};
 }
 
-Status CuptiClient::EnableCallback(CallType type, CUpti_CallbackId id, bool on) const {
+Status CuptiClient::EnableCallback(CallType type, CUpti_CallbackId id) const {
   const auto domain =
       type == kRuntimeCall ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
-  return library_.Check(library_.EnableCallback(on ? 1 : 0, subscriber_, domain, id),
-                        "cuptiEnableCallback");
+  return library_.Check(library_.EnableCallback(1, subscriber_, domain, id), "cuptiEnableCallback");
 }
 
 Status CuptiClient::EnableResourceCallback(CUpti_CallbackId id) const {
@@ -154,8 +153,7 @@ Status CuptiClient::Finalize() {
   library_.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
 
   finalized_.reset();
-  const Status watched =
-      EnableCallback(kDriverCall, CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount, true);
+  const Status watched = EnableCallback(kDriverCall, CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount);
   finalizing = true;
   const bool cuda_started = driver_.Initialized();  // which calls cuDeviceGetCount
   finalizing = false;

@@ -54,7 +54,7 @@ class CuptiClient {
   void OnForkInChild() { forked_ = true; }
   [[nodiscard]] bool forked() const { return forked_.load(std::memory_order_relaxed); }
 
-  [[nodiscard]] Status EnableCallback(CallType type, CUpti_CallbackId id, bool on) const;
+  [[nodiscard]] Status EnableCallback(CallType type, CUpti_CallbackId id) const;
   [[nodiscard]] Status EnableResourceCallback(CUpti_CallbackId id) const;
 
   // Any thread, once Attach has loaded them.

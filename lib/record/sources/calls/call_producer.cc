@@ -28,6 +28,16 @@ Gap CallbackFailed() {
           "Check that the process has memory to spare, and record again."};
 }
 
+Gap IdRepeated() {
+  return {kCuptiSources,
+          CoverageState::kPartial,
+          "CUPTI gave several calls of one thread the same id, as it does once a profiler has "
+          "stopped during one of that thread's calls.",
+          "Record in a fresh process.",
+          0,
+          Gap::Effect::kUnsure};
+}
+
 Gap GraphAllocated() {
   return {Bit(Source::kAllocations), CoverageState::kPartial,
           "A graph with memory nodes ran, and CUPTI does not report what those allocate and free.",
@@ -88,19 +98,21 @@ bool CallProducer::Wanted(const CallInfo& call, ApiTracing api) const {
   return !call.muted || api == ApiTracing::kAll;
 }
 
+// A callback stays on until Detach. If one is switched off while a thread is inside its call, CUPTI
+// takes that thread to be inside it for ever, and gives all its later calls the same id.
 Status CallProducer::Trace(ApiTracing api) {
   using Mode = CallRecorder::Mode;
-  const Mode tracing = facts_.calls_by_callback ? Mode::kRecord : Mode::kDescribe;
+  const Mode recording = api == ApiTracing::kAll ? Mode::kRecordAll : Mode::kRecord;
+  const Mode tracing = facts_.calls_by_callback ? recording : Mode::kDescribe;
   recorder_->SetMode(Mode::kWatch);
   api_ = api;
   facts_.first_noted_launch = 0;
   if (!cupti_.Health().ok()) return cupti_.Health();
   for (const CallType type : {kRuntimeCall, kDriverCall}) {
     for (CUpti_CallbackId id = 0; id < facts_.calls[type].size(); ++id) {
-      const bool wanted = Wanted(facts_.calls[type][id], api);
-      if (wanted == callback_on_[type][id]) continue;
-      if (Status set = cupti_.EnableCallback(type, id, wanted); !set.ok()) return set;
-      callback_on_[type][id] = wanted;
+      if (callback_on_[type][id] || !Wanted(facts_.calls[type][id], api)) continue;
+      if (Status set = cupti_.EnableCallback(type, id); !set.ok()) return set;
+      callback_on_[type][id] = true;
     }
   }
   // Only now, so that no driver call is taken for the outermost while its runtime call is unseen.
@@ -119,6 +131,9 @@ Result<Claim> CallProducer::Enable(const Settings& settings) {
   // A window that is settling may still be waiting for calls.
   const ApiTracing api = settings.choice.api;
   if (api != api_ && api != ApiTracing::kOff) {
+    const std::uint64_t forgotten = api_ == ApiTracing::kOff ? 0 : CallsUnderWay(INT64_MAX);
+    if (forgotten > 0)
+      context_.sink.Report(StillInCalls(forgotten), RecordSink::Loss::kOfTheMoment);
     if (Status traced = Trace(api); !traced.ok()) return traced;
   }
   Claim claim;
@@ -165,6 +180,7 @@ void CallProducer::Drain() {
     context_.sink.Report(LogsWereFull(lost), RecordSink::Loss::kOfTheMoment);
   if (facts_.graph_allocated.exchange(false))
     context_.sink.Report(GraphAllocated(), RecordSink::Loss::kOfTheMoment);
+  if (recorder_->TakeRepeatedId()) context_.sink.Report(IdRepeated(), RecordSink::Loss::kLasting);
   if (recorder_->TakeFailure()) context_.sink.Report(CallbackFailed(), RecordSink::Loss::kLasting);
 }
 
@@ -173,12 +189,12 @@ void CallProducer::Poll(bool /*flush*/) {
   Drain();
 }
 
-std::uint64_t CallProducer::CallsUnderWay(const Edge& edge) {
+std::uint64_t CallProducer::CallsUnderWay(std::int64_t begun_by_ticks) {
   std::uint64_t calls = 0;
   const MutexLock lock(mutex_);
   logs_.ForEach(context_.threads, [&](const CallLogs::Thread& thread) {
     const std::int64_t since = thread.state.busy_since_ticks;
-    if (since >= tracing_since_ticks_ && since <= edge.at.ticks && !thread.exited) ++calls;
+    if (since >= tracing_since_ticks_ && since <= begun_by_ticks && !thread.exited) ++calls;
   });
   return calls;
 }
@@ -188,7 +204,7 @@ Settlement CallProducer::Settle(const Edge& edge) {
   if (!facts_.calls_by_callback || (edge.claimed & kCallSources) == 0) return settlement;
   // If CUPTI has shut itself down, the activity's producer says so.
   if (cupti_.Health().ok()) settlement.confirmed = kCallSources;
-  const std::uint64_t calls = CallsUnderWay(edge);
+  const std::uint64_t calls = CallsUnderWay(edge.at.ticks);
   if (calls == 0) return settlement;
   const bool out_of_time = ClockNs(CLOCK_MONOTONIC) - edge.at.steady_ns > kWaitForCallsNs;
   settlement.pending = !edge.last_call && !out_of_time;

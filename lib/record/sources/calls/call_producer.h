@@ -45,7 +45,7 @@ class CallProducer final : public Producer, private CuptiListener {
   [[nodiscard]] bool Wanted(const CallInfo& call, ApiTracing api) const;
   void Drain() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void LearnStreams() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  [[nodiscard]] std::uint64_t CallsUnderWay(const Edge& edge);
+  [[nodiscard]] std::uint64_t CallsUnderWay(std::int64_t begun_by_ticks);
 
   const ProducerContext context_;
   CuptiClient& cupti_;

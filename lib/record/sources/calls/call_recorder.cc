@@ -58,14 +58,16 @@ void CallRecorder::SetMode(Mode mode) {
 void CallRecorder::OnCall(CallType type, CUpti_CallbackId id,
                           const CUpti_CallbackData& call) noexcept {
   const CallInfo* info = FindCall(facts_.calls, type, id);
+  const Mode now = mode();
+  if (info == nullptr || (now == Mode::kWatch && !WatchedAlways(info->role))) return;
   Thread* thread = logs_.Own();
-  if (info == nullptr || thread == nullptr || thread->state.asking_driver) return;
+  if (thread == nullptr || thread->state.asking_driver) return;
   const CallEvent::Type event_type =
       type == kRuntimeCall ? CallEvent::kRuntime : CallEvent::kDriver;
-  const bool recording = mode() == Mode::kRecord;
+  const bool recording = now == Mode::kRecordAll || (now == Mode::kRecord && !info->muted);
   const bool finished = Quietly([&] {
     if (call.callbackSite == CUPTI_API_ENTER) {
-      if (info->takes_call_site && mode() != Mode::kWatch) LogCallSite(*thread, type, call);
+      if (info->takes_call_site) LogCallSite(*thread, type, call);
       if (recording) BeginCall(*thread, event_type, id, *info, call);
       if (info->role != CallRole::kNone) EnterRole(*thread, *info, call);
     } else {
@@ -80,8 +82,15 @@ void CallRecorder::BeginCall(Thread& thread, CallEvent::Type type, CUpti_Callbac
                              const CallInfo& info, const CUpti_CallbackData& call) {
   CallState& state = thread.state;
   const std::uint32_t epoch = epoch_.load(std::memory_order_relaxed);
-  if (std::exchange(state.epoch, epoch) != epoch) state.depth = 0;
+  if (std::exchange(state.epoch, epoch) != epoch) {
+    state.depth = 0;
+    state.last_runtime_id = 0;
+  }
   if (state.depth > 0 && state.innermost().event.correlation == call.correlationId) return;
+  // Driver calls inside a runtime call that is not recorded share their id with good reason.
+  if (type == CallEvent::kRuntime &&
+      std::exchange(state.last_runtime_id, call.correlationId) == call.correlationId)
+    repeated_id_ = true;
   if (state.depth + 1 == state.open.size()) {
     failed_ = true;
     return;
@@ -105,7 +114,9 @@ void CallRecorder::EndCall(Thread& thread, CallEvent::Type type, CUpti_CallbackI
   const int result = ResultOf(call);
   event.result = static_cast<std::uint32_t>(result);
   // The runtime answers a copy or memset of no bytes by itself.
-  if (info.runtime_transfer && !state.innermost().reached_driver) event.flags |= kNoWorkDue;
+  const bool on_host = (event.flags & kNoWorkDue) != 0;
+  if (info.runtime_transfer && !state.innermost().reached_driver && !on_host)
+    event.flags |= kNoWorkDue | kNoBytes;
   Append(thread.log, event);
   if (--state.depth == 0) state.busy_since_ticks.store(0, std::memory_order_release);
   if (result != 0 && info.does_work && EndsContext(result)) facts_.context_error = result;
@@ -168,7 +179,7 @@ void CallRecorder::ExitRole(Thread& thread, const CallInfo& info, const CUpti_Ca
   CallNote note;
   if (info.amount_word != CallInfo::kNoWord &&
       Parameter<std::uint64_t>(call, info.amount_word) == 0)
-    note.flags = kNoWorkDue;
+    note.flags = kNoWorkDue | kNoBytes;
   if (info.role == CallRole::kGraphLaunch && succeeded)
     note.flags = graphs_.OnLaunched(Parameter<CUgraphExec>(call, 0));
   if (info.role == CallRole::kGraphLaunch || info.role == CallRole::kOrdered) note.stream = stream;

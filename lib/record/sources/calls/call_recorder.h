@@ -1,5 +1,5 @@
 // The side of the calls' producer that runs in CUPTI's callbacks, on the application's threads. It
-// writes to the calling thread's log and to CudaFacts, and to nothing else.
+// writes to the calling thread's log and to CudaFacts.
 #pragma once
 
 #include <array>
@@ -30,6 +30,7 @@ struct CallState {
   std::array<OpenCall, 8> open;
   std::size_t depth = 0;
   std::uint32_t epoch = 0;  // in which they began
+  std::uint32_t last_runtime_id = 0;
   std::int64_t sync_start_ticks = 0;
   bool asking_driver = false;
   // The start of the call that is under way, or 0. The control thread reads it.
@@ -40,13 +41,15 @@ struct CallState {
 };
 using CallLogs = ThreadLogs<CallState>;
 
-// Thread-safe. It takes no lock, and lets no exception out.
+// Thread-safe, and it lets no exception out. It waits only where the program asks for that: for the
+// window that cudaProfilerStart or Stop opens or closes, and for a Detach before a capture begins.
 class CallRecorder {
  public:
   enum class Mode {
-    kWatch,     // only what later Sessions will need to know
-    kDescribe,  // and notes for the calls that CUPTI's activity records bring
-    kRecord,    // and the calls themselves
+    kWatch,      // only what later Sessions will need to know
+    kDescribe,   // and notes for the calls that CUPTI's activity records bring
+    kRecord,     // and the calls themselves
+    kRecordAll,  // the muted ones too
   };
 
   // `client` must have loaded CUPTI. `on_profiler_api` hears of cudaProfilerStart and Stop.
@@ -54,10 +57,12 @@ class CallRecorder {
                std::function<void(bool start)> on_profiler_api);
 
   void OnAttach();
-  // Calls that are under way are forgotten, since their callbacks may be switched off.
+  // Calls that are under way are forgotten.
   void SetMode(Mode mode);
   // Whether a callback has failed, for want of memory, since the last call.
   bool TakeFailure() { return failed_.exchange(false); }
+  // Whether a thread's call has had the id of the one before it, since the last call.
+  bool TakeRepeatedId() { return repeated_id_.exchange(false); }
 
   void OnCall(CallType type, CUpti_CallbackId id, const CUpti_CallbackData& call) noexcept;
   void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) noexcept;
@@ -93,6 +98,7 @@ class CallRecorder {
   std::atomic<Mode> mode_{Mode::kWatch};
   std::atomic<std::uint32_t> epoch_{1};
   std::atomic<bool> failed_{false};
+  std::atomic<bool> repeated_id_{false};
 };
 
 }  // namespace gpuprof::impl
