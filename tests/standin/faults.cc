@@ -61,7 +61,7 @@ void Install(const Machine& machine, bool with_cupti) {
 
 std::uint64_t Now() {
   timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
+  clock_gettime(TheMachine().raw_clock ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME, &time);
   return static_cast<std::uint64_t>(time.tv_sec) * 1000000000 +
          static_cast<std::uint64_t>(time.tv_nsec);
 }

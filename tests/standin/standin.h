@@ -24,6 +24,7 @@ struct Machine {
   // If a callback is disabled while a thread is in its call, that thread keeps the call's id for
   // good.
   bool ids_freeze = false;
+  bool raw_clock = false;  // CUPTI keeps time by CLOCK_MONOTONIC_RAW, as under WSL
 };
 inline constexpr int kMultiprocessors = 132;
 
