@@ -25,6 +25,13 @@ TEST_CASE("a helper that only loads the driver takes no name, row or lane, howev
   CHECK_LACKS(Gpuprof({"timeline", "."}).out, "process");
 }
 
+TEST_CASE("a worker that is killed before its work is written does not pass for a helper") {
+  const Scratch scratch;
+  const Finished run = RunProgram({"-o", "t.gpuprof"}, {"lost-worker"});
+  CHECK_HAS(run.err, "incomplete");
+  CHECK(Outcome(MustLoad("."), Kernels().Count() == 1) == "inconclusive");
+}
+
 // The files of a job that `run` starts with `outer` set, and whose launcher adds `inner`.
 Words FilesOfJob(Words outer, const Words& inner) {
   const Scratch scratch;

@@ -89,7 +89,24 @@ void ChunkWriter::BeginNewStream() {
   Post([this, begin] { Post(begin); });
 }
 
+void ChunkWriter::ReportIfCutShort(const Gap& gap) {
+  bool writing = false;
+  {
+    const MutexLock lock(mutex_);
+    for (const WindowPtr& window : windows_) {
+      if (window->gap_if_cut_short || window->store->streaming_file() == nullptr) continue;
+      window->gap_if_cut_short = gap;
+      // One that is opening is written when it begins.
+      if (window->phase != Phase::kOpen) continue;
+      Post([this, window] { WriteMetadata(*window); });
+      writing = true;
+    }
+  }
+  if (writing) CatchUp(After(std::chrono::seconds(1)));
+}
+
 void ChunkWriter::Report(const Gap& gap, Loss loss) {
+  if (loss == Loss::kIfCutShort) return ReportIfCutShort(gap);
   const std::int64_t now_ns = clock_.TraceNs();
   const MutexLock lock(mutex_);
   for (const WindowPtr& window : windows_) {

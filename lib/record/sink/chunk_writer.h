@@ -75,6 +75,7 @@ class ChunkWriter final : public RecordSink {
   PacketId NextId() { return {stream_id_, ++sequence_}; }
   void Remove(const WindowPtr& window) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void FitToWindows() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ReportIfCutShort(const Gap& gap);
   Trace ViewAsClosed(const Window& window, const std::function<void(Window&)>& settle,
                      bool stalled);
 

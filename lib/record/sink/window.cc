@@ -113,6 +113,7 @@ WindowInfo Window::Describe() const {
   WindowInfo described = info;
   for (const DatedGap& dated : dated_gaps) described.Add(dated.gap);
   described.closed = phase == Phase::kClosed;
+  if (!described.closed && gap_if_cut_short) described.Add(*gap_if_cut_short);
   if (!described.closed) return described;
 
   if (store->KeepsNothing()) {

@@ -67,6 +67,8 @@ struct Window {
   bool overlapped = false;   // by another window, at its begin or its end
   bool changed = true;       // since it was last written
 
+  std::optional<Gap> gap_if_cut_short;
+
   struct DatedGap {
     Gap gap;
     std::int64_t until_ns = 0;

@@ -25,8 +25,9 @@ namespace gpuprof::impl {
 // Where records and losses go: to every window that is open or settling. Thread-safe.
 class RecordSink {
  public:
-  // A flight recorder forgets a loss of the moment along with the records around it.
-  enum class Loss { kOfTheMoment, kLasting };
+  // A flight recorder forgets a loss of the moment along with the records around it. The last kind
+  // holds only for a file that is never finished, and Report waits briefly for it to be written.
+  enum class Loss { kOfTheMoment, kLasting, kIfCutShort };
 
   virtual ~RecordSink() = default;
   // Work in the chunk was launched at `launched_since_ns` or later; 0 if it holds none.

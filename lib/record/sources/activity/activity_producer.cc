@@ -23,6 +23,12 @@ Gap HeldBack(Sources sources) {
           "Synchronize first, or raise GPUPROF_DEADLINE."};
 }
 
+// Without this, a worker that is killed before its first records are written would pass for a
+// helper that only loaded the driver.
+Gap MayHaveWorked() {
+  return {kGpuWork, CoverageState::kPartial, "The process may have used the GPU in that time."};
+}
+
 Gap ForcedByCap() {
   return {kGpuWork | kUmSources, CoverageState::kPartial,
           "A long kernel held CUPTI's buffers until they reached the memory cap, so the work that "
@@ -58,6 +64,8 @@ void ActivityProducer::OnResource(CUpti_CallbackId id,
   cuda_started_ = true;
   Quietly([&] {
     on_cuda_starting_();
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+      context_.sink.Report(MayHaveWorked(), RecordSink::Loss::kIfCutShort);
     if (!um_awaits_cuda_) return;
     const Status polled = context_.control.PollAndWait(After(std::chrono::seconds(5)));
     if (polled.ok()) return;
@@ -115,7 +123,9 @@ Result<Claim> ActivityProducer::Enable(const Settings& settings) {
   if (Status enabled = kinds_.Enable(calls, choice.nvtx_markers); !enabled.ok()) return enabled;
 
   um_awaits_cuda_ = choice_.um;
-  if (choice_.um && (!devices_.empty() || cupti_.driver().Initialized())) StartUnifiedMemory();
+  if (devices_.empty() && !cupti_.driver().Initialized()) return claim;
+  context_.sink.Report(MayHaveWorked(), RecordSink::Loss::kIfCutShort);
+  if (choice_.um) StartUnifiedMemory();
   return claim;
 }
 
