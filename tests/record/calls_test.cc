@@ -209,6 +209,11 @@ TEST_CASE("a call that is under way at a Snapshot or a Stop does not pass for no
   CheckCallsUnderWay();
 }
 
+TEST_CASE("on CUPTI 12.4, a call that is under way does not pass for none", "[concurrency]") {
+  UseStandin(kCupti12_4);
+  CheckCallsUnderWay();
+}
+
 TEST_CASE("calls that come faster than they can be written are counted", "[concurrency]") {
   constexpr std::int64_t kCalls = 1'100'000;  // of 32 bytes, for logs of 32 MiB
   UseStandin();

@@ -82,5 +82,10 @@ TEST_CASE("the first call that failed is named in the status, and is no loss") {
   CheckFailedCall();
 }
 
+TEST_CASE("on CUPTI 12.4, the first call that failed is named in the status") {
+  UseStandin(kCupti12_4);
+  CheckFailedCall();
+}
+
 }  // namespace
 }  // namespace gpuprof::testing

@@ -140,6 +140,11 @@ TEST_CASE("graphs without GPU work and copies of nothing are no loss") {
   CheckIdleGraphs();
 }
 
+TEST_CASE("on CUPTI 12.4, graphs without GPU work and copies of nothing are no loss") {
+  UseStandin(kCupti12_4);
+  CheckIdleGraphs();
+}
+
 TEST_CASE("a graph whose kernels leave no record is loss") {
   UseStandin();
   Attach();

@@ -128,6 +128,11 @@ CallInfo Describe(CallType type, std::string_view name) {
 
 }  // namespace
 
+std::string DescribeFailure(const CallInfo& call, std::uint32_t result) {
+  return std::string(PlainCallName(call.name)) + " failed with CUDA error " +
+         std::to_string(result) + ".";
+}
+
 CallTable ReadCallTable(const CuptiLibrary& cupti) {
   // Ids are dense, so a long run of unknown ones is the end.
   constexpr CUpti_CallbackId kLongestHole = 1024;

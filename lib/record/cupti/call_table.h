@@ -61,6 +61,9 @@ struct CallInfo {
 using CallTable = std::array<std::vector<CallInfo>, 2>;
 CallTable ReadCallTable(const CuptiLibrary& cupti);
 
+// For a trace's Status.
+std::string DescribeFailure(const CallInfo& call, std::uint32_t result);
+
 // Null for an id that is not in the table.
 inline const CallInfo* FindCall(const CallTable& table, CallType type, CUpti_CallbackId id) {
   return id < table[type].size() ? &table[type][id] : nullptr;

@@ -267,7 +267,10 @@ void ActivityDecoder::Call(const CUpti_ActivityAPI& call, CallType type) {
   shape.result = call.returnValue;
   chunks_.Add(Kind::kCall, shape, Timed(call.start, call.end, call.correlationId));
   const auto result = static_cast<int>(call.returnValue);
-  if (result != 0 && EndsContext(result)) facts_.context_error = result;
+  if (result == 0) return;
+  if (EndsContext(result)) facts_.context_error = result;
+  if (known != nullptr && known->does_work && news_.failed_call.empty())
+    news_.failed_call = DescribeFailure(*known, call.returnValue);
 }
 
 void ActivityDecoder::Allocation(const CUpti_ActivityMemory3& memory) {

@@ -29,6 +29,7 @@ struct BufferNews {
   std::vector<Gap> gaps;  // for what was left out, could not be read, or may have run unseen
   std::vector<ThreadInfo> thread_names;
   std::vector<Allocation> allocations;
+  std::string failed_call;  // the first
 };
 
 // Not thread-safe.

@@ -94,7 +94,8 @@ Status CallProducer::OnAttach() {
 bool CallProducer::Wanted(const CallInfo& call, ApiTracing api) const {
   if (WatchedAlways(call.role)) return true;
   if (call.name.empty() || api == ApiTracing::kOff) return false;
-  if (!facts_.calls_by_callback) return call.role != CallRole::kNone || call.takes_call_site;
+  if (!facts_.calls_by_callback)
+    return call.role != CallRole::kNone || call.takes_call_site || call.runtime_transfer;
   return !call.muted || api == ApiTracing::kAll;
 }
 
@@ -201,9 +202,9 @@ std::uint64_t CallProducer::CallsUnderWay(std::int64_t begun_by_ticks) {
 
 Settlement CallProducer::Settle(const Edge& edge) {
   Settlement settlement;
-  if (!facts_.calls_by_callback || (edge.claimed & kCallSources) == 0) return settlement;
+  if ((edge.claimed & kCallSources) == 0) return settlement;
   // If CUPTI has shut itself down, the activity's producer says so.
-  if (cupti_.Health().ok()) settlement.confirmed = kCallSources;
+  if (facts_.calls_by_callback && cupti_.Health().ok()) settlement.confirmed = kCallSources;
   const std::uint64_t calls = CallsUnderWay(edge.at.ticks);
   if (calls == 0) return settlement;
   const bool out_of_time = ClockNs(CLOCK_MONOTONIC) - edge.at.steady_ns > kWaitForCallsNs;

@@ -66,6 +66,7 @@ void CallRecorder::OnCall(CallType type, CUpti_CallbackId id,
       type == kRuntimeCall ? CallEvent::kRuntime : CallEvent::kDriver;
   const bool recording = now == Mode::kRecordAll || (now == Mode::kRecord && !info->muted);
   const bool finished = Quietly([&] {
+    if (mode() == Mode::kDescribe) DescribeCall(thread->state, *info, call);
     if (call.callbackSite == CUPTI_API_ENTER) {
       if (info->takes_call_site) LogCallSite(*thread, type, call);
       if (recording) BeginCall(*thread, event_type, id, *info, call);
@@ -120,6 +121,18 @@ void CallRecorder::EndCall(Thread& thread, CallEvent::Type type, CUpti_CallbackI
   Append(thread.log, event);
   if (--state.depth == 0) state.busy_since_ticks.store(0, std::memory_order_release);
   if (result != 0 && info.does_work && EndsContext(result)) facts_.context_error = result;
+}
+
+// What BeginCall and EndCall learn that CUPTI's own record of the call will not show.
+void CallRecorder::DescribeCall(CallState& state, const CallInfo& info,
+                                const CUpti_CallbackData& call) {
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  const bool may_wait = info.role == CallRole::kSync || info.role == CallRole::kTransfer ||
+                        info.role == CallRole::kFree;
+  if (may_wait) state.busy_since_ticks = entering ? clock_.Ticks() : 0;
+  if (!info.runtime_transfer) return;
+  const bool reached_driver = std::exchange(state.innermost().reached_driver, false);
+  if (!entering && !reached_driver) facts_.notes.Write(call.correlationId, {nullptr, kNoWorkDue});
 }
 
 void CallRecorder::EnterRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call) {

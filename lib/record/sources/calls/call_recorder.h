@@ -74,6 +74,7 @@ class CallRecorder {
                  const CUpti_CallbackData& call);
   void EndCall(Thread& thread, CallEvent::Type type, CUpti_CallbackId id, const CallInfo& info,
                const CUpti_CallbackData& call);
+  void DescribeCall(CallState& state, const CallInfo& info, const CUpti_CallbackData& call);
   void EnterRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
   void ExitRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
   void NoteLaunch(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);

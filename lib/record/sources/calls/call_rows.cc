@@ -4,8 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "lib/base/names.h"
-
 namespace gpuprof::impl {
 
 inline void CallRows::AddCall(const CallEvent& event, std::uint32_t thread, const Row& row) {
@@ -27,10 +25,8 @@ inline void CallRows::AddCall(const CallEvent& event, std::uint32_t thread, cons
   shape.result = event.result;
   chunks_.Add(Kind::kCall, shape, row);
 
-  if (event.result != 0 && call.does_work && failure_.empty()) {
-    failure_ = std::string(PlainCallName(call.name)) + " failed with CUDA error " +
-               std::to_string(event.result) + ".";
-  }
+  if (event.result != 0 && call.does_work && failure_.empty())
+    failure_ = DescribeFailure(call, event.result);
 }
 
 void CallRows::AddOther(const CallEvent& event, std::uint32_t thread, Row row) {
