@@ -209,7 +209,7 @@ void AssembleModel(Model& model) {
     SortRanges(model, process);
     const bool delivers = HasGpuWork(process);
     const Intervals kept_time = WidenFlightRecorders(process);
-    if (graphs) CheckEarlyGraphs(model, process);
+    if (graphs || process.calls.empty()) CheckEarlyGraphs(model, process);
     LinkGraphBodies(model, process);
     if (graphs || prefetches) CheckPendingWork(model, process);
     KeepWindows(model, process, kept_time);

@@ -12,6 +12,15 @@ namespace {
 
 Match From(bool condition) { return condition ? Match::kYes : Match::kNo; }
 
+// Even if every one was lost.
+bool TracedCalls(const Process& process) {
+  const auto traced = [](const WindowInfo& window) {
+    return (window.sources & Bit(Source::kApiCalls)) != 0;
+  };
+  return !process.calls.empty() ||
+         std::any_of(process.windows.begin(), process.windows.end(), traced);
+}
+
 // A name's absence is a mistake only if the trace would have shown it.
 Status UnlessExcused(const Model& model, Sources sources, const Status& absent) {
   const Assessment coverage = Assess(model, sources);
@@ -143,7 +152,7 @@ Selection::Tester::Tester(const Selection& selection, const Process& process)
     : selection_(selection),
       process_(process),
       attributor_(selection.model(), process),
-      has_calls_(!process.calls.empty()) {
+      has_calls_(TracedCalls(process)) {
   for (const auto& shapes : selection.in_) in_.emplace_back(selection.model(), process, shapes);
   for (const auto& shapes : selection.during_)
     during_.emplace_back(selection.model(), process, shapes);

@@ -72,6 +72,24 @@ TEST_CASE(
   CHECK(StateOf(t.Build(), Source::kKernels) == "complete");
 }
 
+TEST_CASE("without API calls, a loop from before the attach is still partial") {
+  Graphs t;
+  t.window.sources &= ~impl::kCallSources;
+  t.Node("head", 7, 0, 100);
+  SECTION("but not a plain graph") {
+    t.Node("tail", 7, 1, 200);
+    GPUPROF_CHECK(t.Build(), Kernels().Count() == 2);
+  }
+  SECTION("or a loop that CUPTI saw made") {
+    t.Body(200);
+    GPUPROF_CHECK(t.Build(), Kernels().Count() == 2);
+  }
+  SECTION("as its body has the launch's id") {
+    t.Node("body", 7, 2, 200, 15);
+    CHECK(Outcome(t.Build(), Kernels().Count() == 2) == "inconclusive");
+  }
+}
+
 TEST_CASE("queued replays of two graphs each get their own bodies") {
   Graphs t;
   t.Node("head", t.Launch("a", 100), 0, 1000);

@@ -77,6 +77,15 @@ TEST_CASE("calls from outside the window settle whose work it is, even if others
   GPUPROF_CHECK(t.Build(), Kernels().Count() == 1);
 }
 
+TEST_CASE("if every call was lost, During does not go by when the work ran") {
+  Synthetic t;
+  t.window.Add({impl::Bit(Source::kApiCalls), CoverageState::kPartial, "Calls were lost."});
+  t.Range("step", 100, 200);
+  t.Kernel("k", 150, 300, 400);
+  t.LoseCall();
+  CHECK(Outcome(t.Build(), Kernels().During("step").Count() == 0) == "inconclusive");
+}
+
 TEST_CASE("work whose id has wrapped is not taken for an earlier Session's") {
   Synthetic t = SharedWindow();
   t.Call("cudaMalloc_v3020", 2000).row.id = 0xFFFFFFF0;

@@ -67,6 +67,22 @@ TEST_CASE("the oracle accepts a true ledger, and finds each lie in a false one")
             "Allocations.Count too high");
 }
 
+TEST_CASE("an open range that does not fit under the cap is missed in coverage") {
+  const Scratch scratch;
+  step::StartSession capped;
+  capped.session = 1;
+  capped.cap_bytes = 1;
+  StandinBackend backend;
+  const Program program{1,
+                        {},
+                        {{step::StartSession{}},
+                         {step::BeginRange{RangeKind::kOwn, "step", -1}},
+                         {capped},
+                         {step::StopSession{1}}}};
+  const Trace trace = Interpret(program, backend, ".").recordings.at(0).trace;
+  CHECK(Check(trace, expect::Ranges().Count() == 0).inconclusive());
+}
+
 // Its pitched memsets leave no sign, as if CUPTI had lost both record and call.
 class ForgetfulBackend : public StandinBackend {
  public:

@@ -63,6 +63,9 @@ void Window::Lose(const SourceCounts& records, const Status& reason, std::int64_
     AddUntil(gap, latest_ns);
     hit |= gap.sources;
   }
+  // Rows of open ranges are not counted, so a chunk with no count may have held some.
+  if (hit == 0)
+    AddUntil(GapFrom(reason, info.sources & kRangeSources, CoverageState::kPartial), latest_ns);
   // Calls, ranges and the uncounted rows that describe other records all serve attribution.
   if (hit == 0 || (hit & (kRangeSources | Bit(Source::kApiCalls))) != 0)
     AddUntil(GapFrom(reason, Bit(Source::kAttribution), CoverageState::kPartial), latest_ns);
