@@ -113,7 +113,7 @@ TEST_CASE("a CUPTI whose GPU records lack ids is doubted once, and then asked fo
   CHECK(Outcome(first, Kernels().In("step").Count() == 0) != "passed");
   CHECK(Outcome(first, Kernels().In("step").Count() == 2) != "failed");
   CHECK(Outcome(first, Kernels().Count() == 2) != "failed");
-  REQUIRE(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
+  REQUIRE(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
   CheckCalls(3, stream);
 }
 
@@ -197,7 +197,7 @@ void CheckCallsUnderWay() {
     CHECK_HAS(CoverageOf(trace).Of(Source::kSyncs), "still inside CUDA calls");
     CHECK(Outcome(trace, Syncs().Count() <= 1) != "passed");
     // That call began before this Session, and is none of its business.
-    REQUIRE(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
+    REQUIRE(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
     CHECK_COMPLETE(Profile([] { Launch(1); }));
   }
   GPUPROF_CHECK(Profile([] { standin::SyncDevice(); }), Syncs().Count() == 1);

@@ -62,7 +62,7 @@ TEST_CASE("delay and duration open and close a window") {
   Launch(1, "before");
   REQUIRE(Eventually([&] { return session.Snapshot().status().ok(); }));
   Launch(2);
-  REQUIRE(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
+  REQUIRE(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
   Launch(4, "after");
   GPUPROF_CHECK(session.Stop(), Kernels().Count() == 2);
 }

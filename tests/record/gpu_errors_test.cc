@@ -25,7 +25,7 @@ void CheckDeadContext(bool program_notices) {
 
   standin::KillContext(0);
   standin::DestroyContext("cudaDeviceReset");
-  REQUIRE(Eventually([] { return !standin::Watched("cudaMalloc"); }));
+  REQUIRE(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
   const Trace next = Profile([] { Launch(1); });
   REQUIRE_OK(next.status());
   GPUPROF_CHECK(next, Kernels().Count() == 1);

@@ -28,7 +28,8 @@ TEST_CASE("Start returns from an enable that never does, and undoes it if it eve
   CHECK(Start(Impatient()).code() == StatusCode::kDeadlineExceeded);
   standin::Release();
   REQUIRE(Eventually([] {
-    return standin::Calls("cuptiActivityDisable") > 0 && !standin::Watched("cudaLaunchKernel");
+    return standin::Calls("cuptiActivityDisable") > 0 &&
+           !standin::Enabled(standin::kAllocationKind);
   }));
   GPUPROF_CHECK(Profile([] { Launch(1); }), Kernels().Count() == 1);
 }

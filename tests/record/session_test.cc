@@ -58,7 +58,7 @@ void CheckThreeWindows() {
 TEST_CASE("three windows hold only their own work, starting before CUDA") {
   UseStandin();
   CheckThreeWindows();
-  CHECK(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
+  CHECK(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
   CHECK_FALSE(standin::Enabled(standin::kKernelKind));
 }
 
@@ -109,7 +109,7 @@ TEST_CASE("Sessions nest, overlap and move") {
 TEST_CASE("Profile passes an exception on, and ends its Session") {
   UseStandin();
   CHECK_THROWS_AS(Profile([] { throw std::out_of_range("mine"); }), std::out_of_range);
-  CHECK(Eventually([] { return !standin::Watched("cudaLaunchKernel"); }));
+  CHECK(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
 }
 
 TEST_CASE("Stop waits for running work, and flushes once if there is none") {

@@ -44,7 +44,13 @@ void SubscribeAs(const char* name);
 
 int Calls(const std::string& function);
 int CuptiCalls();
-enum ActivityKind { kSerializingKernelKind = 3, kRuntimeKind = 5, kKernelKind = 10, kUmKind = 25 };
+enum ActivityKind {
+  kSerializingKernelKind = 3,
+  kRuntimeKind = 5,
+  kKernelKind = 10,
+  kUmKind = 25,
+  kAllocationKind = 49,
+};
 bool Enabled(int activity_kind);
 bool PerThreadBuffers();
 // Whether a callback is enabled for a call such as "cudaLaunchKernel".
