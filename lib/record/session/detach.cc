@@ -31,6 +31,7 @@ Status CheckSafe(const Pipeline& pipeline, std::uint32_t caller,
   if (any_session()) return Refusal("a Session is open.", "Stop every Session first.");
   if (pipeline.controller.AnyWindowLive())
     return Refusal("a Session is still waiting for its work.", "Try again later.");
+  if (pipeline.facts.open_captures > 0) return CaptureIsOpen();
   std::optional<std::uint32_t> replaying;
   pipeline.facts.graph_replaying_threads.ForEach([&](std::uint32_t thread) {
     if (thread != caller && ThreadIsAlive(thread)) replaying = thread;
