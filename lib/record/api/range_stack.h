@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <system_error>
 #include <vector>
 
 namespace gpuprof::impl {
@@ -16,7 +17,9 @@ class RangeStack {
   static RangeStack& OfThisThread() {
     static const pthread_key_t key = [] {
       pthread_key_t made{};
-      pthread_key_create(&made, [](void* stack) { delete static_cast<RangeStack*>(stack); });
+      const int error =
+          pthread_key_create(&made, [](void* stack) { delete static_cast<RangeStack*>(stack); });
+      if (error != 0) throw std::system_error(error, std::generic_category(), "pthread_key_create");
       return made;
     }();
     if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new RangeStack);

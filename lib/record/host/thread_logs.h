@@ -100,7 +100,8 @@ class ThreadLogs {
   [[gnu::noinline]] Thread* Enrol() noexcept {
     constexpr std::uint64_t kWakeEveryThreads = 64;
     Thread* thread = nullptr;
-    if (has_key_) Quietly([&] { thread = new Thread(budget_, ++enrolled_); });
+    if (has_key_)
+      Quietly([&] { thread = std::make_unique<Thread>(budget_, ++enrolled_).release(); });
     if (thread == nullptr) {
       ++budget_.lost;
       return nullptr;
