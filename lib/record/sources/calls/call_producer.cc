@@ -44,6 +44,12 @@ Gap GraphAllocated() {
           "Read cudaGraphMemAttrUsedMemHigh, or allocate outside the graph."};
 }
 
+Gap BodiesWithoutCalls() {
+  return {kGpuWork, CoverageState::kPartial,
+          "A graph with conditional nodes ran, and only API calls can show that it had ended.",
+          RowOf(Source::kApiCalls).turn_on};
+}
+
 Gap StillInCalls(std::uint64_t calls) {
   return {Bit(Source::kApiCalls) | Bit(Source::kSyncs), CoverageState::kPartial,
           "Other threads were still inside CUDA calls, which are recorded when they return.",
@@ -125,6 +131,8 @@ Status CallProducer::Trace(ApiTracing api) {
 Result<Claim> CallProducer::Enable(const Settings& settings) {
   if (!std::exchange(enabled_, true)) {
     facts_.context_error = 0;
+    facts_.graph_allocated = false;
+    facts_.conditional_graph_launched = false;
     // Earlier releases have not been shown to give GPU work an id without their records of calls.
     facts_.calls_by_callback =
         cupti_.library().version >= kCupti12_8 && !facts_.callback_ids_failed;
@@ -202,7 +210,10 @@ std::uint64_t CallProducer::CallsUnderWay(std::int64_t begun_by_ticks) {
 
 Settlement CallProducer::Settle(const Edge& edge) {
   Settlement settlement;
-  if ((edge.claimed & kCallSources) == 0) return settlement;
+  if ((edge.claimed & kCallSources) == 0) {
+    if (facts_.conditional_graph_launched) settlement.gaps.push_back(BodiesWithoutCalls());
+    return settlement;
+  }
   // If CUPTI has shut itself down, the activity's producer says so.
   if (facts_.calls_by_callback && cupti_.Health().ok()) settlement.confirmed = kCallSources;
   const std::uint64_t calls = CallsUnderWay(edge.at.ticks);

@@ -89,9 +89,10 @@ void CallRecorder::BeginCall(Thread& thread, CallEvent::Type type, CUpti_Callbac
   }
   if (state.depth > 0 && state.innermost().event.correlation == call.correlationId) return;
   // Driver calls inside a runtime call that is not recorded share their id with good reason.
-  if (type == CallEvent::kRuntime &&
-      std::exchange(state.last_runtime_id, call.correlationId) == call.correlationId)
-    repeated_id_ = true;
+  if (type == CallEvent::kRuntime && call.correlationId != 0) {
+    if (call.correlationId == state.last_runtime_id) repeated_id_ = true;
+    state.last_runtime_id = call.correlationId;
+  }
   if (state.depth + 1 == state.open.size()) {
     failed_ = true;
     return;
@@ -185,16 +186,16 @@ void CallRecorder::ExitRole(Thread& thread, const CallInfo& info, const CUpti_Ca
   if (info.role == CallRole::kSetKernelAttribute) kernels_.OnSetAttribute(call);
   if (WatchedAlways(info.role))
     graphs_.OnExit(info.role, call, succeeded, state.graphs, state.kernels);
+  CallNote note;
+  if (info.role == CallRole::kGraphLaunch && succeeded)
+    note.flags = graphs_.OnLaunched(Parameter<CUgraphExec>(call, 0));
   if (mode() == Mode::kWatch) return;
 
   state.innermost().reached_driver = true;
   const std::uint32_t stream = succeeded ? StreamOf(thread, info, call) : 0;
-  CallNote note;
   if (info.amount_word != CallInfo::kNoWord &&
       Parameter<std::uint64_t>(call, info.amount_word) == 0)
     note.flags = kNoWorkDue | kNoBytes;
-  if (info.role == CallRole::kGraphLaunch && succeeded)
-    note.flags = graphs_.OnLaunched(Parameter<CUgraphExec>(call, 0));
   if (info.role == CallRole::kGraphLaunch || info.role == CallRole::kOrdered) note.stream = stream;
 
   if (mode() == Mode::kDescribe) {

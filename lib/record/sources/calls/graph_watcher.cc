@@ -34,6 +34,7 @@ std::uint32_t GraphWatcher::OnLaunched(CUgraphExec graph) {
   const GraphFacts* known = facts_.graphs.Find(IdOf(graph));
   if (known == nullptr) return kGraphFromBeforeAttach;
   if (known->allocates) facts_.graph_allocated = true;
+  if (known->conditional) facts_.conditional_graph_launched = true;
   return (known->conditional ? kOutlastsStop : 0U) | (known->surely_works ? 0U : kNoWorkDue);
 }
 

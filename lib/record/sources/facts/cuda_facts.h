@@ -120,6 +120,7 @@ struct CudaFacts {
   std::atomic<int> context_error{0};
   // Set by the launch of a graph with memory nodes, which CUPTI reports only as its reserve grows.
   std::atomic<bool> graph_allocated{false};
+  std::atomic<bool> conditional_graph_launched{false};  // since recording was last enabled
   std::atomic<bool> has_context{false};
   std::atomic<int> open_captures{0};
   // Set while Detach synchronizes, which would invalidate a capture that began meanwhile.
