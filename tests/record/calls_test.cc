@@ -117,6 +117,16 @@ TEST_CASE("a CUPTI whose GPU records lack ids is doubted once, and then asked fo
   CheckCalls(3, stream);
 }
 
+TEST_CASE("Stop switches no callback off, and a call that was muted again is not recorded") {
+  UseStandin();
+  const auto query = [] { standin::Call("cudaGetDevice"); };
+  GPUPROF_CHECK(Profile(query, Options().SetApiTracing(ApiTracing::kAll)), ApiCalls().Count() == 1);
+  REQUIRE(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
+  CHECK(standin::Watched("cudaLaunchKernel"));
+  CHECK(standin::Watched("cuCtxSynchronize"));
+  CHECK(CallsAndSyncs(Profile(query)).calls.empty());
+}
+
 // A value in a line of a recording, without its quotes.
 std::string Field(const std::string& line, const std::string& key) {
   const std::size_t begin =

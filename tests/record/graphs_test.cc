@@ -153,6 +153,31 @@ TEST_CASE("a graph whose kernels leave no record is loss") {
   CHECK(Outcome(Replays(graph, 1), Kernels().Count() == 0) == "inconclusive");
 }
 
+TEST_CASE("a copy or memset of no bytes is no wait") {
+  UseStandin();
+  const Trace trace = Profile([] {
+    standin::Submit({1, 0});
+    standin::Submit({0, 0, "cudaMemset"});
+    standin::Submit({1, 0, "cuMemcpyAsync"});
+  });
+  GPUPROF_CHECK(trace, Syncs().Count() == 0);
+}
+
+TEST_CASE("without API calls, memory nodes and conditional nodes are still stated gaps") {
+  UseStandin();
+  Attach();
+  const auto coverage_of = [](const std::vector<Node>& nodes) {
+    const standin::Graph graph = standin::Instantiate(nodes);
+    return CoverageOf(
+        Profile([&] { standin::LaunchGraph(graph); }, Options().SetApiTracing(ApiTracing::kOff)));
+  };
+  CHECK_HAS(coverage_of({{Node::kMemory}, KernelNode("user")}).Of(Source::kAllocations),
+            "A graph with memory nodes ran");
+  CHECK_HAS(coverage_of({Loop(1, {KernelNode("body")})}).Of(Source::kKernels),
+            "only API calls can show that it had ended");
+  CHECK(coverage_of({KernelNode("plain")}).Of(Source::kKernels).state == CoverageState::kComplete);
+}
+
 TEST_CASE("a graph's memory nodes are a stated gap where it runs") {
   UseStandin();
   Attach();

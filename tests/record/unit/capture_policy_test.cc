@@ -122,6 +122,11 @@ TEST_CASE("CapturePolicy: it says why no window opened") {
     rules.delay = std::chrono::seconds(1);
     CHECK_THAT(why({kStart, kBegin, kEnd}), HasSubstring("--delay"));
   }
+  SECTION("the trigger fired only out of time") {
+    rules.delay = std::chrono::seconds(1);
+    CHECK_THAT(why({kStart, kBegin, kEnd, kDelayEnds}), HasSubstring("only before the delay"));
+    CHECK_THAT(why({kStart, kDelayEnds, kDurationEnds, kBegin}), HasSubstring("--duration"));
+  }
   SECTION("no call") {
     rules = ByProfilerApi();
     CHECK_THAT(why({kStart}), HasSubstring("cudaProfilerStart was never called"));
