@@ -55,7 +55,9 @@ ApiCall::ApiCall(const char* name, const Parameters& parameters, Records records
 ApiCall::~ApiCall() {
   callback_.callbackSite = CUPTI_API_EXIT;
   const bool exited = Notify(id_.domain, id_.id, &callback_);
-  if (entered_ && !exited && TheMachine().ids_freeze) frozen = true;
+  // If a callback is disabled while a thread is in its call, that thread keeps the call's id for
+  // good.
+  if (entered_ && !exited) frozen = true;
   if (outermost_ && !frozen) open_correlation = 0;
   if (!recorded_) return;
   auto record = Blank<CUpti_ActivityAPI>(KindOf(id_));

@@ -21,10 +21,7 @@ struct Machine {
   bool coherent = false;
   int lacking_counter = 0;             // a Unified Memory counter that cannot be configured
   bool ids_without_call_kinds = true;  // GPU records have their call's id even then
-  // If a callback is disabled while a thread is in its call, that thread keeps the call's id for
-  // good.
-  bool ids_freeze = false;
-  bool raw_clock = false;  // CUPTI keeps time by CLOCK_MONOTONIC_RAW, as under WSL
+  bool raw_clock = false;              // CUPTI keeps time by CLOCK_MONOTONIC_RAW, as under WSL
 };
 inline constexpr int kMultiprocessors = 132;
 
