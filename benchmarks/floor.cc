@@ -19,7 +19,7 @@
 
 namespace {
 
-constexpr std::size_t kBufferBytes = 1 << 20;
+constexpr std::size_t kBufferBytes = 256 << 10;
 constexpr int kPerThreadBuffersAttribute = 9;  // which headers before 12.3 lack
 constexpr CUpti_CallbackId kCallbackIdLimit = 2048;
 

@@ -50,11 +50,11 @@ void ActivityBuffers::Discard() {
   launched_since_ns_ = INT64_MAX;
 }
 
-std::uint8_t* ActivityBuffers::Lend() {
+BufferPool::Buffer ActivityBuffers::Lend() {
   if (AtLimit()) {
     context_.control.Nudge();
     declined_ = CanDecline();
-    if (declined_) return nullptr;
+    if (declined_) return {};
   }
   return pool_.Lend(ClockNs(CLOCK_MONOTONIC));
 }
@@ -62,9 +62,10 @@ std::uint8_t* ActivityBuffers::Lend() {
 void CUPTIAPI ActivityBuffers::OnRequest(std::uint8_t** buffer, std::size_t* size,
                                          std::size_t* max_records) {
   ActivityBuffers& self = *registered;
-  *buffer = nullptr;
-  if (!self.cupti_.forked()) Quietly([&] { *buffer = self.Lend(); });
-  *size = *buffer == nullptr ? 0 : BufferPool::kBufferBytes;
+  BufferPool::Buffer lent;
+  if (!self.cupti_.forked()) Quietly([&] { lent = self.Lend(); });
+  *buffer = lent.data;
+  *size = lent.bytes;
   *max_records = 0;
 }
 

@@ -42,13 +42,13 @@ class ActivityBuffers {
 
  private:
   // A small cap bounds what is kept, but should not starve CUPTI.
-  static constexpr std::uint64_t kLeastLimit = 8 * BufferPool::kBufferBytes;
+  static constexpr std::uint64_t kLeastLimit = 8 << 20;
 
   static void CUPTIAPI OnRequest(std::uint8_t** buffer, std::size_t* size,
                                  std::size_t* max_records);
   static void CUPTIAPI OnReturn(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
                                 std::size_t size, std::size_t used);
-  std::uint8_t* Lend();
+  BufferPool::Buffer Lend();
   void Decode(std::uint8_t* buffer, std::size_t used, std::int64_t lent_steady_ns);
   void Push(EncodedChunk chunk) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

@@ -22,18 +22,27 @@ std::uint8_t* BufferPool::TakeFree() {
   return buffer;
 }
 
-std::uint8_t* BufferPool::Lend(std::int64_t now_steady_ns) {
+std::size_t BufferPool::NextSize(std::int64_t now_steady_ns) const {
+  // At this pace a large buffer is full after 65 ms.
+  constexpr std::int64_t kQuickNsPerByte = 250;
+  const std::int64_t quick_ns = kQuickNsPerByte * static_cast<std::int64_t>(latest_.bytes);
+  return now_steady_ns - latest_.steady_ns < quick_ns ? kBufferBytes : kSmallBytes;
+}
+
+BufferPool::Buffer BufferPool::Lend(std::int64_t now_steady_ns) {
   std::uint8_t* buffer = TakeFree();
   if (buffer == nullptr) {
     // Fresh pages are zero, and cost nothing until CUPTI writes to them.
     void* pages =
         mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) return nullptr;
+    if (pages == MAP_FAILED) return {};
     buffer = static_cast<std::uint8_t*>(pages);
   }
   const MutexLock lock(mutex_);
-  lent_[buffer] = {now_steady_ns};
-  return buffer;
+  latest_ = {now_steady_ns, NextSize(now_steady_ns)};
+  lent_[buffer] = latest_;
+  lent_bytes_ += latest_.bytes;
+  return {buffer, latest_.bytes};
 }
 
 std::optional<std::int64_t> BufferPool::LentAt(const std::uint8_t* buffer) const {
@@ -47,7 +56,10 @@ void BufferPool::Return(std::uint8_t* buffer, std::size_t used_bytes) {
   std::memset(buffer, 0, std::min(kBufferBytes, used_bytes + 4096));
   {
     const MutexLock lock(mutex_);
+    const Loan loan = lent_.at(buffer);
     lent_.erase(buffer);
+    lent_bytes_ -= loan.bytes;
+    if (loan.steady_ns == latest_.steady_ns && used_bytes < loan.bytes / 2) latest_ = {};
     if (free_.size() < kMaxFree) return free_.push_back(buffer);
   }
   munmap(buffer, kBufferBytes);
@@ -64,7 +76,7 @@ std::optional<std::int64_t> BufferPool::OldestLoan() const {
 
 std::uint64_t BufferPool::LentBytes() const {
   const MutexLock lock(mutex_);
-  return kBufferBytes * lent_.size();
+  return lent_bytes_;
 }
 
 void BufferPool::WriteOff() {

@@ -11,20 +11,24 @@
 
 namespace gpuprof::impl {
 
-// Thread-safe. Its lock is taken once for each mebibyte of records, and only for a few
-// instructions.
+// Thread-safe. Its lock is taken once for each buffer, and only for a few instructions.
 class BufferPool {
  public:
-  // A running kernel holds back everything in its buffer, so buffers are small.
-  static constexpr std::size_t kBufferBytes = 1 << 20;
+  // On a GPU that is never idle, CUPTI gives a buffer back only once it is full. So buffers are
+  // small, and large only while they fill quickly.
+  static constexpr std::size_t kSmallBytes = 16 << 10;
+  static constexpr std::size_t kBufferBytes = 256 << 10;
+  struct Buffer {
+    std::uint8_t* data = nullptr;  // null if there is no memory
+    std::size_t bytes = 0;
+  };
 
   BufferPool() = default;
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
 
-  // Null if there is no memory.
-  std::uint8_t* Lend(std::int64_t now_steady_ns);
+  Buffer Lend(std::int64_t now_steady_ns);
   // Nothing for a buffer of CUPTI's previous client.
   [[nodiscard]] std::optional<std::int64_t> LentAt(const std::uint8_t* buffer) const;
   void Return(std::uint8_t* buffer, std::size_t used_bytes);
@@ -39,14 +43,20 @@ class BufferPool {
  private:
   struct Loan {
     std::int64_t steady_ns = 0;
+    std::size_t bytes = 0;
     bool written_off = false;
   };
 
   std::uint8_t* TakeFree();
+  [[nodiscard]] std::size_t NextSize(std::int64_t now_steady_ns) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   mutable Mutex mutex_;
   std::vector<std::uint8_t*> free_ ABSL_GUARDED_BY(mutex_);
   std::unordered_map<const std::uint8_t*, Loan> lent_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Of the latest loan, unless that came back before it was full.
+  Loan latest_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace gpuprof::impl
