@@ -42,6 +42,7 @@ class CliFlags final : public Flags {
   void Text(const std::string& names, const std::string& value_name, std::string& value,
             const std::string& help) override {
     CLI::Option* option = app_.add_option(names, value, help);
+    texts_.emplace_back(option, &value);
     option->type_name(value_name)->required(names[0] != '-');
     with_values_.push_back(option);
   }
@@ -82,6 +83,10 @@ class CliFlags final : public Flags {
       app_.parse(words);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) throw;
+      // Some releases of CLI11 store no value once they find a mistake, and Refuse needs them.
+      for (const auto& [option, value] : texts_) {
+        if (!option->results().empty()) *value = option->results().back();
+      }
       return Mistake(Printable(error.what()) + ".");
     }
     if (Status filled = CheckNoneEmpty(); !filled.ok()) return filled;
@@ -117,6 +122,7 @@ class CliFlags final : public Flags {
 
   CLI::App& app_;
   std::vector<const CLI::Option*> with_values_;
+  std::vector<std::pair<const CLI::Option*, std::string*>> texts_;
   std::vector<std::string>* rest_ = nullptr;
 };
 
