@@ -163,7 +163,10 @@ void EmitTransfer(const Transfer& transfer, const Origin& origin) {
 
 void Submit(const Transfer& transfer) {
   const char* runtime_call = RuntimeCallOf(transfer.call);
-  if (transfer.bytes == 0 && runtime_call != nullptr) return Call(runtime_call);
+  if (transfer.bytes == 0 && runtime_call != nullptr) {
+    const ApiCall call(runtime_call, {0, 0, 0, static_cast<std::uint64_t>(transfer.kind)});
+    return;
+  }
   const NestedCalls call(runtime_call, DriverCallOf(transfer.call),
                          {0, 0, transfer.bytes, Word(transfer.stream)});
   if (transfer.bytes == 0 || CaptureNode(transfer.stream)) return;
