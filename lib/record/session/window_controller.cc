@@ -1,5 +1,7 @@
 #include "lib/record/session/window_controller.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string>
 #include <thread>
@@ -179,7 +181,7 @@ Result<Settlement> WindowController::AwaitSettlement(const WindowPtr& window, co
                                                      bool closing, Deadline patience,
                                                      Deadline limit) {
   for (auto pause = 20us;; pause = std::min<std::chrono::microseconds>(2 * pause, 5ms)) {
-    const Edge edge{at, 0, Passed(patience)};
+    const Edge edge{at, 0, Passed(patience), false, static_cast<std::uint32_t>(gettid())};
     Result<Settlement> settlement =
         Run(closing ? "stopping" : "flushing", limit, [this, window, edge, closing] {
           return Result<Settlement>(SettleAll(window, edge, closing));

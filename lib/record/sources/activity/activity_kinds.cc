@@ -48,10 +48,11 @@ void ActivityKinds::SetQueriesTraced(bool traced) const {
   }
 }
 
-void ActivityKinds::Disable() {
+void ActivityKinds::DisableWork() {
   if (cupti_.version >= kCupti13_0) TurnOff(work_);
-  TurnOff(others_);
 }
+
+void ActivityKinds::Disable() { TurnOff(others_); }
 
 void ActivityKinds::DisableForGood() {
   TurnOff(work_);

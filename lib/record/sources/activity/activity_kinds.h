@@ -18,10 +18,13 @@ class ActivityKinds {
 
   // Adds to those that are on. `calls` says which calls CUPTI is to make records of.
   Status Enable(ApiTracing calls, bool nvtx_markers);
-  // The Unified Memory counters stay on, since turning them off can take two seconds. Before CUPTI
-  // 13, so do kernels, copies and memsets: switching those off can deadlock there.
+  // The Unified Memory counters stay on, since turning them off can take two seconds. So do
+  // kernels, copies and memsets.
   void Disable();
-  // Those too, ahead of cuptiFinalize.
+  // Those three, while no thread launches. Before CUPTI 13 they stay on even so: switching them off
+  // can deadlock there.
+  void DisableWork();
+  // All of them, ahead of cuptiFinalize.
   void DisableForGood();
   [[nodiscard]] bool tracing_work() const { return !work_.empty(); }
 

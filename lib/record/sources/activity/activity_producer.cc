@@ -267,6 +267,9 @@ Settlement ActivityProducer::Settle(const Edge& edge) {
     settlement.forced = edge.alone && Flush(true).ok();
     if (!settlement.forced) settlement.gaps.push_back(HeldBack(claimed_));
   }
+  // After GPU work's kinds have been switched off beside launching threads, later Sessions lose
+  // launches. So it is done only while the one thread that could launch is waiting for this.
+  if (!settlement.pending && edge.alone && facts_.caller_is_only_user) kinds_.DisableWork();
   return settlement;
 }
 
