@@ -29,6 +29,8 @@ struct Launch {
   std::int64_t issued = 0;         // 0 if its call is missing
   std::int64_t over = kEndOfTime;  // by when it is known to have ended
   GraphRun run;
+  bool branches =
+      false;  // its body may race its outer nodes, and so lead one time and trail the next
 };
 
 // Some launches in the order in which they ran, and where UnsureLaunches lists them.
@@ -83,7 +85,8 @@ class Linker {
     if (call == nullptr || !call->timed()) return {id, 0, kEndOfTime, run};
     std::uint32_t stream = model_.ShapeOf(*call).stream;
     if (stream == 0 && run.first != nullptr) stream = run.first->stream;
-    return {id, call->start, order_.Proof(*call, stream).over, run};
+    return {id, call->start, order_.Proof(*call, stream).over, run,
+            (model_.ShapeOf(*call).flags & kGraphHasBranches) != 0};
   }
 
   void Publish(Series& series) {
@@ -186,6 +189,10 @@ class Linker {
       graph.trailing.insert(node);
       return series.Only(next - 1);
     }
+    if (previous.branches || launches[next].branches) {
+      const bool is_next = body.start > previous.over || body.end > launches[next].run.first_start;
+      return is_next ? series.Only(next) : series.From(next - 1, next + 1);
+    }
     const bool leads = graph.leading.count(node) != 0;
     const bool trails = graph.trailing.count(node) != 0 || BeginsOutsideBody(previous);
     if (trails && !leads) return series.Only(next - 1);
@@ -203,8 +210,9 @@ class Linker {
   Candidates JudgeBeforeFirst(Graph& graph, const Event& body, std::size_t next) const {
     const Launch& launch = graph.series.launches[next];
     const Stretch& stretch = stretches_.Near(body.start);
-    const bool maybe_earlier = graph.running_at_begin.count(&stretch) != 0 ||
-                               (stretch.shared_begin && BeginsOutsideBody(launch));
+    const bool maybe_earlier =
+        graph.running_at_begin.count(&stretch) != 0 ||
+        (stretch.shared_begin && (launch.branches || BeginsOutsideBody(launch)));
     if (!maybe_earlier) graph.leading.insert(NodeNumberOf(model_.ShapeOf(body)));
     return graph.series.Only(next, maybe_earlier);
   }

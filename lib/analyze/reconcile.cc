@@ -21,6 +21,7 @@ struct KindBooks {
   std::uint64_t work = 0;
   std::uint64_t unsized = 0;
   std::uint64_t unsized_in_body = 0;
+  std::uint64_t unsized_by_update = 0;
   std::uint64_t calls_without_work = 0;
 };
 
@@ -34,6 +35,7 @@ struct Books {
   std::uint64_t work_of_several_launches = 0;
   std::uint64_t before_launch = 0;
   std::array<std::uint64_t, kSourceCount> untimed{};
+  bool untimed_may_be_skipped = false;
   std::uint32_t fatal_result = 0;  // of the first call that found its context dead
 
   KindBooks& Of(Kind kind) {
@@ -116,13 +118,21 @@ class Counter {
       const Event* call = calls.Find(work.correlation);
       Books& books = books_[WindowAt(call != nullptr ? call->midpoint() : work.start)];
       ++books.Of(kind).work;
-      if (kind != Kind::kKernel && !model_.ShapeOf(work).size()) {
+      const Shape& shape = model_.ShapeOf(work);
+      if (kind != Kind::kKernel && (shape.flags & kGraphWasUpdated) != 0) {
+        ++books.Of(kind).unsized_by_update;
+      } else if (kind != Kind::kKernel && !shape.size()) {
         const bool in_body = call != nullptr
                                  ? (answers_[process_.calls.IndexOf(*call)] & kConditional) != 0
                                  : work.correlation == 0;
         ++(in_body ? books.Of(kind).unsized_in_body : books.Of(kind).unsized);
       }
-      if (!work.timed()) CountUntimed(kind, work, books);
+      if (!work.timed()) {
+        CountUntimed(kind, work, books);
+        const bool maybe_early =
+            call == nullptr || (model_.ShapeOf(*call).flags & kGraphFromBeforeAttach) != 0;
+        books.untimed_may_be_skipped |= shape.graph_node != 0 && maybe_early;
+      }
       if (call != nullptr) {
         answers_[process_.calls.IndexOf(*call)] |= kHasWork;
         if (work.timed() && work.start < call->start) ++books.before_launch;
@@ -264,6 +274,12 @@ class Auditor {
                    "CUPTI does not give their size or direction.",
                    "", books.unsized_in_body, Gap::Effect::kDetail});
     }
+    if (books.unsized_by_update > 0) {
+      window_.Add({Bit(source), CoverageState::kPartial,
+                   "Memsets and copies within the device in a graph that was updated are counted "
+                   "and timed, but CUPTI does not give their new size.",
+                   "Instantiate the graph anew.", books.unsized_by_update, Gap::Effect::kDetail});
+    }
     if (books.calls_without_work == 0) return;
     // Some leave no record by design, so these count as loss only beside another sign of it: lost
     // launches, or no record of their kind at all. Where calls cannot say that they had zero bytes,
@@ -325,6 +341,13 @@ class Auditor {
                                 books_.fatal_result, " killed its context."),
                    "Find the kernel at fault with compute-sanitizer.", count,
                    Gap::Effect::kUnsure});
+    } else if (is_work && books_.untimed_may_be_skipped) {
+      window_.Add(
+          {Bit(source) | (kUmSources & window_.sources), CoverageState::kPartial,
+           "Work in a graph that may be from before gpuprof started has no times. It was "
+           "pending at Stop's deadline, or lies in a branch that was not taken.",
+           "Start gpuprof once before the graph is instantiated, and synchronize before Stop.",
+           count, Gap::Effect::kUnsure});
     } else if (is_work && window_.forced) {
       constexpr char kRemedy[] = "Synchronize before Stop, or raise GPUPROF_DEADLINE.";
       window_.Add(

@@ -16,9 +16,10 @@ enum CallFlag : std::uint32_t {
   kOutlastsStop = 2,
   kGraphFromBeforeAttach = 4,
   kNoBytes = 8,
+  kGraphHasBranches = 16,
 };
 enum SyncType : std::uint32_t { kEventSync = 1, kStreamWaitsForEvent, kStreamSync, kContextSync };
-enum WorkFlag : std::uint32_t { kUnsized = 1 };
+enum WorkFlag : std::uint32_t { kUnsized = 1, kGraphWasUpdated = 2 };
 enum AllocationType : std::uint32_t { kAllocate = 1, kRelease };
 enum UmType : std::uint32_t {
   kUmToDevice = 1,

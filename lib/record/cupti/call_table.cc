@@ -70,6 +70,7 @@ constexpr Rule kDriverRules[] = {
     {"cuGraphExecUpdate*", Role::kUpdateGraph},
     {"cuGraphExecChildGraphNodeSetParams", Role::kUpdateChildGraph},
     {"cuGraphExecKernelNodeSetParams_v2", Role::kUpdateKernelNode},
+    {"cuGraphExecMem???NodeSetParams*", Role::kUpdateTransferNode},
     {"cuGraphExecNodeSetParams", Role::kUpdateNode},
     {"cuGraphNodeSetEnabled", Role::kEnableNode},
     {"cuStreamBeginCapture*", Role::kBeginCapture},

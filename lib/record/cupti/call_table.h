@@ -28,6 +28,7 @@ enum class CallRole : std::uint8_t {
   kUpdateGraph,
   kUpdateChildGraph,
   kUpdateKernelNode,
+  kUpdateTransferNode,
   kUpdateNode,
   kEnableNode,
   kBeginCapture,

@@ -34,6 +34,12 @@ std::uint32_t CopiesIn(const CUpti_ActivityMemcpy5& copy, std::uint32_t cupti_ve
   return count > 1 ? static_cast<std::uint32_t>(std::min<std::uint64_t>(count, UINT32_MAX)) : 0;
 }
 
+// For these nodes of a graph, CUPTI goes on reporting the size that they were instantiated with.
+bool KeepsFirstSize(Kind kind, const Shape& shape) {
+  if (kind == Kind::kKernel || (shape.flags & kUnsized) != 0) return false;
+  return kind == Kind::kMemset || shape.type == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
+}
+
 // CUDA's answer for a kernel ignores clusters, whose limit is in the record.
 std::uint32_t ResidentBlocks(const CUpti_ActivityKernel9& kernel, std::uint32_t unclustered) {
   const std::uint32_t cluster_blocks = kernel.clusterX * kernel.clusterY * kernel.clusterZ;
@@ -198,6 +204,13 @@ void ActivityDecoder::GpuWork(Kind kind, const Record& record, Shape& shape) {
   shape.context = IdOrZero(record.contextId);
   shape.stream = IdOrZero(record.streamId);
   shape.graph_node = record.graphNodeId;
+  if (record.graphId != 0 && KeepsFirstSize(kind, shape)) {
+    const GraphFacts* graph = facts_.graphs.Find(record.graphId);
+    if (graph != nullptr && graph->updated) {
+      shape.flags = kUnsized | kGraphWasUpdated;
+      shape.bytes = 0;
+    }
+  }
   const Row row = Timed(record.start, record.end, record.correlationId);
   latest_gpu_end_ns_ = std::max(latest_gpu_end_ns_, row.end);
   chunks_.Add(kind, shape, row);

@@ -44,6 +44,9 @@ struct DriverQueries {
   DriverFunction<CUdeviceptr*, std::size_t*, CUmodule, const char*> module_variable{
       driver, "cuModuleGetGlobal_v2"};
   DriverFunction<CUgraph, CUgraphNode*, std::size_t*> graph_nodes{driver, "cuGraphGetNodes"};
+  DriverFunction<CUgraph, CUgraphNode*, std::size_t*> root_nodes{driver, "cuGraphGetRootNodes"};
+  DriverFunction<CUgraphNode, CUgraphNode*, std::size_t*> dependent_nodes{
+      driver, "cuGraphNodeGetDependentNodes"};
   DriverFunction<CUgraphNode, int*> node_type{driver, "cuGraphNodeGetType"};
   DriverFunction<CUgraphNode, CUgraph*> child_graph{driver, "cuGraphChildGraphNodeGetGraph"};
   DriverFunction<CUgraphNode, CUDA_KERNEL_NODE_PARAMS*> kernel_node{

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -35,7 +36,8 @@ std::uint32_t GraphWatcher::OnLaunched(CUgraphExec graph) {
   if (known == nullptr) return kGraphFromBeforeAttach;
   if (known->allocates) facts_.graph_allocated = true;
   if (known->conditional) facts_.conditional_graph_launched = true;
-  return (known->conditional ? kOutlastsStop : 0U) | (known->surely_works ? 0U : kNoWorkDue);
+  return (known->conditional ? kOutlastsStop : 0U) | (known->branches ? kGraphHasBranches : 0U) |
+         (known->surely_works ? 0U : kNoWorkDue);
 }
 
 void GraphWatcher::AddKernel(const CUDA_KERNEL_NODE_PARAMS& node, GraphFacts& graph,
@@ -69,12 +71,22 @@ void GraphWatcher::AddAllNodes(CUgraph source, GraphFacts& graph, KernelInspecto
   }
 }
 
-void GraphWatcher::OnInstantiated(CUgraphExec made, const std::vector<CUgraphNode>& nodes,
+bool GraphWatcher::HasBranches(CUgraph source, const std::vector<CUgraphNode>& nodes) const {
+  std::size_t count = 0;
+  if (queries_.root_nodes(source, nullptr, &count) && count > 1) return true;
+  return std::any_of(nodes.begin(), nodes.end(), [&](CUgraphNode node) {
+    return queries_.dependent_nodes(node, nullptr, &count) && count > 1;
+  });
+}
+
+void GraphWatcher::OnInstantiated(CUgraphExec made, CUgraph source,
+                                  const std::vector<CUgraphNode>& nodes,
                                   KernelInspector::Memo& memo) {
   const std::uint32_t id = IdOf(made);
   if (id == 0) return;
   GraphFacts graph;
   for (CUgraphNode node : nodes) AddNode(node, graph, memo);
+  graph.branches = graph.conditional && HasBranches(source, nodes);
   graph.surely_works = !graph.kernels.empty() && !graph.conditional;
   graph.names_suspect = facts_.first_unload_ns != 0;
   facts_.graphs.Set(id, std::move(graph));
@@ -85,16 +97,25 @@ void GraphWatcher::OnInstantiated(CUgraphExec made, const std::vector<CUgraphNod
 void GraphWatcher::OnChanged(CallRole role, const CUpti_CallbackData& call,
                              KernelInspector::Memo& memo) {
   const bool suspect = facts_.first_unload_ns != 0;
-  if (role != CallRole::kEnableNode && !suspect) return;
+  const bool may_resize = role != CallRole::kEnableNode && role != CallRole::kUpdateKernelNode;
   const std::uint32_t id = IdOf(Parameter<CUgraphExec>(call, 0));
   const GraphFacts* known = facts_.graphs.Find(id);
   if (known == nullptr) return;
+  const bool is_news = role == CallRole::kEnableNode || (may_resize && !known->updated);
+  if (!is_news && !suspect) return;
   GraphFacts graph = *known;
+  graph.updated |= may_resize;
   if (role == CallRole::kEnableNode) {
     graph.surely_works = false;
-  } else {
+  } else if (suspect) {
     graph.names_suspect = true;
+    AddUpdatedKernels(role, call, graph, memo);
   }
+  facts_.graphs.Set(id, std::move(graph));
+}
+
+void GraphWatcher::AddUpdatedKernels(CallRole role, const CUpti_CallbackData& call,
+                                     GraphFacts& graph, KernelInspector::Memo& memo) {
   if (role == CallRole::kUpdateGraph) AddAllNodes(Parameter<CUgraph>(call, 1), graph, memo);
   if (role == CallRole::kUpdateChildGraph) AddAllNodes(Parameter<CUgraph>(call, 2), graph, memo);
   if (role == CallRole::kUpdateKernelNode)
@@ -104,7 +125,6 @@ void GraphWatcher::OnChanged(CallRole role, const CUpti_CallbackData& call,
     if (node.type == CU_GRAPH_NODE_TYPE_KERNEL) AddKernel(node.kernel, graph, memo);
     if (node.type == CU_GRAPH_NODE_TYPE_GRAPH) AddAllNodes(node.child, graph, memo);
   }
-  facts_.graphs.Set(id, std::move(graph));
 }
 
 // The one wait in a call's callback, and only during a Detach that was asked for. Detach looks at
@@ -139,12 +159,13 @@ void GraphWatcher::OnExit(CallRole role, const CUpti_CallbackData& call, bool su
     case CallRole::kInstantiate:
       // One whose beginning was missed stays unknown.
       if (std::exchange(memo.instantiating, false) && succeeded)
-        OnInstantiated(*Parameter<CUgraphExec*>(call, 0), std::exchange(memo.cloned, {}),
-                       kernel_memo);
+        OnInstantiated(*Parameter<CUgraphExec*>(call, 0), Parameter<CUgraph>(call, 1),
+                       std::exchange(memo.cloned, {}), kernel_memo);
       break;
     case CallRole::kUpdateGraph:
     case CallRole::kUpdateChildGraph:
     case CallRole::kUpdateKernelNode:
+    case CallRole::kUpdateTransferNode:
     case CallRole::kUpdateNode:
     case CallRole::kEnableNode:
       if (succeeded) OnChanged(role, call, kernel_memo);

@@ -28,7 +28,7 @@ class GraphWatcher {
   void OnEnter(CallRole role, Memo& memo);
   void OnExit(CallRole role, const CUpti_CallbackData& call, bool succeeded, Memo& memo,
               KernelInspector::Memo& kernel_memo);
-  // For a launch in a window. Returns its CallFlags.
+  // Returns the launch's CallFlags.
   std::uint32_t OnLaunched(CUgraphExec graph);
 
  private:
@@ -38,9 +38,12 @@ class GraphWatcher {
                  KernelInspector::Memo& memo);
   void AddNode(CUgraphNode node, GraphFacts& graph, KernelInspector::Memo& memo);
   void AddAllNodes(CUgraph source, GraphFacts& graph, KernelInspector::Memo& memo);
-  void OnInstantiated(CUgraphExec made, const std::vector<CUgraphNode>& nodes,
+  [[nodiscard]] bool HasBranches(CUgraph source, const std::vector<CUgraphNode>& nodes) const;
+  void OnInstantiated(CUgraphExec made, CUgraph source, const std::vector<CUgraphNode>& nodes,
                       KernelInspector::Memo& memo);
   void OnChanged(CallRole role, const CUpti_CallbackData& call, KernelInspector::Memo& memo);
+  void AddUpdatedKernels(CallRole role, const CUpti_CallbackData& call, GraphFacts& graph,
+                         KernelInspector::Memo& memo);
   void BeginCapture();
   void EndCapture();
 

@@ -27,9 +27,10 @@ std::size_t KernelFacts::Hash::operator()(const KernelFacts& kernel) const {
 }
 
 bool GraphFacts::operator==(const GraphFacts& other) const {
-  return std::tie(conditional, allocates, surely_works, names_suspect, kernels) ==
-         std::tie(other.conditional, other.allocates, other.surely_works, other.names_suspect,
-                  other.kernels);
+  return std::tie(conditional, branches, updated, allocates, surely_works, names_suspect,
+                  kernels) == std::tie(other.conditional, other.branches, other.updated,
+                                       other.allocates, other.surely_works, other.names_suspect,
+                                       other.kernels);
 }
 
 std::size_t GraphFacts::Hash::operator()(const GraphFacts& graph) const {

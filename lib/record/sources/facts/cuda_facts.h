@@ -32,6 +32,8 @@ struct KernelFacts {
 struct GraphFacts {
   bool conditional = false;    // CUPTI holds no buffer for the work in its conditional nodes
   bool allocates = false;      // it has memory nodes
+  bool branches = false;       // it is conditional, and no simple chain
+  bool updated = false;        // its copies and memsets may have been changed
   bool surely_works = false;   // each launch runs a kernel
   bool names_suspect = false;  // it got kernels after a module was unloaded
   std::vector<const KernelFacts*> kernels;  // sorted, and each once
