@@ -1,7 +1,5 @@
 #include "lib/record/session/window_controller.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <string>
 #include <thread>
@@ -181,7 +179,7 @@ Result<Settlement> WindowController::AwaitSettlement(const WindowPtr& window, co
                                                      bool closing, Deadline patience,
                                                      Deadline limit) {
   for (auto pause = 20us;; pause = std::min<std::chrono::microseconds>(2 * pause, 5ms)) {
-    const Edge edge{at, 0, Passed(patience), false, static_cast<std::uint32_t>(gettid())};
+    const Edge edge{at, 0, Passed(patience)};
     Result<Settlement> settlement =
         Run(closing ? "stopping" : "flushing", limit, [this, window, edge, closing] {
           return Result<Settlement>(SettleAll(window, edge, closing));

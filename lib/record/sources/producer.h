@@ -72,10 +72,9 @@ struct Claim {
 // The end of a window, or the moment of a Snapshot.
 struct Edge {
   Instant at;
-  Sources claimed = 0;       // by all producers, for this window
-  bool last_call = false;    // the deadline has passed, so an answer is due now
-  bool alone = false;        // no other window can be harmed by what is done to get records out
-  std::uint32_t caller = 0;  // the thread that waits for the answer
+  Sources claimed = 0;     // by all producers, for this window
+  bool last_call = false;  // the deadline has passed, so an answer is due now
+  bool alone = false;      // no other window can be harmed by what is done to get records out
 };
 
 struct Settlement {

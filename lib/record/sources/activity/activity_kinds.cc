@@ -48,10 +48,6 @@ void ActivityKinds::SetQueriesTraced(bool traced) const {
   }
 }
 
-void ActivityKinds::DisableWork() {
-  if (cupti_.version >= kCupti13_0) TurnOff(work_);
-}
-
 void ActivityKinds::Disable() { TurnOff(others_); }
 
 void ActivityKinds::DisableForGood() {

@@ -19,14 +19,11 @@ class ActivityKinds {
   // Adds to those that are on. `calls` says which calls CUPTI is to make records of.
   Status Enable(ApiTracing calls, bool nvtx_markers);
   // The Unified Memory counters stay on, since turning them off can take two seconds. So do
-  // kernels, copies and memsets.
+  // kernels, copies and memsets. Before CUPTI 13, switching those off can deadlock; on 13.0, once
+  // they have been switched on again beside launching threads, launches go unrecorded for good.
   void Disable();
-  // Those three, while no thread launches. Before CUPTI 13 they stay on even so: switching them off
-  // can deadlock there.
-  void DisableWork();
-  // All of them, ahead of cuptiFinalize.
+  // Those too, ahead of cuptiFinalize.
   void DisableForGood();
-  [[nodiscard]] bool tracing_work() const { return !work_.empty(); }
 
   // CUDA must be initialized. Returns the gaps for the counters that cannot be had.
   std::vector<Gap> EnableUnifiedMemory();

@@ -83,13 +83,11 @@ Sources ActivityProducer::SourcesFor(const Settings::Choice& choice) const {
 Status ActivityProducer::StartKeeping(const Settings& settings) {
   // Each time, since a client that never subscribes may have put its own callbacks in.
   if (Status registered = buffers_.Register(); !registered.ok()) return registered;
-  // What is left from before belongs to no window, and a record that was cut off in mid-launch by
-  // the last Disable would hold its buffer for good. So it is forced out, unless work is still
-  // being traced; then the reader tells it apart by its lack of a call, where it can.
+  // What is left from before belongs to no window. The reader tells it apart by its lack of a call,
+  // where it can.
   const bool by_calls =
       settings.choice.api != ApiTracing::kOff && settings.choice.kernel_glob.empty();
-  const bool forced = !kinds_.tracing_work();
-  if (buffers_.OldestLoan() && (forced || !by_calls)) std::ignore = Flush(forced);
+  if (buffers_.OldestLoan() && !by_calls) std::ignore = Flush(false);
   std::ignore = buffers_.TakeDropped();
   choice_ = settings.choice;
   claimed_ = 0;
@@ -267,9 +265,6 @@ Settlement ActivityProducer::Settle(const Edge& edge) {
     settlement.forced = edge.alone && Flush(true).ok();
     if (!settlement.forced) settlement.gaps.push_back(HeldBack(claimed_));
   }
-  // After GPU work's kinds have been switched off beside launching threads, later Sessions lose
-  // launches. So it is done only while the one thread that could launch is waiting for this.
-  if (!settlement.pending && edge.alone && facts_.caller_is_only_user) kinds_.DisableWork();
   return settlement;
 }
 

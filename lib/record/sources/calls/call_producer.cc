@@ -208,19 +208,8 @@ std::uint64_t CallProducer::CallsUnderWay(std::int64_t begun_by_ticks) {
   return calls;
 }
 
-bool CallProducer::AnyOtherThread(std::uint32_t than) {
-  bool found = false;
-  const MutexLock lock(mutex_);
-  logs_.ForEach(context_.threads, [&](const CallLogs::Thread& thread) {
-    found |= thread.info.id != than && !thread.exited;
-  });
-  return found;
-}
-
 Settlement CallProducer::Settle(const Edge& edge) {
   Settlement settlement;
-  const bool sees_calls = facts_.calls_by_callback && (edge.claimed & kCallSources) != 0;
-  facts_.caller_is_only_user = sees_calls && !AnyOtherThread(edge.caller);
   if ((edge.claimed & kCallSources) == 0) {
     if (facts_.conditional_graph_launched) settlement.gaps.push_back(BodiesWithoutCalls());
     return settlement;

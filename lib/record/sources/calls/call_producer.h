@@ -45,7 +45,6 @@ class CallProducer final : public Producer, private CuptiListener {
   [[nodiscard]] bool Wanted(const CallInfo& call, ApiTracing api) const;
   void Drain() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void LearnStreams() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  [[nodiscard]] bool AnyOtherThread(std::uint32_t than);
   [[nodiscard]] std::uint64_t CallsUnderWay(std::int64_t begun_by_ticks);
 
   const ProducerContext context_;

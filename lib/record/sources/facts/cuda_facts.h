@@ -121,8 +121,6 @@ struct CudaFacts {
   // A result that showed a context to be dead, since recording last began.
   std::atomic<int> context_error{0};
   // Set by the launch of a graph with memory nodes, which CUPTI reports only as its reserve grows.
-  // Whether the thread that closes the window is the only live one that has been seen to use CUDA.
-  std::atomic<bool> caller_is_only_user{false};
   std::atomic<bool> graph_allocated{false};
   std::atomic<bool> conditional_graph_launched{false};  // since recording was last enabled
   std::atomic<bool> has_context{false};
