@@ -59,7 +59,7 @@ TEST_CASE("three windows hold only their own work, starting before CUDA") {
   UseStandin();
   CheckThreeWindows();
   CHECK(Eventually([] { return !standin::Enabled(standin::kAllocationKind); }));
-  CHECK_FALSE(standin::Enabled(standin::kKernelKind));
+  CHECK(standin::Enabled(standin::kKernelKind));  // enabling it again can lose launches
 }
 
 TEST_CASE("three windows hold only their own work, starting after CUDA on CUPTI 12") {

@@ -29,7 +29,10 @@ class ActivityBuffers {
 
   [[nodiscard]] std::optional<std::int64_t> OldestLoan() const { return pool_.OldestLoan(); }
   void WriteOff() { pool_.WriteOff(); }
-  [[nodiscard]] bool AtLimit() const { return pool_.LentBytes() >= limit_; }
+  // Whether the next buffer might not fit.
+  [[nodiscard]] bool AtLimit() const {
+    return pool_.LentBytes() + BufferPool::kBufferBytes > limit_;
+  }
   // Before 12.9, CUPTI could crash if it was refused a buffer.
   [[nodiscard]] bool CanDecline() const { return cupti_.library().version >= kCupti12_9; }
   [[nodiscard]] std::int64_t last_return_steady_ns() const { return last_return_steady_ns_; }
