@@ -120,8 +120,10 @@ class Scanner {
     }
     hit.bytes = model_.BytesOf(event);
     if (kind_ != Kind::kCopy) return true;
-    hit.count = CopiesIn(model_.ShapeOf(event));
-    if (query_.direction && !model_.ShapeOf(event).size()) hit.doubt = Doubt::kDirection;
+    const Shape& shape = model_.ShapeOf(event);
+    hit.count = CopiesIn(shape);
+    const bool has_direction = shape.size() || (shape.flags & kGraphWasUpdated) != 0;
+    if (query_.direction && !has_direction) hit.doubt = Doubt::kDirection;
     return true;
   }
 

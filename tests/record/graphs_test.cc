@@ -153,6 +153,54 @@ TEST_CASE("a graph whose kernels leave no record is loss") {
   CHECK(Outcome(Replays(graph, 1), Kernels().Count() == 0) == "inconclusive");
 }
 
+TEST_CASE("after an update, a graph's memsets and device copies have no size") {
+  UseStandin();
+  Attach();
+  constexpr int kOnDevice = 8;
+  const std::vector<Node> nodes = {{Node::kTransfer, {}, {0, 64}},
+                                   {Node::kTransfer, {}, {kOnDevice, 128}},
+                                   {Node::kTransfer, {}, {1, 256}}};
+  const standin::Graph graph = standin::Instantiate(nodes);
+  GPUPROF_CHECK(Replays(graph, 1), Memsets().Bytes() == 64 && Copies().Bytes() == 384);
+  standin::UpdateGraph(graph, nodes);
+  const Trace trace = Replays(graph, 1);
+  CHECK_HAS(CoverageOf(trace).Of(Source::kMemsets), "a graph that was updated");
+  CHECK(Outcome(trace, Memsets().Bytes() == 64) == "inconclusive");
+  CHECK(Outcome(trace, Copies().Bytes() == 384) == "inconclusive");
+  GPUPROF_CHECK(trace, Copies().Count() == 2 && Copies(kHostToDevice).Bytes() == 256);
+}
+
+TEST_CASE("a body between two replays is of neither for sure, if the graph has branches") {
+  UseStandin();
+  Attach();
+  const auto outcome = [](std::size_t dependents) {
+    Node first = KernelNode("first", 1'000'000);
+    first.dependents = dependents;
+    const standin::Graph graph = standin::Instantiate({first, Loop(1, {KernelNode("body")})});
+    const Trace trace = Profile([&] {
+      constexpr std::int64_t kQueuedNs = 200'000'000;
+      {
+        const Range range("earlier");
+        standin::LaunchGraph(graph, nullptr, kQueuedNs);
+      }
+      standin::SyncStream(nullptr,
+                          2 * kQueuedNs + standin::LaunchGraph(graph, nullptr, 2 * kQueuedNs));
+    });
+    return Outcome(trace, Kernels("body").In("earlier").Count() == 1);
+  };
+  CHECK(outcome(1) == "passed");
+  CHECK(outcome(2) == "inconclusive");
+}
+
+TEST_CASE("work without times in a graph from before the attach may never have run") {
+  UseStandin();
+  const standin::Graph graph = standin::Instantiate({KernelNode("skipped", 3'600'000'000'000)});
+  const Trace trace =
+      Profile([&] { standin::LaunchGraph(graph, nullptr, 0, true); }, Options().SetDeadline(300ms));
+  CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "a branch that was not taken");
+  CHECK(Outcome(trace, Kernels().Count() == 0) == "inconclusive");
+}
+
 TEST_CASE("a copy or memset of no bytes is no wait") {
   UseStandin();
   const Trace trace = Profile([] {

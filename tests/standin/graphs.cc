@@ -195,6 +195,12 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* handles, size_t* count) {
     handles[i] = reinterpret_cast<CUgraphNode>(&nodes[i]);
   return CUDA_SUCCESS;
 }
+#undef cuGraphNodeGetDependentNodes
+CUresult CUDAAPI cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode* /*nodes*/,
+                                              size_t* count) {
+  *count = standin::NodeAt(node).dependents;
+  return CUDA_SUCCESS;
+}
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
   // For each Node::Type. 13 is a conditional node, which older headers lack.
   constexpr int kTypes[] = {CU_GRAPH_NODE_TYPE_KERNEL,

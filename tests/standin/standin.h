@@ -136,6 +136,7 @@ struct Node {
   std::vector<Node> body{};  // of a child graph or a conditional node
   int iterations = 1;        // of a conditional node's body
   bool enabled = true;
+  std::size_t dependents = 0;  // as the driver would tell; they run in order all the same
 };
 struct GraphState;
 using Graph = GraphState*;
