@@ -15,6 +15,9 @@
 namespace gpuprof::impl {
 namespace {
 
+// An update of its graph costs a copy only its size.
+bool HasDirection(const Shape& copy) { return copy.size() || (copy.flags & kGraphWasUpdated) != 0; }
+
 bool ShapeMatches(const Model& model, const Query& query, std::size_t index) {
   const Shape& shape = model.shapes[index];
   const std::string& name = model.names[shape.name];
@@ -24,7 +27,7 @@ bool ShapeMatches(const Model& model, const Query& query, std::size_t index) {
   };
   switch (query.subject) {
     case Subject::kCopies:
-      return directed(Kind::kCopy) || !shape.size();
+      return directed(Kind::kCopy) || !HasDirection(shape);
     case Subject::kApiCalls:
       return CallMatches(glob, name);
     case Subject::kAllocations:
@@ -122,8 +125,7 @@ class Scanner {
     if (kind_ != Kind::kCopy) return true;
     const Shape& shape = model_.ShapeOf(event);
     hit.count = CopiesIn(shape);
-    const bool has_direction = shape.size() || (shape.flags & kGraphWasUpdated) != 0;
-    if (query_.direction && !has_direction) hit.doubt = Doubt::kDirection;
+    if (query_.direction && !HasDirection(shape)) hit.doubt = Doubt::kDirection;
     return true;
   }
 
