@@ -29,11 +29,15 @@ Options OptionsOf(const step::StartSession& start, const std::string& folder) {
   return options;
 }
 
-// A flight recorder may keep more than was asked for, and under a small cap less.
+// A flight recorder may keep more than was asked for, and under a small cap less. Once it has
+// let records go, it also keeps work from before its Start that ran in the time that it keeps.
 void Age(const step::StartSession& start, Period& window) {
   if (start.keep_last_us == 0) return;
   const std::int64_t kept_ns = start.cap_bytes > 0 ? 0 : start.keep_last_us * std::int64_t{1000};
-  window.begin.after_ns = std::max(window.begin.after_ns, window.end.after_ns - kept_ns);
+  constexpr std::int64_t kLongestQueueNs = 1'000'000'000;
+  const std::int64_t kept_from_ns = window.end.after_ns - kept_ns;
+  if (kept_from_ns > window.begin.before_ns) window.begin.before_ns -= kLongestQueueNs;
+  window.begin.after_ns = std::max(window.begin.after_ns, kept_from_ns);
 }
 
 Moment Now() {
