@@ -88,7 +88,7 @@ TEST_CASE("a flight recorder stays under its cap") {
   UseStandin();
   const Scratch scratch;
   Session session(Options().SetKeepLast(1h).SetMemoryCap(1 << 20));
-  const std::int64_t launches = standin::Flood(600000);
+  const std::int64_t launches = standin::Flood(1500000);
   Launch(1, "last");
   const Trace trace = session.Snapshot();
   REQUIRE_OK(trace.Save("t"));
