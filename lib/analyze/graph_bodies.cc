@@ -68,7 +68,9 @@ class Linker {
     const bool any_bare = std::any_of(graphs_.begin(), graphs_.end(), [](const auto& graph) {
       return graph.second.series.launches.empty();
     });
-    if (any_bare) ListBareLaunches(runs);
+    if (!any_bare) return;
+    ListBareLaunches(runs);
+    FindBusyBegins();
   }
 
   void Run() {
@@ -137,6 +139,21 @@ class Linker {
       launch.over = over;
     }
     Publish(bare_);
+  }
+
+  // Where work from before a stretch still ran in it, a launch from before may be queued too.
+  void FindBusyBegins() {
+    for (const Kind kind : kGpuKinds) {
+      CallFinder calls(process_.calls);
+      for (const Event& work : process_.Of(kind)) {
+        if (work.correlation == 0 || !work.timed()) continue;
+        const Stretch& stretch = stretches_.Near(work.end);
+        if (!stretch.shared_begin || work.end < stretch.begin) continue;
+        const Event* call = calls.Find(work.correlation);
+        const Event* clue = call != nullptr ? call : calls.before();
+        if (clue == nullptr || clue->midpoint() < stretch.begin) busy_at_begin_.insert(&stretch);
+      }
+    }
   }
 
   [[nodiscard]] bool MayHaveBegun(const Launch& launch, const Event& body) const {
@@ -241,7 +258,8 @@ class Linker {
     }
     const Stretch& home = StretchOf(launches[first]);
     const bool none_over = first == 0 || &StretchOf(launches[first - 1]) != &home;
-    const bool maybe_earlier = none_over && graph.running_at_begin.count(&home) != 0;
+    const bool was_busy = graph.running_at_begin.count(&home) + busy_at_begin_.count(&home) != 0;
+    const bool maybe_earlier = none_over && was_busy;
     // A lone thread launches nothing while it is in the last Stop.
     const bool maybe_later = body.start > home.end && home.shared_end &&
                              (several_threads_ || &home != &stretches_.all().back());
@@ -263,6 +281,7 @@ class Linker {
   const StreamOrder order_;
   std::map<std::uint32_t, Graph> graphs_;  // those that have body work, by id
   Series bare_;                            // the launches that have no record with their id
+  std::set<const Stretch*> busy_at_begin_;
   bool several_threads_ = false;
   std::int64_t skew_ = 0;  // the most that a graph's work was stamped before its launch
 };

@@ -26,6 +26,21 @@ TEST_CASE("the version-1 traces hold what their programs did") {
   CHECK(At(MustTabulate(ping_pong, "um_ping_pong"), "state", "Round Trips") == "6");
 }
 
+// Of examples/quickstart.cu.
+TEST_CASE("the version-1.1 trace holds what its program did") {
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/quickstart_1_1.gpuprof");
+  GPUPROF_CHECK(trace, Kernels("scale").Count() == 10 && Kernels().Each("step").Count() == 1);
+  GPUPROF_CHECK(trace, Copies(kHostToDevice).Bytes() == 4_MiB && Syncs().Count() == 1);
+  GPUPROF_CHECK(trace, ApiCalls("cudaLaunchKernel").Count() == 10);
+}
+
+// Of a generated program. It launched a graph that has only a conditional node twice just before
+// Start, behind other work, and its kernels counted 23 runs that were launched in the Session.
+TEST_CASE("a body that may have been launched before Start is not counted for sure") {
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/bodies_before_start_1_1.gpuprof");
+  CHECK(Outcome(trace, Kernels().Count() <= 23) == "inconclusive");
+}
+
 // nsys printed these from the trace's SQLite export.
 TEST_CASE("the version-1 trace gives its expected tables") {
   const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/ping_pong.gpuprof");
