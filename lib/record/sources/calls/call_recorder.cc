@@ -139,8 +139,7 @@ void CallRecorder::DescribeCall(CallState& state, const CallInfo& info,
 void CallRecorder::EnterRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call) {
   CallState& state = thread.state;
   if (info.role == CallRole::kProfilerStop) {
-    // The window ends within this call, and must not wait for it.
-    state.depth = 0;
+    // A window may end within this call, and must not wait for it.
     state.busy_since_ticks = 0;
     on_profiler_api_(false);
   } else if (WatchedAlways(info.role)) {
