@@ -153,7 +153,7 @@ Status CuptiClient::Finalize() {
   library_.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
 
   finalized_.reset();
-  const Status watched = EnableCallback(kDriverCall, CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount);
+  Status watched = EnableCallback(kDriverCall, CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount);
   finalizing = true;
   const bool cuda_started = driver_.Initialized();  // which calls cuDeviceGetCount
   finalizing = false;

@@ -83,8 +83,7 @@ Status DetachCupti(Pipeline& pipeline, std::chrono::nanoseconds patience,
   if (!attached.ok() || !*attached) return attached.status();
 
   const Deadline work_deadline = After(std::clamp<std::chrono::nanoseconds>(patience, 100ms, 8s));
-  const Status idle =
-      AwaitIdleGpu(pipeline, pipeline.cupti.driver().CurrentContext(), work_deadline);
+  Status idle = AwaitIdleGpu(pipeline, pipeline.cupti.driver().CurrentContext(), work_deadline);
   if (!idle.ok()) return idle;
 
   return pipeline.controller.Run("detaching", deadline, [&pipeline, check, deadline] {

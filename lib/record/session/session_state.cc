@@ -229,9 +229,8 @@ Trace SessionState::Snapshot() {
   const MutexLock lock(mutex_);
   if (result_) return *result_;
   if (!window_ && !closed_windows_) return EmptyTrace(WhyNoWindow());
-  const Trace trace =
-      window_ ? runtime_.pipeline().controller.Snapshot(window_, After(config_.deadline))
-              : *closed_windows_;
+  Trace trace = window_ ? runtime_.pipeline().controller.Snapshot(window_, After(config_.deadline))
+                        : *closed_windows_;
   if (failure_to_open_.ok()) return trace;
   return Restate(trace, failure_to_open_, EmptyTrace(failure_to_open_));
 }
