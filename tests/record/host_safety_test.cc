@@ -268,3 +268,12 @@ TEST_CASE("Sessions on four threads each see their own work whole", "[concurrenc
 
 }  // namespace
 }  // namespace gpuprof::testing
+
+namespace {
+const pid_t kFirstProcess = getpid();
+}  // namespace
+
+// LeakSanitizer asks this. A forked child has lost the stacks of its parent's other threads, so
+// what they held at the fork would pass for leaks.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" int __lsan_is_turned_off() { return getpid() != kFirstProcess ? 1 : 0; }
