@@ -56,8 +56,8 @@ ApiCall::~ApiCall() {
   callback_.callbackSite = CUPTI_API_EXIT;
   const bool exited = Notify(id_.domain, id_.id, &callback_);
   // If a callback is disabled while a thread is in its call, that thread keeps the call's id for
-  // good.
-  if (entered_ && !exited) frozen = true;
+  // good. Finalizing CUPTI meanwhile does no such harm.
+  if (entered_ && !exited && CallbacksSwitchedOff() != switched_off_before_) frozen = true;
   if (outermost_ && !frozen) open_correlation = 0;
   if (!recorded_) return;
   auto record = Blank<CUpti_ActivityAPI>(KindOf(id_));

@@ -34,6 +34,7 @@ class ApiCall {
  private:
   const CallbackId id_;
   const Parameters parameters_;
+  const int switched_off_before_ = CallbacksSwitchedOff();
   bool outermost_ = false;
   bool entered_ = false;  // its callback was enabled then
   bool recorded_ = false;

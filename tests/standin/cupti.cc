@@ -30,6 +30,7 @@ struct Cupti {
   std::atomic<CUpti_CallbackFunc> callback{nullptr};
   std::atomic<void*> user_data{nullptr};
   std::array<std::array<std::atomic<bool>, 2048>, 8> callbacks{};  // by domain and id
+  std::atomic<int> callbacks_switched_off{0};
   std::set<std::pair<int, std::uint32_t>> muted;
   std::set<int> kinds;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
@@ -198,6 +199,8 @@ void FinishKernels() {
   }
 }
 
+int CallbacksSwitchedOff() { return TheCupti().callbacks_switched_off; }
+
 bool Notify(int domain, std::uint32_t id, const void* data) {
   Cupti& cupti = TheCupti();
   if (!cupti.callbacks[static_cast<std::size_t>(domain)][id]) return false;
@@ -272,7 +275,10 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 }
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
-  return Serve(__func__, [&](Cupti& cupti) { cupti.callbacks.at(domain).at(id) = on != 0; });
+  return Serve(__func__, [&](Cupti& cupti) {
+    if (on == 0) ++cupti.callbacks_switched_off;
+    cupti.callbacks.at(domain).at(id) = on != 0;
+  });
 }
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) {
   return Serve(__func__, [](Cupti&) {});

@@ -30,6 +30,8 @@ struct CallbackId {
 };
 // Returns whether the callback was enabled.
 bool Notify(int domain, std::uint32_t id, const void* data);
+// How often cuptiEnableCallback has switched one off. Unsubscribing does not count.
+int CallbacksSwitchedOff();
 void NotifyResource(std::uint32_t id, void* descriptor = nullptr);
 // For a runtime call's name without its version suffix, or a driver call's whole name.
 CallbackId CallbackOf(const std::string& name);
