@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/cuda_errors.h"
+#include "lib/base/cuda_results.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -18,20 +19,9 @@ namespace {
 enum CudaError : std::uint32_t {
   kShuttingDown = 4,
   kNotReady = 600,
-  kIllegalAddress = 700,
-  kLaunchTimeout = 702,
   kPeerAccessAlreadyEnabled = 704,
-  kAssert = 710,
   kHostMemoryAlreadyRegistered = 712,
-  kHardwareStackError = 714,
-  kLaunchFailure = 719,
 };
-
-// A kernel's own error, which every later call in its context returns.
-bool KillsContext(std::uint32_t result) {
-  return result == kIllegalAddress || result == kLaunchTimeout || result == kAssert ||
-         (result >= kHardwareStackError && result <= kLaunchFailure);
-}
 
 // Libraries probe with these, as NCCL does for kernels that the GPU lacks. An error is an answer.
 bool IsQuery(std::string_view call) {
@@ -42,7 +32,7 @@ bool IsQuery(std::string_view call) {
 bool IsFailure(std::string_view call, std::uint32_t result) {
   if (result == 0) return false;
   if (Contains(call, "LastError")) return false;  // it repeats another call's result
-  if (KillsContext(result)) return true;
+  if (EndsContext(result)) return true;
   const bool expected = result == kNotReady || result == kShuttingDown ||
                         result == kPeerAccessAlreadyEnabled ||
                         result == kHostMemoryAlreadyRegistered;
@@ -80,7 +70,7 @@ void RemarkOnFailedCalls(const Model& model, Process& process) {
     const bool driver = !Contains(name, "cuda");
     std::string cause = absl::StrCat(Counted(tally.count, "call"), " to ", Printable(name),
                                      " failed with ", CudaErrorName(result, driver), ".");
-    if (KillsContext(result)) cause += " That is a kernel's error, which ends its context.";
+    if (EndsContext(result)) cause += " That error comes from the GPU, and ends its context.";
     process.windows[WindowAt(process.windows, tally.first_ns)].gaps.push_back(
         {Bit(Source::kApiCalls), CoverageState::kComplete, cause, "", tally.count,
          Gap::Effect::kDetail});

@@ -12,6 +12,7 @@
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/call_finder.h"
 #include "lib/analyze/captures.h"
+#include "lib/base/cuda_results.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -43,12 +44,6 @@ struct Books {
     return kind == Kind::kCopy ? copies : memsets;
   }
 };
-
-// The errors after which a context runs nothing more: an illegal address, a launch timeout, an
-// assert and the other faults of a kernel. The runtime and the driver number them alike.
-bool KillsContext(std::uint32_t result) {
-  return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
-}
 
 std::string HaveNoRecord(std::uint64_t count, const char* noun) {
   return Counted(count, noun) + (count == 1 ? " has" : " have") + " no GPU record";
@@ -157,7 +152,7 @@ class Counter {
       if (!call.timed()) CountUntimed(Kind::kCall, call, books);
       if (nested || answers_[process_.calls.IndexOf(call)] != 0) continue;
       const Shape& shape = model_.ShapeOf(call);
-      if (books.fatal_result == 0 && KillsContext(shape.result)) books.fatal_result = shape.result;
+      if (books.fatal_result == 0 && EndsContext(shape.result)) books.fatal_result = shape.result;
       const std::optional<Kind> due = WorkDue(call, process_.windows[window]);
       if (!due) continue;
       const bool graph = model_.Does(call, kLaunchesGraph);

@@ -24,7 +24,7 @@ TEST_CASE("a failed call is named in coverage and the summary, and loses nothing
        {CoverageOf(trace).Of(Source::kApiCalls).reason, Render(Summary(trace), {{}, {}, 0})}) {
     CHECK_HAS(text, "2 calls to cudaLaunchKernel failed with cudaErrorInvalidConfiguration.");
     CHECK_HAS(text, "1 call to cuMemAlloc failed with CUDA_ERROR_OUT_OF_MEMORY.");
-    CHECK_HAS(text, "cudaEventQuery failed with cudaErrorAssert. That is a kernel's error");
+    CHECK_HAS(text, "cudaEventQuery failed with cudaErrorAssert. That error comes from the GPU");
     CHECK_HAS(text, "cudaMemcpy failed with error 4321.");
   }
   CHECK(StateOf(trace, Source::kApiCalls) == "complete");

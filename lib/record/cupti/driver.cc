@@ -128,12 +128,6 @@ int Driver::InEachContext(void* also, const std::function<int()>& fn) const {
   return first_failure;
 }
 
-bool EndsContext(int result) {
-  // By number, since older headers lack some of the names.
-  constexpr int kSticky[] = {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721};
-  return std::find(std::begin(kSticky), std::end(kSticky), result) != std::end(kSticky);
-}
-
 std::vector<Gap> UnifiedMemoryLimits(const std::vector<DeviceFacts>& devices) {
   const bool any_faulting = std::any_of(devices.begin(), devices.end(),
                                         [](const DeviceFacts& d) { return d.concurrent_managed; });

@@ -56,9 +56,6 @@ class Driver {
   std::string path_;
 };
 
-// Whether this result, of the driver or the runtime, means that its context can run nothing more.
-bool EndsContext(int result);
-
 // What these devices mean for the Unified Memory counters.
 std::vector<Gap> UnifiedMemoryLimits(const std::vector<DeviceFacts>& devices);
 

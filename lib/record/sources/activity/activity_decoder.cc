@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "lib/base/cuda_results.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "lib/base/cuda_results.h"
 #include "lib/base/guard.h"
 #include "lib/record/sources/activity/early_memory.h"
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "lib/base/cuda_results.h"
 #include "lib/format/modules.h"
 #include "lib/record/sources/calls/call_site.h"
 #include "lib/record/sources/facts/device_launches.h"
