@@ -11,48 +11,21 @@
 #include "lib/launch/outcome.h"
 #include "lib/launch/outputs.h"
 #include "lib/record/session/config.h"
+#include "lib/record/session/option_table.h"
 #include "tools/common.h"
 
 namespace gpuprof::impl {
 namespace {
 
-// Each sets a variable for the program.
-struct Setting {
-  const char* flag;
-  const char* value_name;
-  const char* variable;
-  const char* help;
-};
-
-constexpr Setting kSettings[] = {
-    {"-o,--output", "FILE", "GPUPROF_OUTPUT",
-     "The trace file or folder; %p, %h and %r stand for process, host and rank. By default "
-     "HOST-PID.gpuprof"},
-    {"--capture", "TRIGGER", "GPUPROF_CAPTURE",
-     "Record only within cudaProfilerStart and Stop (cuda-profiler-api), or within a range "
-     "(range:NAME)"},
-    {"--skip", "N", "GPUPROF_SKIP", "Ignore the first N triggers"},
-    {"--count", "N", "GPUPROF_COUNT", "Then capture at most N"},
-    {"--delay", "TIME", "GPUPROF_DELAY", "Begin this long after CUDA starts, such as 30s"},
-    {"--duration", "TIME", "GPUPROF_DURATION",
-     "End this long after beginning; the program goes on"},
-    {"--kernel", "GLOB", "GPUPROF_KERNEL", "Of the kernels, keep only those that match"},
-    {"--keep-last", "TIME", "GPUPROF_KEEP_LAST",
-     "Keep only the end of the run, and write it at exit"},
-    {"--um", "0|1", "GPUPROF_UM", "Record Unified Memory; 1 by default"},
-    {"--api", "MODE", "GPUPROF_API", "Which API calls to record: off, default or all"},
-};
-
 class RunCommand final : public Command {
  public:
   void Define(Flags& flags) override {
-    for (std::size_t i = 0; i < values_.size(); ++i)
-      flags.Text(kSettings[i].flag, kSettings[i].value_name, values_[i], kSettings[i].help);
-    flags.Switch("--overwrite", overwrite_,
-                 "Replace the output if it exists, once there is a new trace");
-    flags.Switch("--detach", detach_,
-                 "Let go of CUPTI at the end of the last window, so that the rest runs at full "
-                 "speed; this waits for running kernels");
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const OptionRow& row = option::kValueFlags[i];
+      flags.Text(row.flag, row.value_name, values_[i], row.help);
+    }
+    flags.Switch(option::kOverwrite.flag, overwrite_, option::kOverwrite.help);
+    flags.Switch(option::kDetach.flag, detach_, option::kDetach.help);
     flags.Switch("-q,--quiet", quiet_, "Print no summary, only the traces' names and any loss");
     flags.Rest(program_);
     flags.Footer(
@@ -83,9 +56,9 @@ class RunCommand final : public Command {
  private:
   void SetVariables() const {
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      if (!values_[i].empty()) setenv(kSettings[i].variable, values_[i].c_str(), 1);
+      if (!values_[i].empty()) setenv(option::kValueFlags[i].variable, values_[i].c_str(), 1);
     }
-    if (detach_) setenv("GPUPROF_DETACH", "1", 1);
+    if (detach_) setenv(option::kDetach.variable, "1", 1);
   }
 
   Status Prepare(const Config& config) {
@@ -108,7 +81,7 @@ class RunCommand final : public Command {
     for (const std::string& note : settled.notes) std::cerr << "gpuprof: " << note << '\n';
   }
 
-  std::array<std::string, std::size(kSettings)> values_;
+  std::array<std::string, std::size(option::kValueFlags)> values_;
   bool overwrite_ = false;
   bool quiet_ = false;
   bool detach_ = false;

@@ -6,6 +6,7 @@
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/record/session/option_table.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -40,21 +41,21 @@ class OptionReader {
  public:
   explicit OptionReader(const Options& options) : values_(internal::Access::Data(options)) {}
 
-  [[nodiscard]] std::string Text(const char* name) const {
-    std::string value = Env(name);
-    const auto set = values_.find(name);
+  [[nodiscard]] std::string Text(const OptionRow& row) const {
+    std::string value = Env(row.variable);
+    const auto set = values_.find(row.variable);
     return value.empty() && set != values_.end() ? set->second : value;
   }
 
   template <class T, class Parse>
-  void Read(const char* name, T& out, Parse parse, const char* expected) {
-    const std::string text = Text(name);
+  void Read(const OptionRow& row, T& out, Parse parse) {
+    const std::string text = Text(row);
     if (text.empty()) return;
     if (const auto value = parse(text)) {
       out = *value;
     } else {
-      Fail(std::string(name) + " cannot be " + Quoted(text) + ".",
-           std::string("Give ") + expected + ".");
+      Fail(std::string(row.variable) + " cannot be " + Quoted(text) + ".",
+           std::string("Give ") + row.expected + ".");
     }
   }
 
@@ -69,20 +70,18 @@ class OptionReader {
 };
 
 void ReadCapture(OptionReader& in, Config& config) {
-  constexpr char kTime[] = "a time such as 500ms or 10s";
   const auto parse_trigger = [&](const std::string& text) -> std::optional<CaptureRules::Trigger> {
     if (text == "cuda-profiler-api") return CaptureRules::Trigger::kProfilerApi;
     if (!StartsWith(text, "range:") || text == "range:") return std::nullopt;
     config.capture.trigger_range = text.substr(text.find(':') + 1);
     return CaptureRules::Trigger::kRange;
   };
-  in.Read("GPUPROF_CAPTURE", config.capture.trigger, parse_trigger,
-          "cuda-profiler-api or range:NAME");
-  in.Read("GPUPROF_SKIP", config.capture.skip, ParseCount, "a whole number");
-  in.Read("GPUPROF_COUNT", config.capture.count, ParseCount, "a whole number");
-  in.Read("GPUPROF_DELAY", config.capture.delay, ParseTime, kTime);
-  in.Read("GPUPROF_DURATION", config.capture.duration, ParseTime, kTime);
-  in.Read("GPUPROF_KEEP_LAST", config.keep_last, ParseTime, kTime);
+  in.Read(option::kCapture, config.capture.trigger, parse_trigger);
+  in.Read(option::kSkip, config.capture.skip, ParseCount);
+  in.Read(option::kCount, config.capture.count, ParseCount);
+  in.Read(option::kDelay, config.capture.delay, ParseTime);
+  in.Read(option::kDuration, config.capture.duration, ParseTime);
+  in.Read(option::kKeepLast, config.keep_last, ParseTime);
   if (config.capture.trigger == CaptureRules::Trigger::kNone &&
       (config.capture.skip != 0 || config.capture.count)) {
     in.Fail("GPUPROF_SKIP and GPUPROF_COUNT count triggers, and there are none.",
@@ -98,22 +97,22 @@ void ReadCapture(OptionReader& in, Config& config) {
 Result<Config> ReadConfig(const Options& options) {
   OptionReader in(options);
   bool enabled = true;
-  in.Read("GPUPROF", enabled, ParseSwitch, "0 or 1");
+  in.Read(option::kEnabled, enabled, ParseSwitch);
   if (!enabled)
     return Status(StatusCode::kDisabled, "GPUPROF=0 turns recording off.", "Unset it to record.");
 
   Config config;
-  in.Read("GPUPROF_UM", config.settings.choice.um, ParseSwitch, "0 or 1");
-  in.Read("GPUPROF_API", config.settings.choice.api, ParseApiTracing, "off, default or all");
-  in.Read("GPUPROF_OVERWRITE", config.overwrite, ParseSwitch, "0 or 1");
-  in.Read("GPUPROF_DETACH", config.detach, ParseSwitch, "0 or 1");
-  in.Read("GPUPROF_MEMORY_CAP", config.settings.memory_cap, ParseBytes, "a size such as 64MiB");
-  in.Read("GPUPROF_DEADLINE", config.deadline, ParseTime, "a time such as 500ms or 10s");
-  config.settings.choice.kernel_glob = in.Text("GPUPROF_KERNEL");
+  in.Read(option::kUm, config.settings.choice.um, ParseSwitch);
+  in.Read(option::kApi, config.settings.choice.api, ParseApiTracing);
+  in.Read(option::kOverwrite, config.overwrite, ParseSwitch);
+  in.Read(option::kDetach, config.detach, ParseSwitch);
+  in.Read(option::kMemoryCap, config.settings.memory_cap, ParseBytes);
+  in.Read(option::kDeadline, config.deadline, ParseTime);
+  config.settings.choice.kernel_glob = in.Text(option::kKernel);
   config.settings.choice.nvtx_markers =
       StartsWith(FileName(Env(kNvtxInjectionVariable)), "libcupti");
-  config.settings.cupti_path = in.Text("GPUPROF_CUPTI");
-  config.output = in.Text("GPUPROF_OUTPUT");
+  config.settings.cupti_path = in.Text(option::kCupti);
+  config.output = in.Text(option::kOutput);
   ReadCapture(in, config);
   if (!in.status().ok()) return in.status();
   return config;

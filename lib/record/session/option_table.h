@@ -1,0 +1,61 @@
+// The recorder's options. Each is a variable, which an Options object may set too, and most are
+// also flags of `gpuprof run`.
+#pragma once
+
+namespace gpuprof::impl {
+
+struct OptionRow {
+  const char* variable;
+  const char* expected;  // what to give in place of a value that cannot be read
+  const char* flag = nullptr;
+  const char* value_name = nullptr;  // null for a flag that takes no value
+  const char* help = nullptr;
+};
+
+namespace option {
+
+inline constexpr char kSwitch[] = "0 or 1";
+inline constexpr char kNumber[] = "a whole number";
+inline constexpr char kTime[] = "a time such as 500ms or 10s";
+
+inline constexpr OptionRow kEnabled = {"GPUPROF", kSwitch};
+inline constexpr OptionRow kCupti = {"GPUPROF_CUPTI", "a path"};
+inline constexpr OptionRow kDeadline = {"GPUPROF_DEADLINE", kTime};
+inline constexpr OptionRow kMemoryCap = {"GPUPROF_MEMORY_CAP", "a size such as 64MiB"};
+inline constexpr OptionRow kOutput = {
+    "GPUPROF_OUTPUT", "a path", "-o,--output", "FILE",
+    "The trace file or folder; %p, %h and %r stand for process, host and rank. By default "
+    "HOST-PID.gpuprof"};
+inline constexpr OptionRow kCapture = {
+    "GPUPROF_CAPTURE", "cuda-profiler-api or range:NAME", "--capture", "TRIGGER",
+    "Record only within cudaProfilerStart and Stop (cuda-profiler-api), or within a range "
+    "(range:NAME)"};
+inline constexpr OptionRow kSkip = {"GPUPROF_SKIP", kNumber, "--skip", "N",
+                                    "Ignore the first N triggers"};
+inline constexpr OptionRow kCount = {"GPUPROF_COUNT", kNumber, "--count", "N",
+                                     "Then capture at most N"};
+inline constexpr OptionRow kDelay = {"GPUPROF_DELAY", kTime, "--delay", "TIME",
+                                     "Begin this long after CUDA starts, such as 30s"};
+inline constexpr OptionRow kDuration = {"GPUPROF_DURATION", kTime, "--duration", "TIME",
+                                        "End this long after beginning; the program goes on"};
+inline constexpr OptionRow kKernel = {"GPUPROF_KERNEL", "a glob", "--kernel", "GLOB",
+                                      "Of the kernels, keep only those that match"};
+inline constexpr OptionRow kKeepLast = {"GPUPROF_KEEP_LAST", kTime, "--keep-last", "TIME",
+                                        "Keep only the end of the run, and write it at exit"};
+inline constexpr OptionRow kUm = {"GPUPROF_UM", kSwitch, "--um", "0|1",
+                                  "Record Unified Memory; 1 by default"};
+inline constexpr OptionRow kApi = {"GPUPROF_API", "off, default or all", "--api", "MODE",
+                                   "Which API calls to record: off, default or all"};
+inline constexpr OptionRow kOverwrite = {
+    "GPUPROF_OVERWRITE", kSwitch, "--overwrite", nullptr,
+    "Replace the output if it exists, once there is a new trace"};
+inline constexpr OptionRow kDetach = {"GPUPROF_DETACH", kSwitch, "--detach", nullptr,
+                                      "Let go of CUPTI at the end of the last window, so that the "
+                                      "rest runs at full speed; this waits for running kernels"};
+
+// The flags that take a value, in the order of the help.
+inline constexpr OptionRow kValueFlags[] = {kOutput,   kCapture, kSkip,     kCount, kDelay,
+                                            kDuration, kKernel,  kKeepLast, kUm,    kApi};
+
+}  // namespace option
+}  // namespace gpuprof::impl
