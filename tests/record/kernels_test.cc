@@ -147,6 +147,25 @@ TEST_CASE("occupancy is unknown where CUDA could not be asked") {
   CHECK(Outcome(Profile(launch), high) == "inconclusive");
 }
 
+TEST_CASE("a launch that failed is asked about again, and one that worked is not") {
+  UseStandin();
+  constexpr char kQuestion[] = "cuOccupancyMaxActiveBlocksPerMultiprocessor";
+  standin::Kernel retried = WithBlocksPerSm("retried", 1);
+  standin::Kernel unanswered = WithBlocksPerSm("unanswered", 1);
+  retried.dynamic_shared_bytes = unanswered.dynamic_shared_bytes = 200 << 10;
+  const Trace trace = Profile([&] {
+    standin::Fail(kQuestion, 1);
+    for (int i = 0; i < 5; ++i) standin::Launch(unanswered);
+    retried.result = 1;
+    standin::Launch(retried);
+    standin::Fail(kQuestion, 0);
+    retried.result = 0;
+    standin::Launch(retried);
+  });
+  GPUPROF_CHECK(trace, Kernels("retried").Occupancy() == 0.125);
+  CHECK(standin::Calls(kQuestion) == 3);
+}
+
 TEST_CASE("the driver is asked once for a kernel, however often it is launched") {
   UseStandin();
   Profile([] {

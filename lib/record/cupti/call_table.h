@@ -38,6 +38,9 @@ enum class CallRole : std::uint8_t {
   kProfilerStart,
   kProfilerStop,
 };
+constexpr bool IsLaunch(CallRole role) {
+  return role == CallRole::kLaunch || role == CallRole::kLaunchEx;
+}
 constexpr bool WatchedAlways(CallRole role) { return role >= CallRole::kGraphLaunch; }
 
 struct CallInfo {

@@ -24,7 +24,8 @@ struct StateData {
 constexpr int kZeroedBuffers = 5;
 constexpr int kPerThreadBuffers = 9;
 
-// Set on the control thread while it makes the call in whose callback it finalizes.
+constexpr CUpti_CallbackId kCallThatFinalizes = CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount;
+// Set on the control thread while it makes that call.
 thread_local bool finalizing = false;
 
 // CLOCK_REALTIME, except under WSL from CUPTI 13 on.
@@ -153,7 +154,7 @@ Status CuptiClient::Finalize() {
   library_.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
 
   finalized_.reset();
-  Status watched = EnableCallback(kDriverCall, CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount);
+  Status watched = EnableCallback(kDriverCall, kCallThatFinalizes);
   finalizing = true;
   const bool cuda_started = driver_.Initialized();  // which calls cuDeviceGetCount
   finalizing = false;
@@ -189,13 +190,11 @@ void CUPTIAPI CuptiClient::OnCallback(void* self, CUpti_CallbackDomain domain, C
   if (client.forked()) return;
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    if (!OnOwnThread()) {
-      const CallType type = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? kRuntimeCall : kDriverCall;
-      client.call_listener_->OnCall(type, id, call);
-    } else if (finalizing && call.callbackSite == CUPTI_API_EXIT) {
-      finalizing = false;
-      client.FinalizeHere();
-    }
+    const CallType type = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? kRuntimeCall : kDriverCall;
+    // The id comes first, since a shared library calls a function to read a thread's variable.
+    const bool may_finalize = id == kCallThatFinalizes && call.callbackSite == CUPTI_API_EXIT;
+    if (may_finalize && std::exchange(finalizing, false)) return client.FinalizeHere();
+    client.call_listener_->OnCall(type, id, call);
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     if (OnOwnThread()) return;
     for (CuptiListener* listener : client.listeners_)

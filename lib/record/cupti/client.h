@@ -16,15 +16,16 @@
 
 namespace gpuprof::impl {
 
-// Hears of the application's CUDA calls, and not of those that gpuprof's own threads make.
+// Hears of the process's CUDA calls and resources.
 class CuptiListener {
  public:
   virtual ~CuptiListener() = default;
   // On the control thread, for each new subscription. A failure undoes the subscription.
   virtual Status OnAttach() = 0;
-  // These two are on the application's threads.
+  // On the calling thread, which may be one of gpuprof's.
   virtual void OnCall(CallType /*type*/, CUpti_CallbackId /*id*/,
                       const CUpti_CallbackData& /*call*/) noexcept {}
+  // On the application's threads only.
   virtual void OnResource(CUpti_CallbackId /*id*/,
                           const CUpti_ResourceData& /*resource*/) noexcept {}
 };

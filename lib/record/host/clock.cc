@@ -60,15 +60,6 @@ void TickConverter::Rebase(const Instant& now) {
   for (Span& span : spans_) span.from.trace_ns = now.TraceNsAt(span.from.steady_ns);
 }
 
-std::int64_t TickConverter::ToNs(std::int64_t ticks) const {
-  auto span = spans_.rbegin();
-  while (span->from.ticks > ticks && span + 1 != spans_.rend()) ++span;
-  // A short span's rate is too rough to carry beyond it, to the start of a long call.
-  const double rate = ticks < span->from.ticks ? lifetime_ns_per_tick_ : span->ns_per_tick;
-  return span->from.trace_ns +
-         static_cast<std::int64_t>(static_cast<double>(ticks - span->from.ticks) * rate);
-}
-
 void Clock::Start() {
   const MutexLock lock(mutex_);
   if (started_) return;

@@ -55,6 +55,15 @@ class TickConverter {
   double lifetime_ns_per_tick_ = 1;
 };
 
+inline std::int64_t TickConverter::ToNs(std::int64_t ticks) const {
+  auto span = spans_.rbegin();
+  while (span->from.ticks > ticks && span + 1 != spans_.rend()) ++span;
+  // A short span's rate is too rough to carry beyond it, to the start of a long call.
+  const double rate = ticks < span->from.ticks ? lifetime_ns_per_tick_ : span->ns_per_tick;
+  return span->from.trace_ns +
+         static_cast<std::int64_t>(static_cast<double>(ticks - span->from.ticks) * rate);
+}
+
 // Thread-safe.
 class Clock {
  public:

@@ -1,6 +1,7 @@
 // One thread's log of events. The thread appends without a lock, and one reader drains it.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -32,6 +33,8 @@ class EventLog {
   // null, and the event is counted as lost. No event may be larger than a block.
   char* Reserve(std::size_t bytes, Need need = Need::kWithinBudget) noexcept {
     if (tail_used_ + bytes > kBlockBytes && !Grow(need)) return nullptr;
+    // The reader's core had these lines last. The thread's next lock would wait for them.
+    __builtin_prefetch(tail_->bytes + std::min(tail_used_ + kBytesAhead, kBlockBytes), 1);
     return tail_->bytes + tail_used_;
   }
   void Commit(std::size_t bytes) noexcept {
@@ -44,6 +47,8 @@ class EventLog {
   bool Drain(const std::function<std::size_t(std::string_view)>& read);
 
  private:
+  static constexpr std::size_t kBytesAhead = 128;
+
   struct Block {
     std::atomic<std::size_t> used{0};
     std::atomic<Block*> next{nullptr};  // set once `used` is final

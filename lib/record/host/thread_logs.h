@@ -50,8 +50,11 @@ class ThreadLogs {
 
   // This thread's. Null, and one event is counted as lost, if there is no memory for it.
   Thread* Own() noexcept {
-    void* own = has_key_ ? pthread_getspecific(key_) : nullptr;
-    return own != nullptr ? static_cast<Thread*>(own) : Enrol();
+    Thread* own = OwnIfAny();
+    return own != nullptr ? own : Enrol();
+  }
+  Thread* OwnIfAny() noexcept {
+    return has_key_ ? static_cast<Thread*>(pthread_getspecific(key_)) : nullptr;
   }
 
   // Calls visit(thread) for each, and tells `names` of those that are new.

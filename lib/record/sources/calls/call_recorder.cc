@@ -6,6 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "lib/base/cuda_results.h"
 #include "lib/format/modules.h"
+#include "lib/record/host/worker.h"
 #include "lib/record/sources/calls/call_site.h"
 #include "lib/record/sources/facts/device_launches.h"
 
@@ -56,24 +57,30 @@ void CallRecorder::SetMode(Mode mode) {
   mode_ = mode;
 }
 
-void CallRecorder::OnCall(CallType type, CUpti_CallbackId id,
-                          const CUpti_CallbackData& call) noexcept {
+// Most calls are launches, and a real program empties the CPU's caches between two of them. So
+// their code is gathered here in one piece, and all that is rarer is kept out of line.
+[[gnu::flatten]] void CallRecorder::OnCall(CallType type, CUpti_CallbackId id,
+                                           const CUpti_CallbackData& call) noexcept {
   const CallInfo* info = FindCall(facts_.calls, type, id);
   const Mode now = mode();
   if (info == nullptr || (now == Mode::kWatch && !WatchedAlways(info->role))) return;
-  Thread* thread = logs_.Own();
+  Thread* thread = logs_.OwnIfAny();
+  if (thread == nullptr && !OnOwnThread()) thread = logs_.Own();
   if (thread == nullptr || thread->state.asking_driver) return;
   const CallEvent::Type event_type =
       type == kRuntimeCall ? CallEvent::kRuntime : CallEvent::kDriver;
   const bool recording = now == Mode::kRecordAll || (now == Mode::kRecord && !info->muted);
+  const bool has_other_role = info->role != CallRole::kNone && !IsLaunch(info->role);
   const bool finished = Quietly([&] {
-    if (mode() == Mode::kDescribe) DescribeCall(thread->state, *info, call);
+    if (now == Mode::kDescribe) DescribeCall(thread->state, *info, call);
     if (call.callbackSite == CUPTI_API_ENTER) {
       if (info->takes_call_site) LogCallSite(*thread, type, call);
       if (recording) BeginCall(*thread, event_type, id, *info, call);
-      if (info->role != CallRole::kNone) EnterRole(*thread, *info, call);
+      if (IsLaunch(info->role)) EnterLaunch(*thread, *info, call);
+      if (has_other_role) EnterRole(*thread, *info, call);
     } else {
-      if (info->role != CallRole::kNone) ExitRole(*thread, *info, call);
+      if (IsLaunch(info->role)) ExitLaunch(*thread, *info, call);
+      if (has_other_role) ExitRole(*thread, *info, call);
       if (recording) EndCall(*thread, event_type, id, *info, call);
     }
   });
@@ -145,8 +152,6 @@ void CallRecorder::EnterRole(Thread& thread, const CallInfo& info, const CUpti_C
     on_profiler_api_(false);
   } else if (WatchedAlways(info.role)) {
     graphs_.OnEnter(info.role, state.graphs);
-  } else if (info.role == CallRole::kLaunch || info.role == CallRole::kLaunchEx) {
-    NoteLaunch(thread, info, call);
   } else if (info.role == CallRole::kSync) {
     state.sync_start_ticks = clock_.Ticks();
   } else if (info.role == CallRole::kAllocate) {
@@ -155,8 +160,8 @@ void CallRecorder::EnterRole(Thread& thread, const CallInfo& info, const CUpti_C
 }
 
 // On entering, since the kernel's record may be delivered before the call returns.
-void CallRecorder::NoteLaunch(Thread& thread, const CallInfo& info,
-                              const CUpti_CallbackData& call) {
+void CallRecorder::EnterLaunch(Thread& thread, const CallInfo& info,
+                               const CUpti_CallbackData& call) {
   thread.state.asking_driver = true;
   const absl::Cleanup done = [&] { thread.state.asking_driver = false; };
   const KernelFacts* kernel =
@@ -164,6 +169,18 @@ void CallRecorder::NoteLaunch(Thread& thread, const CallInfo& info,
   if (kernel != nullptr) facts_.notes.Write(call.correlationId, {kernel});
   if (facts_.first_noted_launch.load(std::memory_order_relaxed) == 0)
     facts_.first_noted_launch = call.correlationId;
+}
+
+void CallRecorder::ExitLaunch(Thread& thread, const CallInfo& info,
+                              const CUpti_CallbackData& call) {
+  thread.state.innermost().reached_driver = true;
+  // A launch that asks for too much shared memory fails, and may then be allowed and tried again,
+  // with another occupancy.
+  if (ResultOf(call) != CUDA_SUCCESS) return thread.state.kernels.Forget();
+  thread.state.asking_driver = true;
+  const absl::Cleanup done = [&] { thread.state.asking_driver = false; };
+  // The kernel's record has the id. This only gets a new stream described.
+  std::ignore = StreamOf(thread, info, call);
 }
 
 std::uint32_t CallRecorder::StreamOf(Thread& thread, const CallInfo& info,

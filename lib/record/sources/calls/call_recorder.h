@@ -26,8 +26,6 @@ struct CallState {
   // The call that is under way, or else one that is never logged.
   OpenCall& innermost() { return open[depth]; }
 
-  // From 1 up to `depth`. There is more than one only if a call makes another with a new id.
-  std::array<OpenCall, 8> open;
   std::size_t depth = 0;
   std::uint32_t epoch = 0;  // in which they began
   std::uint32_t last_runtime_id = 0;
@@ -35,6 +33,8 @@ struct CallState {
   bool asking_driver = false;
   // The start of the call that is under way, or 0. The control thread reads it.
   std::atomic<std::int64_t> busy_since_ticks{0};
+  // From 1 up to `depth`. There is more than one only if a call makes another with a new id.
+  std::array<OpenCall, 8> open;
   KernelInspector::Memo kernels;
   StreamIds::Memo streams;
   GraphWatcher::Memo graphs;
@@ -74,12 +74,16 @@ class CallRecorder {
                  const CUpti_CallbackData& call);
   void EndCall(Thread& thread, CallEvent::Type type, CUpti_CallbackId id, const CallInfo& info,
                const CUpti_CallbackData& call);
-  void DescribeCall(CallState& state, const CallInfo& info, const CUpti_CallbackData& call);
-  void EnterRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
-  void ExitRole(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
-  void NoteLaunch(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  void EnterLaunch(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  void ExitLaunch(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
+  [[gnu::noinline]] void DescribeCall(CallState& state, const CallInfo& info,
+                                      const CUpti_CallbackData& call);
+  [[gnu::noinline]] void EnterRole(Thread& thread, const CallInfo& info,
+                                   const CUpti_CallbackData& call);
+  [[gnu::noinline]] void ExitRole(Thread& thread, const CallInfo& info,
+                                  const CUpti_CallbackData& call);
   std::uint32_t StreamOf(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
-  void LogCallSite(Thread& thread, CallType type, const CUpti_CallbackData& call);
+  [[gnu::noinline]] void LogCallSite(Thread& thread, CallType type, const CUpti_CallbackData& call);
   void OnNodeCreated(Thread& thread);
   void OnContextEnding(Thread& thread, CUcontext context);
   void OnModuleLoaded(const CUpti_ResourceData& resource);

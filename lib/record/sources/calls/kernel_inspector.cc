@@ -1,7 +1,5 @@
 #include "lib/record/sources/calls/kernel_inspector.h"
 
-#include <cupti.h>
-
 #include <algorithm>
 #include <string_view>
 
@@ -15,20 +13,13 @@ constexpr int kLaunchCarveOut = 14;
 
 }  // namespace
 
-KernelLaunch LaunchOf(CallRole role, const CUpti_CallbackData& call) {
-  if (role == CallRole::kLaunch) {
-    // A cooperative launch's parameters begin alike.
-    const auto& launch = *static_cast<const cuLaunchCooperativeKernel_params*>(call.functionParams);
-    return {launch.f, call.context, launch.blockDimX * launch.blockDimY * launch.blockDimZ,
-            launch.sharedMemBytes};
-  }
-  const auto& launch = *static_cast<const cuLaunchKernelEx_params*>(call.functionParams);
+KernelLaunch LaunchOf(const cuLaunchKernelEx_params& launch, CUcontext context) {
   if (launch.config == nullptr) return {};
   const CUlaunchConfig& config = *launch.config;
   const auto is_carve_out = [](const CUlaunchAttribute& attribute) {
     return static_cast<int>(attribute.id) == kLaunchCarveOut;
   };
-  return {launch.f, call.context, config.blockDimX * config.blockDimY * config.blockDimZ,
+  return {launch.f, context, config.blockDimX * config.blockDimY * config.blockDimZ,
           config.sharedMemBytes,
           config.attrs != nullptr &&
               std::any_of(config.attrs, config.attrs + config.numAttrs, is_carve_out)};
@@ -99,8 +90,8 @@ const KernelFacts* KernelInspector::Ask(const KernelLaunch& launch, const char* 
   return kernel;
 }
 
-const KernelFacts* KernelInspector::Inspect(const KernelLaunch& launch, const char* name,
-                                            Memo& memo) {
+const KernelFacts* KernelInspector::LookUp(const KernelLaunch& launch, const char* name,
+                                           Memo& memo) {
   constexpr std::size_t kMaxKnown = 1 << 14;
   if (launch.function == nullptr) return nullptr;
   const std::uint64_t generation = generation_.load(std::memory_order_acquire);
@@ -108,17 +99,10 @@ const KernelFacts* KernelInspector::Inspect(const KernelLaunch& launch, const ch
     memo = {};
     memo.generation = generation;
   }
-  if (launch == memo.last_launch) return memo.last_facts;
-  const auto known = memo.known.find(launch);
-  const KernelFacts* kernel = known != memo.known.end() ? known->second : Ask(launch, name);
-  // A launch that asks for too much shared memory fails, and may then be allowed and tried again.
-  const bool may_change = kernel != nullptr && kernel->resident_blocks == 0 &&
-                          launch.dynamic_shared_bytes > 0 && !launch.own_carve_out;
-  if (may_change) return kernel;
-  if (known == memo.known.end()) memo.known.emplace(launch, kernel);
-  memo.last_launch = launch;
-  memo.last_facts = kernel;
-  return kernel;
+  auto known = memo.known.find(launch);
+  if (known == memo.known.end()) known = memo.known.emplace(launch, Ask(launch, name)).first;
+  memo.RecentFor(launch) = {launch, known->second};
+  return known->second;
 }
 
 }  // namespace gpuprof::impl

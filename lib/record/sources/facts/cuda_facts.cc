@@ -7,13 +7,6 @@
 #include <utility>
 
 namespace gpuprof::impl {
-namespace {
-
-// A key is the correlation id, above these two bits and the flags.
-constexpr std::uint64_t kWritten = std::uint64_t{1} << 31;
-constexpr std::uint64_t kHoldsKernel = std::uint64_t{1} << 30;
-
-}  // namespace
 
 bool KernelFacts::operator==(const KernelFacts& other) const {
   return std::tie(block_threads, dynamic_shared_bytes, resident_blocks, name) ==
@@ -44,28 +37,6 @@ std::unique_ptr<CallNotes::Slot[], void (*)(void*)> CallNotes::MakeSlots() {
   auto* slots = static_cast<Slot*>(std::calloc(kSlots, sizeof(Slot)));
   if (slots == nullptr) throw std::bad_alloc();
   return {slots, std::free};
-}
-
-void CallNotes::Write(std::uint32_t correlation, const CallNote& note) noexcept {
-  Slot& slot = slots_[correlation % kSlots];
-  const bool kernel = note.kernel != nullptr;
-  slot.key.store(0, std::memory_order_relaxed);
-  const std::uint64_t ids = std::uint64_t{note.context} << 32 | note.stream;
-  slot.payload.store(kernel ? reinterpret_cast<std::uintptr_t>(note.kernel) : ids,
-                     std::memory_order_release);
-  slot.key.store(std::uint64_t{correlation} << 32 | kWritten | (kernel ? kHoldsKernel : note.flags),
-                 std::memory_order_release);
-}
-
-std::optional<CallNote> CallNotes::Read(std::uint32_t correlation) const {
-  const Slot& slot = slots_[correlation % kSlots];
-  const std::uint64_t key = slot.key.load(std::memory_order_acquire);
-  const std::uint64_t payload = slot.payload.load(std::memory_order_acquire);
-  const bool whole = (key & kWritten) != 0 && slot.key.load(std::memory_order_relaxed) == key;
-  if (!whole || key >> 32 != correlation) return std::nullopt;
-  if ((key & kHoldsKernel) != 0) return CallNote{reinterpret_cast<const KernelFacts*>(payload)};
-  return CallNote{nullptr, static_cast<std::uint32_t>(key & (kHoldsKernel - 1)),
-                  static_cast<std::uint32_t>(payload), static_cast<std::uint32_t>(payload >> 32)};
 }
 
 void CallNotes::Clear() {

@@ -64,11 +64,39 @@ class CallNotes {
     std::atomic<std::uint64_t> key;  // 0 while it is written
     std::atomic<std::uint64_t> payload;
   };
+  // A key is the correlation id, above these two bits and the flags.
+  static constexpr std::uint64_t kWritten = std::uint64_t{1} << 31;
+  static constexpr std::uint64_t kHoldsKernel = std::uint64_t{1} << 30;
   static constexpr std::size_t kSlots = 1 << 17;
+  static constexpr std::size_t kSlotsAhead = 8;
   // From calloc, whose pages cost nothing until they are written.
   std::unique_ptr<Slot[], void (*)(void*)> slots_ = MakeSlots();
   static std::unique_ptr<Slot[], void (*)(void*)> MakeSlots();
 };
+
+inline void CallNotes::Write(std::uint32_t correlation, const CallNote& note) noexcept {
+  Slot& slot = slots_[correlation % kSlots];
+  // CUDA's next lock would wait for these stores, so the lines ahead are fetched beforehand.
+  __builtin_prefetch(&slots_[(correlation + kSlotsAhead) % kSlots], /*for writing*/ 1);
+  const bool kernel = note.kernel != nullptr;
+  slot.key.store(0, std::memory_order_relaxed);
+  const std::uint64_t ids = std::uint64_t{note.context} << 32 | note.stream;
+  slot.payload.store(kernel ? reinterpret_cast<std::uintptr_t>(note.kernel) : ids,
+                     std::memory_order_release);
+  slot.key.store(std::uint64_t{correlation} << 32 | kWritten | (kernel ? kHoldsKernel : note.flags),
+                 std::memory_order_release);
+}
+
+inline std::optional<CallNote> CallNotes::Read(std::uint32_t correlation) const {
+  const Slot& slot = slots_[correlation % kSlots];
+  const std::uint64_t key = slot.key.load(std::memory_order_acquire);
+  const std::uint64_t payload = slot.payload.load(std::memory_order_acquire);
+  const bool whole = (key & kWritten) != 0 && slot.key.load(std::memory_order_relaxed) == key;
+  if (!whole || key >> 32 != correlation) return std::nullopt;
+  if ((key & kHoldsKernel) != 0) return CallNote{reinterpret_cast<const KernelFacts*>(payload)};
+  return CallNote{nullptr, static_cast<std::uint32_t>(key & (kHoldsKernel - 1)),
+                  static_cast<std::uint32_t>(payload), static_cast<std::uint32_t>(payload >> 32)};
+}
 
 // The graphs that were instantiated while CUPTI was attached, by their ids.
 class GraphTable {
