@@ -22,7 +22,7 @@ namespace {
 using Candidates = UnsureLaunches::Candidates;
 
 // How far before its launch the GPU's clock is taken to stamp work, if nothing else explains it.
-constexpr std::int64_t kMaxSkewNs = 1000000;
+constexpr std::int64_t kMaxBodySkewNs = 1000000;
 
 struct Launch {
   std::uint32_t id = 0;
@@ -250,7 +250,7 @@ class Linker {
       // Only a skewed clock can make it the work of the launch after it, or of the one before.
       if (!stretch.Holds(body.start)) return Unseen(graph, body);
       const bool just_before =
-          end < launches.size() && launches[end].issued <= body.start + kMaxSkewNs;
+          end < launches.size() && launches[end].issued <= body.start + kMaxBodySkewNs;
       const bool after_one = end > 0 && &StretchOf(launches[end - 1]) == &stretch;
       if (after_one) return bare_.From(end - 1, just_before ? end + 1 : end);
       const Candidates unseen = Unseen(graph, body);

@@ -25,7 +25,7 @@ constexpr std::int64_t kStretchesPerEvent = 64;
 constexpr std::int64_t kSpareStretches = 1 << 20;
 
 // From this time on, these addresses mean this region.
-struct Claim {
+struct Tenancy {
   std::int64_t from_ns;
   std::uint64_t address;
   std::int64_t bytes;
@@ -52,7 +52,7 @@ class MemoryMap::RegionFinder {
   RegionFinder(MemoryMap& map, const Model& model, const Process& process)
       : map_(map), regions_(map.regions_), model_(model), process_(process) {}
 
-  std::vector<Claim> Run(const Lifetimes& lifetimes) {
+  std::vector<Tenancy> Run(const Lifetimes& lifetimes) {
     regions_.emplace_back();
     std::vector<std::uint32_t> region_of_lifetime;
     const MemoryEvent* label = process_.labels.begin();
@@ -65,9 +65,9 @@ class MemoryMap::RegionFinder {
       map_.region_of_allocation_.push_back(lifetime == kNone ? 0 : region_of_lifetime[lifetime]);
     }
     for (; label != process_.labels.end(); ++label) Label(*label);
-    std::stable_sort(claims_.begin(), claims_.end(),
-                     [](const Claim& a, const Claim& b) { return a.from_ns < b.from_ns; });
-    return std::move(claims_);
+    std::stable_sort(tenancies_.begin(), tenancies_.end(),
+                     [](const Tenancy& a, const Tenancy& b) { return a.from_ns < b.from_ns; });
+    return std::move(tenancies_);
   }
 
  private:
@@ -87,9 +87,9 @@ class MemoryMap::RegionFinder {
     return static_cast<std::uint32_t>(regions_.size() - 1);
   }
 
-  void Stake(const Claim& claim) {
-    owners_.Set(claim.address, claim.bytes, {claim.region, claim.from_ns});
-    claims_.push_back(claim);
+  void AddTenancy(const Tenancy& tenancy) {
+    owners_.Set(tenancy.address, tenancy.bytes, {tenancy.region, tenancy.from_ns});
+    tenancies_.push_back(tenancy);
   }
 
   std::uint32_t Allocate(const MemoryEvent& event, const Lifetime& lifetime) {
@@ -100,7 +100,7 @@ class MemoryMap::RegionFinder {
     const Owner previous = owners_.At(event.address);
     const std::int64_t from_ns =
         std::max({event.start - kSkewNs, FreedBy(previous.region, event.start), previous.since_ns});
-    Stake({from_ns, event.address, event.amount(), region});
+    AddTenancy({from_ns, event.address, event.amount(), region});
     return region;
   }
 
@@ -108,7 +108,7 @@ class MemoryMap::RegionFinder {
   void ReleaseUnseen(const MemoryEvent& event) {
     const std::uint32_t below = owners_.At(event.address).region;
     if (below != 0 && map_.AllocationOf(below) == 0)
-      Stake({event.start, event.address, event.amount(), 0});
+      AddTenancy({event.start, event.address, event.amount(), 0});
   }
 
   // The first label on some bytes holds for their whole life, since memory is often named after
@@ -118,7 +118,7 @@ class MemoryMap::RegionFinder {
     const bool freed = FreedBy(below.region, event.start) != 0;
     const std::uint32_t parent = freed ? 0 : map_.AllocationOf(below.region);
     const std::uint32_t label = model_.ShapeOf(event).name;
-    if (label == 0) return Stake({event.start, event.address, event.amount(), parent});
+    if (label == 0) return AddTenancy({event.start, event.address, event.amount(), parent});
 
     const Region& old = regions_[below.region];
     const bool repeated = !freed && old.is_label && old.label == label &&
@@ -129,7 +129,7 @@ class MemoryMap::RegionFinder {
     if (parent != 0 && allocation.label == 0 && event.amount() >= allocation.bytes)
       allocation.label = label;
     const Region region{{event.address, event.amount(), allocation.event}, label, parent, true};
-    Stake({from_ns, event.address, event.amount(), Add(region)});
+    AddTenancy({from_ns, event.address, event.amount(), Add(region)});
   }
 
   MemoryMap& map_;
@@ -137,7 +137,7 @@ class MemoryMap::RegionFinder {
   const Model& model_;
   const Process& process_;
   AddressMap<Owner> owners_;
-  std::vector<Claim> claims_;
+  std::vector<Tenancy> tenancies_;
 };
 
 // Divides each Unified Memory event among the regions that it falls in.
@@ -146,11 +146,11 @@ class MemoryMap::Sharer {
   Sharer(MemoryMap& map, const Model& model, const Process& process)
       : map_(map), model_(model), process_(process) {}
 
-  void Run(const std::vector<Claim>& claims) {
-    auto claim = claims.begin();
+  void Run(const std::vector<Tenancy>& tenancies) {
+    auto tenancy = tenancies.begin();
     for (const MemoryEvent& event : process_.um) {
-      for (; claim != claims.end() && claim->from_ns <= event.start; ++claim)
-        regions_.Set(claim->address, claim->bytes, claim->region);
+      for (; tenancy != tenancies.end() && tenancy->from_ns <= event.start; ++tenancy)
+        regions_.Set(tenancy->address, tenancy->bytes, tenancy->region);
       allowance_ += kStretchesPerEvent;
       Join& join = map_.joins_[process_.um.IndexOf(event)];
       join.first_share = map_.shares_.size();

@@ -24,7 +24,7 @@ bool IsManaged(MemoryKind kind) {
 }
 
 // What a call's name says, looked at once for each shape.
-enum class Sort : std::uint8_t {
+enum class WaitSort : std::uint8_t {
   kUnread,
   kNeverWaits,
   kAlwaysWaits,
@@ -41,7 +41,7 @@ class WaitFinder {
       : model_(model),
         process_(process),
         roles_(model),
-        sorts_(model.shapes.size(), Sort::kUnread),
+        sorts_(model.shapes.size(), WaitSort::kUnread),
         by_records_(process.calls.size()),
         has_releases_(HasEveryRecord(process, Bit(Source::kAllocations))) {}
 
@@ -62,26 +62,28 @@ class WaitFinder {
   }
 
  private:
-  Sort SortOf(const Event& call) {
-    if (sorts_[call.shape] == Sort::kUnread) sorts_[call.shape] = ReadSort(call);
+  WaitSort SortOf(const Event& call) {
+    if (sorts_[call.shape] == WaitSort::kUnread) sorts_[call.shape] = ReadSort(call);
     return sorts_[call.shape];
   }
 
-  Sort ReadSort(const Event& call) {
+  WaitSort ReadSort(const Event& call) {
     const std::string_view name = PlainCallName(model_.NameOf(call));
     const bool async = Contains(name, "Async");
-    if (model_.Does(call, kCopiesMemory)) return async ? Sort::kAsyncCopy : Sort::kBlockingCopy;
-    if (model_.Does(call, kSetsMemory)) return async ? Sort::kNeverWaits : Sort::kBlockingMemset;
-    if (model_.Does(call, kBlocks)) return Sort::kAlwaysWaits;
+    if (model_.Does(call, kCopiesMemory))
+      return async ? WaitSort::kAsyncCopy : WaitSort::kBlockingCopy;
+    if (model_.Does(call, kSetsMemory))
+      return async ? WaitSort::kNeverWaits : WaitSort::kBlockingMemset;
+    if (model_.Does(call, kBlocks)) return WaitSort::kAlwaysWaits;
     switch (roles_.Of(call)) {
       case CallRole::kFrees:
       case CallRole::kUnregisters:
-        return Sort::kFree;
+        return WaitSort::kFree;
       case CallRole::kResetsPrimaryContext:
       case CallRole::kDestroysContext:
-        return Sort::kMayWait;
+        return WaitSort::kMayWait;
       default:
-        return Sort::kNeverWaits;
+        return WaitSort::kNeverWaits;
     }
   }
 
@@ -107,7 +109,7 @@ class WaitFinder {
     if (direction == Direction::kHostToHost) return Match::kYes;
     const bool on_devices =
         direction == Direction::kDeviceToDevice || direction == Direction::kPeerToPeer;
-    if (SortOf(call) == Sort::kBlockingCopy)
+    if (SortOf(call) == WaitSort::kBlockingCopy)
       return on_devices && !IsManaged(source) && !IsManaged(target) ? Match::kNo : Match::kYes;
     if (on_devices) return Match::kNo;
 
@@ -131,7 +133,8 @@ class WaitFinder {
   }
 
   std::optional<Match> JudgeRelease(const MemoryEvent& event, const Event& call) {
-    if (model_.ShapeOf(event).type != kRelease || SortOf(call) != Sort::kFree) return std::nullopt;
+    if (model_.ShapeOf(event).type != kRelease || SortOf(call) != WaitSort::kFree)
+      return std::nullopt;
     // cudaFree hands a pool's memory back without waiting.
     const MemoryMap& memory = process_.memory;
     const std::uint32_t made =
@@ -142,22 +145,22 @@ class WaitFinder {
   }
 
   Match JudgeCall(const Event& call) {
-    const Sort sort = SortOf(call);
-    if (sort == Sort::kNeverWaits) return Match::kNo;
-    if (sort == Sort::kAlwaysWaits) return Match::kYes;
-    if (sort == Sort::kMayWait) return Match::kMaybe;
+    const WaitSort sort = SortOf(call);
+    if (sort == WaitSort::kNeverWaits) return Match::kNo;
+    if (sort == WaitSort::kAlwaysWaits) return Match::kYes;
+    if (sort == WaitSort::kMayWait) return Match::kMaybe;
     if (const std::optional<Match> known = by_records_[process_.calls.IndexOf(call)]) return *known;
 
     const Shape& shape = model_.ShapeOf(call);
     // Any other failure may be that of the work that it waited for.
     if (shape.result != 0) return WasRefused(shape.result) ? Match::kNo : Match::kMaybe;
-    if (sort == Sort::kFree) {
+    if (sort == WaitSort::kFree) {
       if (roles_.Of(call) == CallRole::kUnregisters) return Match::kYes;
       const bool freed_nothing = has_releases_ || (shape.flags & kNoWorkDue) != 0;
       return freed_nothing ? Match::kNo : Match::kMaybe;
     }
     if ((shape.flags & kNoBytes) != 0) return Match::kNo;
-    if (sort == Sort::kAsyncCopy && captures_.Hold(call)) return Match::kNo;
+    if (sort == WaitSort::kAsyncCopy && captures_.Hold(call)) return Match::kNo;
     // No record: it had no bytes, the CPU did the work after waiting, or the record is lost.
     return Match::kMaybe;
   }
@@ -167,7 +170,7 @@ class WaitFinder {
   CallRoles roles_;
   Captures captures_{model_, process_};
   CallFinder makers_{process_.calls};
-  std::vector<Sort> sorts_;                       // by shape
+  std::vector<WaitSort> sorts_;                   // by shape
   std::vector<std::optional<Match>> by_records_;  // by call
   bool has_releases_;
 };

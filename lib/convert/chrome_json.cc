@@ -13,9 +13,9 @@ std::string Microseconds(std::int64_t ns) {
   return absl::StrFormat("%d.%03d", ns / 1000, ns % 1000);
 }
 
-class Writer final : public TrackSink {
+class ChromeWriter final : public TrackSink {
  public:
-  explicit Writer(AtomicFile& file) : file_(file) {}
+  explicit ChromeWriter(AtomicFile& file) : file_(file) {}
 
   void OnTrack(const Track& track) override {
     if (track.type != Track::Type::kProcess && track.type != Track::Type::kSlices) return;
@@ -66,7 +66,7 @@ class Writer final : public TrackSink {
 
 Status ExportChromeJson(const Selection& selection, AtomicFile& file) {
   file.Write(R"({"displayTimeUnit":"ns","traceEvents":[)");
-  Writer writer(file);
+  ChromeWriter writer(file);
   WalkTracks(selection, writer);
   file.Write("\n]}\n");
   return file.status();

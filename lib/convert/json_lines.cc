@@ -60,9 +60,9 @@ class Line {
   std::string text_;
 };
 
-class Writer final : public RecordVisitor {
+class JsonLinesWriter final : public RecordVisitor {
  public:
-  explicit Writer(std::ostream& out) : out_(out) {}
+  explicit JsonLinesWriter(std::ostream& out) : out_(out) {}
 
   void OnKernel(const KernelRecord& r) override {
     Line(out_, "kernel", r)
@@ -148,7 +148,7 @@ Status WriteJsonLines(const Trace& trace, const Filter& filter, std::ostream& ou
         .Text("remedy", source.remedy)
         .Write();
   }
-  Writer writer(out);
+  JsonLinesWriter writer(out);
   return Assess(selection->model(), kAllSources).known() ? Visit(trace, writer, filter) : Status();
 }
 

@@ -27,9 +27,9 @@ nsys::NvtxEvent EventTypeOf(const Shape& range) {
   return range.type == kStartEnd ? nsys::kStartEnd : nsys::kPushPop;
 }
 
-class Writer {
+class SqliteWriter {
  public:
-  Writer(const Selection& selection, const AtomicFile& file)
+  SqliteWriter(const Selection& selection, const AtomicFile& file)
       : selection_(selection),
         model_(selection.model()),
         database_(file.temporary_path(), file.path(), true) {}
@@ -292,7 +292,7 @@ class Writer {
 }  // namespace
 
 Status ExportNsys(const Selection& selection, AtomicFile& file) {
-  return Writer(selection, file).Run();
+  return SqliteWriter(selection, file).Run();
 }
 
 }  // namespace gpuprof::impl

@@ -14,7 +14,7 @@ using SqlRow = Database::Row;
 // Names and lists are cut so that a process's description fits in one packet.
 constexpr std::size_t kMaxLabelBytes = 256;
 constexpr std::size_t kMaxDevices = 256;
-constexpr std::size_t kMaxListed = 1 << 15;
+constexpr std::size_t kMaxListedNames = 1 << 15;
 
 std::string Label(std::string_view text) { return std::string(text.substr(0, kMaxLabelBytes)); }
 
@@ -32,7 +32,7 @@ std::string ReadProducer(Database& database) {
 void ReadNames(Database& database, const NsysStrings& strings, const NsysProcesses& processes) {
   const auto name_thread = [&](const SqlRow& row, std::string_view name) {
     const auto process = processes.find(row.Number("globalTid") >> nsys::kIdBits);
-    if (process == processes.end() || process->second->threads.size() >= kMaxListed) return;
+    if (process == processes.end() || process->second->threads.size() >= kMaxListedNames) return;
     process->second->threads.push_back({nsys::ThreadOf(row.Number("globalTid")), Label(name)});
   };
   // A thread's first name holds, and NVTX's is the better.
@@ -93,7 +93,8 @@ void ReadDefaultStreams(Database& database, const NsysProcesses& processes) {
   database.ForEach("TARGET_INFO_CUDA_STREAM", {}, [&](const SqlRow& row) {
     if (row.Number("flag") != kNullStream) return;
     std::vector<StreamInfo>& streams = by_pid[row.Id("processId")];
-    if (streams.size() < kMaxListed) streams.push_back({row.Id("streamId"), std::nullopt, true});
+    if (streams.size() < kMaxListedNames)
+      streams.push_back({row.Id("streamId"), std::nullopt, true});
   });
   for (const auto& [id, process] : processes) process->streams = by_pid[process->pid];
 }

@@ -29,9 +29,9 @@ namespace interned {
 constexpr int kEventNames = 2, kId = 1, kName = 2;
 }
 
-class Writer final : public TrackSink {
+class PerfettoWriter final : public TrackSink {
  public:
-  explicit Writer(AtomicFile& file) : file_(file) {
+  explicit PerfettoWriter(AtomicFile& file) : file_(file) {
     Write(Wire().Number(packet::kFlags, packet::kStateCleared));
   }
 
@@ -115,7 +115,7 @@ class Writer final : public TrackSink {
 }  // namespace
 
 Status ExportPerfetto(const Selection& selection, AtomicFile& file) {
-  Writer writer(file);
+  PerfettoWriter writer(file);
   WalkTracks(selection, writer);
   return file.status();
 }

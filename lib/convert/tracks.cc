@@ -15,7 +15,7 @@ namespace {
 using Type = Track::Type;
 
 // One of several tracks of a name. What would overlap on one goes to the next.
-struct Lane {
+struct TrackLane {
   const Track* track;
   std::vector<Event> open{};  // nested, the outermost first
 };
@@ -79,8 +79,8 @@ class Walker {
   // A slice for the event, on the first track of that name with room for it.
   Slice Place(const Track& parent, const std::string& name, const Event& event,
               bool may_nest = false) {
-    std::vector<Lane>& lanes = lanes_[{parent.id, name}];
-    const auto fits = [&](Lane& lane) {
+    std::vector<TrackLane>& lanes = lanes_[{parent.id, name}];
+    const auto fits = [&](TrackLane& lane) {
       while (lane.open.size() > 1 && lane.open.back().end <= event.start) lane.open.pop_back();
       const Event last = lane.open.back();
       if (last.end <= event.start) lane.open.clear();
@@ -241,7 +241,7 @@ class Walker {
   std::uint32_t pid_ = 0;
   const Track* root_ = nullptr;
   std::map<std::pair<std::uint64_t, std::string>, Track> tracks_;  // by parent and name
-  std::map<std::pair<std::uint64_t, std::string>, std::vector<Lane>> lanes_;
+  std::map<std::pair<std::uint64_t, std::string>, std::vector<TrackLane>> lanes_;
   std::vector<std::pair<std::size_t, std::uint64_t>> arrows_;  // each call's
 };
 

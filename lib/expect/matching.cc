@@ -137,12 +137,12 @@ class Scanner {
   bool Describe(const MemoryEvent& event, Hit& hit) const {
     hit.memory_event = &event;
     if (kind_ == Kind::kAllocation) {
-      using Role = Lifetime::Role;
-      const Role role = process_.memory.regions()[hit.region()].role;
+      const Lifetime::Role role = process_.memory.regions()[hit.region()].role;
       hit.bytes = event.amount();
-      if (role == Role::kLevel) hit.count = 0;
-      if (role == Role::kGraphPiece || role == Role::kView) hit.doubt = Doubt::kMemory;
-      return role != Role::kVariable;
+      if (role == Lifetime::Role::kLevel) hit.count = 0;
+      if (role == Lifetime::Role::kGraphPiece || role == Lifetime::Role::kView)
+        hit.doubt = Doubt::kMemory;
+      return role != Lifetime::Role::kVariable;
     }
     if (query_.subject == Subject::kGpuPageFaults) hit.count = event.amount();
     const std::size_t index = process_.um.IndexOf(event);

@@ -6,7 +6,6 @@ namespace {
 
 using impl::kUmToDevice;
 using impl::kUmToHost;
-constexpr std::int64_t kMs = 1000000;
 
 TEST_CASE("work belongs to the range in which its call's midpoint falls, whenever it runs") {
   Synthetic t;

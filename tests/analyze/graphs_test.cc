@@ -35,29 +35,31 @@ class Graphs : public Synthetic {
   }
 };
 
-Trace Real(const std::string& name) {
+Trace RealGraphTrace(const std::string& name) {
   return MustLoad(GPUPROF_TEST_DATA "/v1/" + name + ".gpuprof");
 }
 
 // Each program replays, three times and without waiting in between, a loop of ten copies and
 // kernels.
 TEST_CASE("a real loop's work belongs to the launches that ran it") {
-  GPUPROF_CHECK(Real("graph_loop"), Kernels("body").Each("step").Count() == 10 &&
-                                        Kernels().Count() == 33 &&
-                                        Copies().In("step").Count() == 30);
-  CHECK_HAS(CoverageOf(Real("graph_loop")).Of(Source::kCopies), "in a graph's conditional nodes");
-  const Trace bare = Real("graph_loop_alone");
+  GPUPROF_CHECK(RealGraphTrace("graph_loop"), Kernels("body").Each("step").Count() == 10 &&
+                                                  Kernels().Count() == 33 &&
+                                                  Copies().In("step").Count() == 30);
+  CHECK_HAS(CoverageOf(RealGraphTrace("graph_loop")).Of(Source::kCopies),
+            "in a graph's conditional nodes");
+  const Trace bare = RealGraphTrace("graph_loop_alone");
   GPUPROF_CHECK(bare, Kernels().Count() == 30 && Kernels().In("step").Count() == 30);
   CHECK(Outcome(bare, Kernels().Each("step").Count() == 10) == "inconclusive");
 }
 
 TEST_CASE("a real loop from before gpuprof started is partial, and plain graphs are complete") {
   for (const char* name : {"early_graph_loop", "early_graph_loop_alone"}) {
-    CHECK(Outcome(Real(name), Kernels("body").Count() <= 3) == "inconclusive");
-    CHECK_HAS(CoverageOf(Real(name)).Of(Source::kKernels), "once for each launch");
+    CHECK(Outcome(RealGraphTrace(name), Kernels("body").Count() <= 3) == "inconclusive");
+    CHECK_HAS(CoverageOf(RealGraphTrace(name)).Of(Source::kKernels), "once for each launch");
   }
-  CHECK(Outcome(Real("early_graph_false_if"), Kernels("body").Count() >= 1) == "inconclusive");
-  GPUPROF_CHECK(Real("early_graph_children"), Kernels().Count() == 12);
+  CHECK(Outcome(RealGraphTrace("early_graph_false_if"), Kernels("body").Count() >= 1) ==
+        "inconclusive");
+  GPUPROF_CHECK(RealGraphTrace("early_graph_children"), Kernels().Count() == 12);
 }
 
 TEST_CASE(
@@ -197,7 +199,7 @@ TEST_CASE("another thread's wait for an event ends a conditional graph, unless i
 }
 
 TEST_CASE("a real loop that Stop did not wait for is partial") {
-  CHECK_HAS(CoverageOf(Real("graph_loop_unsynced")).Of(Source::kKernels),
+  CHECK_HAS(CoverageOf(RealGraphTrace("graph_loop_unsynced")).Of(Source::kKernels),
             "may still have been running");
 }
 

@@ -5,7 +5,7 @@
 namespace gpuprof::testing {
 namespace {
 
-constexpr std::uint32_t kDevice = 3, kArray = 4;
+constexpr std::uint32_t kDeviceMemory = 3, kArray = 4;
 constexpr std::uint64_t kMiB = 1 << 20;
 
 // A program that makes one call after another.
@@ -14,7 +14,7 @@ class Program {
   Synthetic::Entry& Call(const std::string& name) { return t.Call(name, now_ += 100); }
   // A record of the last call.
   Synthetic::Entry& Record(std::uint32_t type, std::uint64_t address, std::uint64_t bytes,
-                           std::uint32_t memory = kDevice) {
+                           std::uint32_t memory = kDeviceMemory) {
     Synthetic::Entry entry{impl::Kind::kAllocation, {}, t.entries.back().row, ""};
     entry.shape.type = type;
     entry.shape.target_memory = memory;
@@ -47,13 +47,13 @@ class Program {
 
 constexpr std::uint64_t kA = 0x10000000, kB = 0x20000000;
 
-Trace Real(const std::string& name) {
+Trace RealMemoryTrace(const std::string& name) {
   return MustLoad(GPUPROF_TEST_DATA "/memory/" + name + ".gpuprof");
 }
 
 TEST_CASE("memory counts once, though it is reported to each context") {
   // Beside an idle context: 64 MiB of device, 1 MiB of pinned and 2 MiB of managed memory, in turn.
-  const Trace trace = Real("two_contexts");
+  const Trace trace = RealMemoryTrace("two_contexts");
   GPUPROF_CHECK(trace, Allocations().Count() == 3 && Allocations().Bytes() == 67_MiB &&
                            Allocations().PeakMemory() == 64_MiB);
   CHECK(MustTabulate(trace, "mem_unfreed").rows.empty());
@@ -70,7 +70,7 @@ TEST_CASE("a new context is told of memory that exists already") {
 
 TEST_CASE("a reset releases what the device held") {
   // 100, 101 and 102 MiB, each followed by cudaDeviceReset.
-  const Trace trace = Real("reset");
+  const Trace trace = RealMemoryTrace("reset");
   GPUPROF_CHECK(trace, Allocations().Count() == 3 && Allocations().PeakMemory() == 102_MiB);
   CHECK(MustTabulate(trace, "mem_unfreed").rows.empty());
   CHECK(StateOf(trace, Source::kAllocations) == "complete");
@@ -157,7 +157,7 @@ TEST_CASE("memory that no record releases may have been freed between two window
 
 TEST_CASE("variables are neither allocations nor leaks") {
   // One cudaMalloc of 16 MiB, which is freed, beside __managed__ and __device__ variables.
-  const Trace trace = Real("um_static");
+  const Trace trace = RealMemoryTrace("um_static");
   GPUPROF_CHECK(trace, Allocations().Count() == 1 && Allocations().PeakMemory() == 16_MiB);
   CHECK(MustTabulate(trace, "mem_unfreed").rows.empty());
   CHECK(At(MustTabulate(trace, "mem_peak"), "Managed Static", "Peak (B)") == "4194308");
@@ -165,7 +165,7 @@ TEST_CASE("variables are neither allocations nor leaks") {
 
 TEST_CASE("the driver's reserve bounds a graph's memory, and is no leak") {
   // Three times, a graph allocates and frees 256 MiB, and the reserve is trimmed.
-  const Trace trace = Real("mem_trim");
+  const Trace trace = RealMemoryTrace("mem_trim");
   GPUPROF_CHECK(trace, Allocations().PeakMemory() <= 256_MiB);
   CHECK(Outcome(trace, Allocations().PeakMemory() <= 255_MiB) == "inconclusive");
   CHECK(Outcome(trace, Allocations().Count() >= 4) == "inconclusive");

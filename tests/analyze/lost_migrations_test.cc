@@ -7,15 +7,14 @@ namespace {
 using impl::kUmToDevice;
 using impl::kUmToHost;
 
-constexpr std::int64_t kMs = 1000000;
-constexpr std::uint64_t kBase = 0x7F0000000000;
+constexpr std::uint64_t kPages = 0x7F0000000000;
 
 // One page of 16 goes to the GPU at 2 ms, and again at 8 ms.
 Synthetic TwiceToDevice(bool allocated = true) {
   Synthetic t;
-  if (allocated) t.Allocate(kBase, 65536, 1 * kMs);
-  t.Um(kUmToDevice, kBase, 65536, 2 * kMs, 2 * kMs + 10);
-  t.Um(kUmToDevice, kBase + 8192, 4096, 8 * kMs, 8 * kMs + 10);
+  if (allocated) t.Allocate(kPages, 65536, 1 * kMs);
+  t.Um(kUmToDevice, kPages, 65536, 2 * kMs, 2 * kMs + 10);
+  t.Um(kUmToDevice, kPages + 8192, 4096, 8 * kMs, 8 * kMs + 10);
   return t;
 }
 
@@ -34,10 +33,10 @@ TEST_CASE("a page that moves the same way twice running shows that events were l
 
 TEST_CASE("a page may move the same way twice without any loss") {
   Synthetic t = TwiceToDevice();
-  SECTION("it came back") { t.Um(kUmToHost, kBase, 16384, 5 * kMs, 5 * kMs + 10); }
+  SECTION("it came back") { t.Um(kUmToHost, kPages, 16384, 5 * kMs, 5 * kMs + 10); }
   SECTION("its address was allocated anew") {
-    t.Free(kBase, 4 * kMs);
-    t.Allocate(kBase, 65536, 5 * kMs);
+    t.Free(kPages, 4 * kMs);
+    t.Allocate(kPages, 65536, 5 * kMs);
   }
   SECTION("it went to another GPU") { t.entries.back().shape.device = 1; }
   SECTION("the way back was not recorded") {
@@ -58,11 +57,11 @@ TEST_CASE("a write explains a second copy only of memory that may be read-mostly
   };
   Synthetic advised = TwiceToDevice();
   advised.Call("cudaMemAdvise_v12020", 1 * kMs + 100);
-  CHECK_FALSE(ShowsLoss(with_write(advised, kBase)));
-  CHECK(ShowsLoss(with_write(advised, kBase + (4 << 20))));
+  CHECK_FALSE(ShowsLoss(with_write(advised, kPages)));
+  CHECK(ShowsLoss(with_write(advised, kPages + (4 << 20))));
   // Memory from before Start may have been given any advice.
-  CHECK_FALSE(ShowsLoss(with_write(TwiceToDevice(false), kBase)));
-  CHECK(ShowsLoss(with_write(TwiceToDevice(), kBase)));
+  CHECK_FALSE(ShowsLoss(with_write(TwiceToDevice(false), kPages)));
+  CHECK(ShowsLoss(with_write(TwiceToDevice(), kPages)));
 }
 
 TEST_CASE("real traces of read-mostly, thrashing and static memory are complete") {

@@ -7,7 +7,6 @@ namespace {
 using impl::kUmToDevice;
 using impl::kUmToHost;
 
-constexpr std::int64_t kMs = 1000000;
 constexpr std::uint64_t kBase = 0x7F0000000000;
 
 TEST_CASE("a Unified Memory event goes only to kernels on its own device") {

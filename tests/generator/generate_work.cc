@@ -27,28 +27,28 @@ Work RandomTransfer(Random& random) {
 
 // CUDA allows neither host functions nor memory in a conditional's body, and neither conditionals
 // nor memory in a child graph.
-enum class Place { kTop, kLoop, kIf, kChild };
+enum class Nesting { kTop, kLoop, kIf, kChild };
 
-std::vector<Work> RandomNodes(Random& random, Features features, Place place) {
-  std::vector<Work> nodes(random.Between(place == Place::kTop && random.Percent(5) ? 0 : 1, 3));
+std::vector<Work> RandomNodes(Random& random, Features features, Nesting place) {
+  std::vector<Work> nodes(random.Between(place == Nesting::kTop && random.Percent(5) ? 0 : 1, 3));
   for (Work& node : nodes) {
-    const bool top = place == Place::kTop;
+    const bool top = place == Nesting::kTop;
     if (top && features[kConditionals] && random.Percent(25)) {
       node.kind = Work::kWhile;
       node.times = random.Between(1, 5);
-      node.body = RandomNodes(random, features, Place::kLoop);
-    } else if ((top || place == Place::kLoop) && features[kConditionals] &&
+      node.body = RandomNodes(random, features, Nesting::kLoop);
+    } else if ((top || place == Nesting::kLoop) && features[kConditionals] &&
                random.Percent(top ? 25 : 8)) {
       node.kind = Work::kIf;
       node.times = random.Percent(65) ? 1 : 0;
-      node.body = RandomNodes(random, features, Place::kIf);
+      node.body = RandomNodes(random, features, Nesting::kIf);
     } else if (top && random.Percent(12)) {
       node.kind = Work::kChild;
-      node.body = RandomNodes(random, features, Place::kChild);
+      node.body = RandomNodes(random, features, Nesting::kChild);
     } else if (top && random.Percent(5)) {
       node.kind = Work::kHostFunction;
     } else {
-      const bool may_transfer = top || place == Place::kChild || features[kBodyTransfers];
+      const bool may_transfer = top || place == Nesting::kChild || features[kBodyTransfers];
       node = may_transfer && random.Percent(35) ? RandomTransfer(random) : RandomKernel(random);
     }
   }
@@ -104,7 +104,7 @@ step::Submit RandomSubmit(Random& random, Features features) {
 }
 
 step::BuildGraph RandomGraph(Random& random, Features features) {
-  step::BuildGraph build{random.Below(kGraphCount), RandomNodes(random, features, Place::kTop),
+  step::BuildGraph build{random.Below(kGraphCount), RandomNodes(random, features, Nesting::kTop),
                          random.Percent(50), random.Percent(25)};
   if (features[kGraphMemory] && IsFlat(build.nodes) && random.Percent(60)) {
     Work scratch;

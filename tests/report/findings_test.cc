@@ -5,7 +5,7 @@ namespace gpuprof::testing {
 namespace {
 
 constexpr std::int64_t kUs = 1000;
-constexpr std::uint64_t kBase = 0x200000;
+constexpr std::uint64_t kArrayAt = 0x200000;
 
 std::string Kinds(const Synthetic& trace, const Filter& filter = {}) {
   std::string kinds;
@@ -17,9 +17,9 @@ std::string Kinds(const Synthetic& trace, const Filter& filter = {}) {
 // Prefetched memory, pinned copies, long kernels, and a wait at the end of each long step.
 Synthetic WellBehaved(std::uint32_t host_memory = 2) {
   Synthetic t;
-  t.Allocate(kBase, 2 << 20, 0);
-  t.Label("data", kBase, 2 << 20, 20);
-  t.Um(impl::kUmToDevice, kBase, 2 << 20, 100, 900, impl::kByUser);
+  t.Allocate(kArrayAt, 2 << 20, 0);
+  t.Label("data", kArrayAt, 2 << 20, 20);
+  t.Um(impl::kUmToDevice, kArrayAt, 2 << 20, 100, 900, impl::kByUser);
   for (std::int64_t at = 1000 * kUs; at < 50000 * kUs; at += 1000 * kUs) {
     t.Copy(1, 1 << 20, at, at + 5 * kUs, at + 40 * kUs).shape.source_memory = host_memory;
     for (std::int64_t k = 0; k < 10; ++k)
@@ -60,7 +60,7 @@ TEST_CASE("a finding claims no more idle time than there was") {
 TEST_CASE("many small migrations name the allocation and the kernel") {
   Synthetic t = WellBehaved();
   for (std::int64_t i = 0; i < 32; ++i)
-    t.Um(impl::kUmToDevice, kBase + (static_cast<std::uint64_t>(i) << 16), 1 << 16,
+    t.Um(impl::kUmToDevice, kArrayAt + (static_cast<std::uint64_t>(i) << 16), 1 << 16,
          1050 * kUs + 100 * i, 1050 * kUs + 100 * i + 50);
   CHECK(Kinds(t) == "um_on_demand ");
   const Finding finding = Summary(t.Build()).findings[0];
@@ -71,11 +71,11 @@ TEST_CASE("many small migrations name the allocation and the kernel") {
 TEST_CASE("ping-pong counts round trips, and blames the host code that pulls the pages back") {
   Synthetic t = WellBehaved();
   t.process.symbols = {{0x111, "Fill", "", 0}, {0x222, "Peek", "/src/app.cu", 12}};
-  for (std::int64_t i = 0; i < 9; ++i) t.Um(impl::kUmCpuFault, kBase, 0x111, 30 + i, 30 + i);
+  for (std::int64_t i = 0; i < 9; ++i) t.Um(impl::kUmCpuFault, kArrayAt, 0x111, 30 + i, 30 + i);
   for (std::int64_t at = 1050 * kUs; at < 5000 * kUs; at += 1000 * kUs) {
-    t.Um(impl::kUmToDevice, kBase, 4096, at, at + 100);
-    t.Um(impl::kUmCpuFault, kBase, 0x222, at + 946 * kUs, at + 946 * kUs);
-    t.Um(impl::kUmToHost, kBase, 4096, at + 947 * kUs, at + 948 * kUs);
+    t.Um(impl::kUmToDevice, kArrayAt, 4096, at, at + 100);
+    t.Um(impl::kUmCpuFault, kArrayAt, 0x222, at + 946 * kUs, at + 946 * kUs);
+    t.Um(impl::kUmToHost, kArrayAt, 4096, at + 947 * kUs, at + 948 * kUs);
   }
   CHECK(Kinds(t) == "um_ping_pong ");
   CHECK_HAS(Summary(t.Build()).findings[0].evidence,

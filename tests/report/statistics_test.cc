@@ -10,8 +10,6 @@
 namespace gpuprof::testing {
 namespace {
 
-constexpr std::int64_t kMs = 1000000;
-
 std::string Csv(const Trace& trace, const std::string& report, const Filter& filter = {}) {
   const std::string text = Render(MustTabulate(trace, report, filter), {Format::kCsv});
   return text.substr(text.find('\n') + 1);

@@ -12,6 +12,8 @@
 
 namespace gpuprof::testing {
 
+inline constexpr std::int64_t kMs = 1000000;
+
 class Synthetic {
  public:
   static constexpr std::int64_t kOrigin = 1700000000000000000;

@@ -17,7 +17,7 @@
 namespace gpuprof::impl {
 namespace {
 
-class RunCommand final : public Command {
+class RunProgramCommand final : public Command {
  public:
   void Define(Flags& flags) override {
     for (std::size_t i = 0; i < values_.size(); ++i) {
@@ -92,6 +92,6 @@ class RunCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeRun() { return std::make_unique<RunCommand>(); }
+std::unique_ptr<Command> MakeRun() { return std::make_unique<RunProgramCommand>(); }
 
 }  // namespace gpuprof::impl

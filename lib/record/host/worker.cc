@@ -11,7 +11,7 @@
 namespace gpuprof::impl {
 namespace {
 
-thread_local bool own_thread = false;
+thread_local bool on_own_thread = false;
 
 // Waking a sleeping thread takes longer than most tasks do, so each side first waits awake.
 bool SpinUntil(const std::atomic<bool>& flag) {
@@ -32,13 +32,13 @@ void Spawn(const char* name, std::function<void()> body) {
   pthread_sigmask(SIG_SETMASK, &all, &before);  // which the new thread inherits
   const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
   std::thread([name, body = std::move(body)] {
-    own_thread = true;
+    on_own_thread = true;
     pthread_setname_np(pthread_self(), name);
     Quietly(body);
   }).detach();
 }
 
-bool OnOwnThread() { return own_thread; }
+bool OnOwnThread() { return on_own_thread; }
 
 void Latch::Open() {
   const MutexLock lock(mutex_);

@@ -8,7 +8,7 @@
 namespace gpuprof::impl {
 namespace {
 
-struct Totals {
+struct UmTotals {
   std::array<std::int64_t, kUmBetweenDevices + 1> by_type{};  // bytes for migrations, else counts
   std::array<std::int64_t, kByAccessCounter + 1> by_cause{};  // bytes
   std::int64_t migrations = 0;
@@ -43,7 +43,7 @@ void AddColumns(ReportBuilder& report) {
     report.Add(name, Unit::kCount);
 }
 
-Cells CellsOf(const ReportBuilder& report, const Totals& totals) {
+Cells CellsOf(const ReportBuilder& report, const UmTotals& totals) {
   const auto counter = [&](UmType type) {
     return If(report.Known(Bit(UmSource(type))), totals.by_type[type]);
   };
@@ -83,7 +83,7 @@ void UmAllocSum(ReportBuilder& report) {
   std::int64_t explanations =
       report.selection.filtered() || Assess(report.model, kMigrations).lower_bound ? 0 : 3;
   for (const Process& process : report.model.processes) {
-    std::map<std::uint32_t, Totals> by_region;
+    std::map<std::uint32_t, UmTotals> by_region;
     report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
       const Shape& shape = report.model.ShapeOf(event);
       const auto shares = process.memory.SharesOf(process.um.IndexOf(event));
@@ -122,7 +122,7 @@ void UmKernSum(ReportBuilder& report) {
   report.AddKey("Kernel");
   AddColumns(report);
   std::uint64_t ambiguous = 0;
-  std::map<std::string, Totals> by_kernel;
+  std::map<std::string, UmTotals> by_kernel;
   report.selection.ForEach<MemoryEvent>(
       Kind::kUm, [&](const Process& process, const MemoryEvent& event) {
         const auto kernels = process.memory.KernelsOf(process.um.IndexOf(event));
@@ -148,7 +148,7 @@ void UmRangeSum(ReportBuilder& report) {
   report.AddKey("Range");
   AddColumns(report);
   std::uint64_t ambiguous = 0;
-  std::map<std::string, Totals> by_range;
+  std::map<std::string, UmTotals> by_range;
   for (const Process& process : report.model.processes) {
     Attributor attributor(report.model, process);
     report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {

@@ -19,7 +19,7 @@ constexpr std::string_view kRangeSymbols = "MNOPQRSTUVW#";
 constexpr std::string_view kMemorySymbols = "><=0";
 constexpr std::uint32_t kMaxDepth = 4;
 constexpr std::size_t kMaxLanes = 24;  // of threads or of streams, in one process
-constexpr std::size_t kMaxProcesses = 16;
+constexpr std::size_t kMaxProcessesDrawn = 16;
 
 // Gives a letter to each of the names that took the most time, and the last symbol to the rest.
 class Alphabet {
@@ -205,7 +205,7 @@ class Drawing {
     for (const Process& process : model_.processes) {
       if (on_gpu.count(&process) == 0 && !process.ranges.empty()) processes.push_back(&process);
     }
-    for (std::size_t i = 0; i < std::min(processes.size(), kMaxProcesses); ++i) {
+    for (std::size_t i = 0; i < std::min(processes.size(), kMaxProcessesDrawn); ++i) {
       const Process& process = *processes[i];
       if (processes.size() > 1) canvas_.Paragraph(process.Label());
       DrawRanges(process);
@@ -213,8 +213,8 @@ class Drawing {
       DrawWork(process);
       DrawUnifiedMemory(process);
     }
-    if (processes.size() > kMaxProcesses) {
-      canvas_.Paragraph(Counted(processes.size() - kMaxProcesses, "more process") +
+    if (processes.size() > kMaxProcessesDrawn) {
+      canvas_.Paragraph(Counted(processes.size() - kMaxProcessesDrawn, "more process") +
                         " did not fit. Name their files to see them.");
     }
   }

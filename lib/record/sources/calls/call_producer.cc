@@ -17,7 +17,7 @@ constexpr CUpti_CallbackId kResources[] = {
 // Long enough for a thread that was preempted in a quick call.
 constexpr std::int64_t kWaitForCallsNs = 250'000'000;
 
-Gap LogsWereFull(std::uint64_t lost) {
+Gap CallLogsWereFull(std::uint64_t lost) {
   return {kCallSources, CoverageState::kPartial, "Calls came faster than they could be written.",
           "Record less, with GPUPROF_API=off or GPUPROF_CAPTURE.", lost};
 }
@@ -186,7 +186,7 @@ void CallProducer::Drain() {
   if (const std::string failure = rows_.TakeFailure(); !failure.empty())
     context_.sink.Mention(failure);
   if (const std::uint64_t lost = logs_.budget().lost.exchange(0))
-    context_.sink.Report(LogsWereFull(lost), RecordSink::Loss::kOfTheMoment);
+    context_.sink.Report(CallLogsWereFull(lost), RecordSink::Loss::kOfTheMoment);
   if (facts_.graph_allocated.exchange(false))
     context_.sink.Report(GraphAllocated(), RecordSink::Loss::kOfTheMoment);
   if (recorder_->TakeRepeatedId()) context_.sink.Report(IdRepeated(), RecordSink::Loss::kLasting);

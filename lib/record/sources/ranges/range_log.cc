@@ -12,7 +12,7 @@ constexpr int kCountBits = 36;
 constexpr std::uint64_t kThreadNumbers = (std::uint64_t{1} << (RangeLog::kIdBits - kCountBits)) - 2;
 
 // An end is this alone. A beginning goes on with an Opening, its name and its domain.
-struct Event {
+struct LoggedRange {
   std::int64_t ticks;
   std::uint64_t id;
   std::uint64_t size;
@@ -45,13 +45,13 @@ std::size_t ReadEvents(std::string_view events, std::uint32_t thread, const Tick
                        RangeTable& table) {
   const std::int64_t until = ticks.latest().ticks;
   const auto event_at = [&](std::size_t at) {
-    Event event{};
+    LoggedRange event{};
     if (at < events.size()) std::memcpy(&event, events.data() + at, sizeof event);
     return event;
   };
   std::size_t at = 0;
   while (at < events.size()) {
-    const Event event = event_at(at);
+    const LoggedRange event = event_at(at);
     if (event.ticks > until) break;
     const char* rest = events.data() + at + sizeof event;
     at += event.size;
@@ -72,7 +72,7 @@ std::size_t ReadEvents(std::string_view events, std::uint32_t thread, const Tick
                            {name + opening.name_size, opening.domain_size},
                            {name, opening.name_size}};
     // Most ranges have no children, and need not wait in the table for their end.
-    const Event next = event_at(at);
+    const LoggedRange next = event_at(at);
     if (next.id == event.id && next.ticks <= until) {
       at += next.size;
       table.Write(start, ticks.ToNs(next.ticks));
@@ -89,21 +89,21 @@ std::uint64_t RangeLog::Begin(const RangeSpec& range) noexcept {
   const std::string_view name = range.name.substr(0, kMaxTextBytes);
   const std::string_view domain = range.domain.substr(0, kMaxTextBytes);
   const std::size_t size =
-      (sizeof(Event) + sizeof(Opening) + name.size() + domain.size() + 7) & ~std::size_t{7};
+      (sizeof(LoggedRange) + sizeof(Opening) + name.size() + domain.size() + 7) & ~std::size_t{7};
   auto* thread = logs_.Own();
   char* out = thread == nullptr ? nullptr : thread->log.Reserve(size);
   if (out == nullptr) return 0;
   // Built in place: a copy from the stack would stall on the narrower stores that made it.
-  new (out + sizeof(Event)) Opening{range.number,
-                                    range.parent,
-                                    static_cast<std::uint16_t>(range.type),
-                                    static_cast<std::uint16_t>(range.flags),
-                                    static_cast<std::uint16_t>(name.size()),
-                                    static_cast<std::uint16_t>(domain.size())};
-  CopyText(domain, CopyText(name, out + sizeof(Event) + sizeof(Opening)));
+  new (out + sizeof(LoggedRange)) Opening{range.number,
+                                          range.parent,
+                                          static_cast<std::uint16_t>(range.type),
+                                          static_cast<std::uint16_t>(range.flags),
+                                          static_cast<std::uint16_t>(name.size()),
+                                          static_cast<std::uint16_t>(domain.size())};
+  CopyText(domain, CopyText(name, out + sizeof(LoggedRange) + sizeof(Opening)));
   const std::uint64_t id =
       ((thread->number % kThreadNumbers + 1) << kCountBits) + ++thread->state.ranges;
-  new (out) Event{clock_.Ticks(), id, size};
+  new (out) LoggedRange{clock_.Ticks(), id, size};
   thread->log.Commit(size);
   return id;
 }
@@ -113,10 +113,10 @@ void RangeLog::End(std::uint64_t id) noexcept {
   auto* thread = logs_.Own();
   if (thread == nullptr) return;
   // An end is never refused, or its range would stay open.
-  char* out = thread->log.Reserve(sizeof(Event), EventLog::Need::kEvenOverBudget);
+  char* out = thread->log.Reserve(sizeof(LoggedRange), EventLog::Need::kEvenOverBudget);
   if (out == nullptr) return;
-  new (out) Event{ticks, id, sizeof(Event)};
-  thread->log.Commit(sizeof(Event));
+  new (out) LoggedRange{ticks, id, sizeof(LoggedRange)};
+  thread->log.Commit(sizeof(LoggedRange));
 }
 
 void RangeLog::Drain(const TickConverter& ticks, ThreadNames& names, RangeTable& table) {

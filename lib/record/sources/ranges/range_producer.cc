@@ -9,7 +9,7 @@ namespace {
 
 constexpr Sources kNvtx = Bit(Source::kNvtx);
 
-Gap LogsWereFull(std::uint64_t lost) {
+Gap RangeLogsWereFull(std::uint64_t lost) {
   return {kRangeSources | Bit(Source::kAttribution), CoverageState::kPartial,
           "Ranges came faster than they could be written.",
           "Use fewer ranges in the innermost loops.", lost};
@@ -83,7 +83,7 @@ std::int64_t RangeProducer::Drain() {
   chunks_.set_max_rows(context_.sink.max_chunk_rows());
   log_.Drain(ticks, context_.threads, table_);
   const ChildRanges::Missing missing = children_.Drain(ticks, table_);
-  report(log_.budget().lost.exchange(0), LogsWereFull);
+  report(log_.budget().lost.exchange(0), RangeLogsWereFull);
   report(table_.TakeLost(), TooManyOpenRanges);
   report(missing.ranges, MailboxWasFull);
   report(missing.cuda_children, ChildrenStartedCuda);
