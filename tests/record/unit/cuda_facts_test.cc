@@ -39,16 +39,22 @@ TEST_CASE("CallNotes: a note is found by its own id alone") {
 TEST_CASE("CallNotes: a note that is being overwritten is never read torn", "[concurrency]") {
   CallNotes notes;
   std::atomic<bool> done{false};
+  std::atomic<std::uint32_t> written{0};
   int torn = 0;
   OnThreads(2, [&](int thread) {
     if (thread == 0) {
-      for (std::uint32_t turn = 0; turn < 500'000; ++turn)
-        notes.Write(turn % 2 * kSameSlot, {nullptr, 0, turn % 2, turn % 2});
+      // As with CUPTI, no id comes twice. Each slot is overwritten 255 times in a row.
+      for (std::uint32_t turn = 0; turn < 500'000; ++turn) {
+        const std::uint32_t id = turn * kSameSlot + turn / 256;
+        notes.Write(id, {nullptr, 0, id});
+        written.store(id, std::memory_order_relaxed);
+      }
       done = true;
     }
     while (!done) {
-      const std::optional<CallNote> note = notes.Read(0);
-      if (note && note->stream != 0) ++torn;
+      const std::uint32_t id = written;
+      const std::optional<CallNote> note = notes.Read(id);
+      if (note && note->stream != id) ++torn;
     }
   });
   CHECK(torn == 0);
