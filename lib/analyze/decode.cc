@@ -233,7 +233,7 @@ class ModelLoader final : public PacketHandler {
   absl::flat_hash_map<Shape, std::uint32_t, ShapeHash> shapes_;
 };
 
-Status Decode(const Storage& storage, const DecodeHooks& hooks, Model& model) {
+Status DecodeModel(const Storage& storage, const DecodeHooks& hooks, Model& model) {
   const Result<std::uint64_t> limit = ReadLimit();
   if (!limit.ok()) return limit.status();
   ModelLoader loader(model, *limit);
@@ -264,7 +264,7 @@ std::shared_ptr<const Model> ModelOf(const Trace& trace, const DecodeHooks& hook
   return std::static_pointer_cast<const Model>(
       storage->Decoded([&]() -> std::shared_ptr<const Model> {
         auto model = std::make_shared<Model>();
-        const Status status = Guarded([&] { return Decode(*storage, hooks, *model); });
+        const Status status = Guarded([&] { return DecodeModel(*storage, hooks, *model); });
         return status.ok() ? model : FailedModel(status);
       }));
 }

@@ -14,7 +14,7 @@ namespace gpuprof {
 namespace impl {
 namespace {
 
-Result<Matching> Match(const std::shared_ptr<const Model>& model, const Query& query) {
+Result<Matching> MatchesOrError(const std::shared_ptr<const Model>& model, const Query& query) {
   if (query.subject != Subject::kTiming) return FindMatches(model, query);
   return Status(StatusCode::kInvalidArgument,
                 TextOf(query) + " is a measure of a Timing, not of a Trace.",
@@ -79,7 +79,7 @@ Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& c
             Status(StatusCode::kInvalidArgument, "Occupancy() is a fraction from 0 to 1.",
                    "For 50%, write 0.5.")};
   }
-  const Result<Matching> matching = Match(model, query);
+  const Result<Matching> matching = MatchesOrError(model, query);
   if (matching.status().code() == StatusCode::kInvalidArgument)
     return {Truth::kUnknown, "", "", matching.status()};
   if (!matching.ok()) return {Truth::kUnknown, "unknown", NoteLine(matching.status().ToString())};
@@ -125,7 +125,7 @@ Measured<double> MeasureOnTrace(const Trace& trace, const Query& query) {
         {},
         CoverageState::kUnavailable,
         "A metric with Each has a value for every instance. Use In, or Check it against a bound."};
-  const Result<Matching> matching = Match(model, query);
+  const Result<Matching> matching = MatchesOrError(model, query);
   if (!matching.ok()) return {{}, {}, CoverageState::kUnavailable, matching.status().ToString()};
   const Bounds bounds = matching->sets.empty()
                             ? Bounds{0, kInfinity, false}
