@@ -28,14 +28,37 @@ Status FileError(std::string_view verb, const std::string& path, int error) {
 }
 
 Result<std::shared_ptr<File>> File::Open(const std::string& path, int flags) {
-  const int fd = open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  int fd = open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (fd >= 0 && fd <= STDERR_FILENO) {
+    const File standard(fd, path);
+    fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  }
   if (fd < 0) return FileError((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path, errno);
   return std::make_shared<File>(fd, path);
 }
 
-File::~File() { close(fd_); }
+File::File(int fd, std::string path) : fd_(fd), path_(std::move(path)), identity_(IdentityOf(fd)) {}
+
+File::~File() {
+  if (!Lost()) close(fd_);
+}
+
+std::optional<File::Identity> File::IdentityOf(int fd) {
+  struct stat facts {};
+  if (fstat(fd, &facts) != 0) return std::nullopt;
+  return Identity(facts.st_dev, facts.st_ino);
+}
+
+bool File::Lost() const { return IdentityOf(fd_) != identity_; }
+
+Status File::WasClosed() const {
+  return {StatusCode::kFileError,
+          "The program closed gpuprof's descriptor of " + Quoted(path_) + ".",
+          "Close descriptors before Start, or load the file again."};
+}
 
 Status File::WriteAt(std::uint64_t offset, std::string_view bytes) const {
+  if (Lost()) return WasClosed();
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes.size() > limit.rlim_cur) {
     return FileError("write", path_, EFBIG);
@@ -51,6 +74,7 @@ Status File::WriteAt(std::uint64_t offset, std::string_view bytes) const {
 }
 
 Status File::ReadAt(std::uint64_t offset, std::size_t size, char* out) const {
+  if (Lost()) return WasClosed();
   for (std::size_t done = 0; done < size;) {
     const ssize_t got = pread(fd_, out + done, size - done, static_cast<off_t>(offset + done));
     if (got < 0 && errno == EINTR) continue;

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <gpuprof/status.h>
+#include <sys/types.h>
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace gpuprof::impl {
 
@@ -15,15 +18,20 @@ Status FileError(std::string_view verb, const std::string& path, int error);
 
 class File {
  public:
-  // A file that this makes is private to its owner.
+  // A file that this makes is private to its owner. It never takes the place of a closed standard
+  // stream, to which the program may still print.
   static Result<std::shared_ptr<File>> Open(const std::string& path, int flags);
-  File(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
+  File(int fd, std::string path);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
 
   [[nodiscard]] int fd() const { return fd_; }
   [[nodiscard]] const std::string& path() const { return path_; }
+  // A program may close descriptors that it did not open, as daemons do, and then get the same
+  // number for a file of its own. This then leaves that alone: it fails to read or write.
+  [[nodiscard]] bool Lost() const;
+  [[nodiscard]] bool SameAs(const File& other) const { return identity_ == other.identity_; }
 
   // Fails, rather than raising SIGXFSZ, past the process's limit on file size.
   [[nodiscard]] Status WriteAt(std::uint64_t offset, std::string_view bytes) const;
@@ -33,8 +41,13 @@ class File {
   [[nodiscard]] Result<std::string> ReadAll(std::size_t limit) const;
 
  private:
+  using Identity = std::pair<dev_t, ino_t>;
+  static std::optional<Identity> IdentityOf(int fd);
+  [[nodiscard]] Status WasClosed() const;
+
   int fd_;
   std::string path_;
+  std::optional<Identity> identity_;
 };
 
 // Writes beside the target, and takes its place on Commit. Without one, it leaves nothing behind.

@@ -49,6 +49,7 @@ Sources LostSources(const Process& process) {
 std::vector<std::string> LossesOf(const Model& model) {
   Sources lost = 0;
   for (const Process& process : model.processes) lost |= LostSources(process);
+  for (const Gap& gap : model.gaps) lost |= gap.state == CoverageState::kPartial ? gap.sources : 0;
   if (model.processes.empty()) return {"It holds no recording."};
   if (lost == 0) return {};
   return Assess(model, lost).notes;

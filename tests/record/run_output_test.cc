@@ -136,5 +136,18 @@ TEST_CASE("run --detach tells the recorder") {
   CHECK(Gpuprof({"run", "printenv", "GPUPROF_DETACH"}).out.empty());
 }
 
+TEST_CASE("a program that starts CUDA and then execs another keeps that one's work") {
+  const Scratch scratch;
+  CHECK_LACKS(Overwrite({Program(), "exec"}).err, "exists already");
+  GPUPROF_CHECK(MustLoad("t.gpuprof"), Kernels().Count() == 5);
+}
+
+TEST_CASE("a quiet run tells of a damaged trace") {
+  const Scratch scratch;
+  const Finished run = Overwrite({"sh", "-c", "\"$0\" exit && echo noise >>t.gpuprof", Program()});
+  CHECK_HAS(run.err, "which is incomplete");
+  CHECK_HAS(run.err, "is cut or damaged");
+}
+
 }  // namespace
 }  // namespace gpuprof::testing

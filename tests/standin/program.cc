@@ -119,6 +119,10 @@ int main(int argc, char** argv) {
   const int number = argc > 2 ? std::atoi(argv[2]) : 0;
   standin::Install();
   if (mode == "steps") Steps();
+  if (mode == "exec") {
+    standin::Init();
+    execl(argv[0], argv[0], "work", "5", nullptr);
+  }
   if (mode == "helper") HelperFirst();
   if (mode == "idle-helper") IdleHelperFirst(number);
   if (mode == "lost-worker") LoseWorker();

@@ -50,6 +50,16 @@ void TellRun(char tag, const std::string& path) {
   if (log.ok()) std::ignore = write((*log)->fd(), entry.c_str(), entry.size() + 1);
 }
 
+// A process keeps its id through exec, so the plain name may be that of its earlier program.
+std::string FreeNameWithId(const fs::path& path, std::uint32_t pid) {
+  const std::string id = "." + std::to_string(pid);
+  std::string name = BeforeExtension(path, id);
+  std::error_code error;
+  for (int turn = 2; fs::exists(name, error); ++turn)
+    name = BeforeExtension(path, id + "-" + std::to_string(turn));
+  return name;
+}
+
 bool RenameWithoutReplacing(const std::string& from, const std::string& to) {
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
   // Network file systems lack that flag.
@@ -92,10 +102,16 @@ bool HoldsAny(const EncodedChunk& chunk, Sources sources) {
   });
 }
 
+void TraceFile::Reopen() {
+  const Result<std::shared_ptr<File>> again = File::Open(path_, O_RDWR);
+  if (again.ok() && (*again)->SameAs(*file_)) file_ = *again;
+}
+
 Result<Segment> TraceFile::Append(const Frame& frame) {
   if (frame != last_frame_) {
+    if (file_->Lost()) Reopen();
     if (Status written = file_->WriteAt(size_, *frame); !written.ok()) {
-      std::ignore = ftruncate(file_->fd(), static_cast<off_t>(size_));
+      if (!file_->Lost()) std::ignore = ftruncate(file_->fd(), static_cast<off_t>(size_));
       return written;
     }
     size_ += frame->size();
@@ -158,8 +174,7 @@ Result<std::shared_ptr<TraceFile>> TraceFiles::OpenUnderRun(const std::string& p
   std::error_code error;
   const std::string wanted = fs::absolute(path, error);
   const bool is_own_name = named_by_process && !fs::exists(wanted, error);
-  const std::string first =
-      is_own_name ? wanted : BeforeExtension(wanted, "." + std::to_string(process.pid));
+  const std::string first = is_own_name ? wanted : FreeNameWithId(wanted, process.pid);
   Result<std::shared_ptr<TraceFile>> file = OpenPath(first, false);
   TellRun('+', first);
   if (file.ok()) (*file)->MakeProvisional(is_own_name ? "" : wanted);

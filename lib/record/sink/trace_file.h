@@ -43,6 +43,8 @@ class TraceFile {
   void RemoveIfIdle();
 
  private:
+  void Reopen();
+
   std::shared_ptr<File> file_;
   std::string path_;
   std::uint64_t size_;
