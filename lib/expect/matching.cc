@@ -1,6 +1,8 @@
 #include "lib/expect/matching.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <type_traits>
@@ -168,25 +170,37 @@ class Scanner {
   std::vector<Match> waits_;    // by call
 };
 
+// In("epoch").Each("step") is about the steps that begin inside an epoch, and any other that has
+// work in one. Where none begins inside, as in Each("epoch").In("step"), it is about them all.
+// `inside` is for the sets from `first_set` on.
+void DropOutsiders(const std::vector<Match>& inside, std::size_t first_set,
+                   std::vector<HitSet>& sets) {
+  if (std::count(inside.begin(), inside.end(), Match::kYes) == 0) return;
+  std::vector<HitSet> wanted;
+  for (std::size_t i = 0; i < inside.size(); ++i) {
+    HitSet& set = sets[first_set + i];
+    if (inside[i] == Match::kNo && set.hits.empty() && set.unseen.empty()) continue;
+    const bool surely = inside[i] == Match::kYes ||
+                        std::any_of(set.hits.begin(), set.hits.end(), std::mem_fn(&Hit::sure));
+    if (!surely) set.unseen = "This instance may or may not lie in the other range.";
+    wanted.push_back(std::move(set));
+  }
+  sets.resize(first_set);
+  std::move(wanted.begin(), wanted.end(), std::back_inserter(sets));
+}
+
 // Adds a set for each instance of Each's range.
 void ScanInstances(const Selection& selection, const Process& process, const Query& query,
                    const std::vector<bool>& shapes, const std::vector<bool>& range_shapes,
                    std::vector<HitSet>& sets) {
   const Kind kind = SpecOf(query.subject).kind;
   const RangeMatcher matcher(selection.model(), process, range_shapes);
-  // In("epoch").Each("step") is about the steps inside an epoch. Where no instance is inside, as in
-  // Each("epoch").In("step"), it is about them all.
   Selection::Tester tester(selection, process);
-  const auto inside = [&](std::uint32_t index) {
-    return tester.Test(Kind::kRange, process.ranges[index]) == Match::kYes;
-  };
-  const bool nested = std::any_of(matcher.instances().begin(), matcher.instances().end(), inside);
+  std::vector<Match> inside;
   const std::size_t first_set = sets.size();
-  std::vector<std::size_t> set_of;
   for (const std::uint32_t index : matcher.instances()) {
-    const bool wanted = !nested || inside(index);
-    set_of.push_back(wanted ? sets.size() : SIZE_MAX);
-    if (wanted) sets.push_back({&process, &process.ranges[index], {}});
+    inside.push_back(tester.Test(Kind::kRange, process.ranges[index]));
+    sets.push_back({&process, &process.ranges[index], {}});
   }
   Attributor attributor(selection.model(), process);
   bool unplaced = false;
@@ -203,13 +217,13 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
       });
     }
     for (const auto& [instance, sure] : votes) {
-      if (set_of[instance] == SIZE_MAX) continue;
-      Hit& added = sets[set_of[instance]].hits.emplace_back(hit);
+      Hit& added = sets[first_set + instance].hits.emplace_back(hit);
       if (sure < origins.size()) added.doubt = Doubt::kOrigin;
     }
   });
   for (std::size_t i = first_set; unplaced && i < sets.size(); ++i)
     sets[i].unseen = "An event fell in too many kernels at once to tell its range.";
+  DropOutsiders(inside, first_set, sets);
 }
 
 // The coverage of all that the query rests on. It is not known() if any part has no data at all.

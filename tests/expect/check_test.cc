@@ -197,5 +197,17 @@ TEST_CASE("the interval of 40 runs reaches from the 12th to the 29th") {
   CHECK_HAS(Check(timing, GpuTime() <= 1s), "between 12 ns and 29 ns");
 }
 
+TEST_CASE("Each keeps an instance that began outside the other range and has work in it") {
+  Synthetic t;
+  t.Range("step", 0, 900);
+  t.Range("io", 100, 800);
+  t.Copy(2, 4096, 200, 300, 400);
+  t.Range("io", 1000, 1900);
+  t.Range("step", 1100, 1800);
+  CHECK(Outcome(t.Build(), Copies().In("io").Each("step").Bytes() == 0) == "failed");
+  CHECK(Outcome(t.Build(), Copies().During("io").Each("step").Bytes() == 0) == "failed");
+  GPUPROF_CHECK(t.Build(), Copies().In("io").Each("step").Bytes() <= 4096);
+}
+
 }  // namespace
 }  // namespace gpuprof::testing
