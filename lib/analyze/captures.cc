@@ -22,9 +22,12 @@ Captures::Captures(const Model& model, const Process& process) : model_(model) {
 }
 
 bool Captures::Hold(const Event& call) const {
-  const auto span = std::partition_point(
-      spans_.begin(), spans_.end(), [&](const auto& s) { return s.second < call.correlation; });
-  if (span != spans_.end() && span->first <= call.correlation) return true;
+  // A span excuses the launches of every stream, so it serves only where no additions were noted.
+  if (additions_.empty()) {
+    const auto span = std::partition_point(
+        spans_.begin(), spans_.end(), [&](const auto& s) { return s.second < call.correlation; });
+    return span != spans_.end() && span->first <= call.correlation;
+  }
   // The two are stamped by different readings of the clock.
   constexpr std::int64_t kSkewNs = 1000;
   const std::uint32_t thread = model_.ShapeOf(call).thread;

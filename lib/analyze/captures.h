@@ -13,7 +13,8 @@ class Captures {
  public:
   Captures(const Model& model, const Process& process);
 
-  // Whether it was made during a stream capture, or its thread added a node to a graph meanwhile.
+  // Whether its thread added a node to a graph meanwhile; or, in a trace that does not tell of
+  // that, whether it was made during a stream capture.
   [[nodiscard]] bool Hold(const Event& call) const;
 
  private:

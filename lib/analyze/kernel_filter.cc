@@ -1,9 +1,11 @@
 #include "lib/analyze/kernel_filter.h"
 
 #include <optional>
+#include <string>
 
 #include "lib/base/names.h"
 #include "lib/base/text.h"
+#include "lib/format/filter_gap.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -13,12 +15,12 @@ bool HasAnyOf(std::string_view text, const char* characters) {
 }
 
 std::optional<std::string_view> FilterOf(const WindowInfo& window, const Gap& gap) {
-  constexpr std::string_view kBefore = "Kernels that do not match \"";
-  constexpr std::string_view kAfter = "\" were left out.";
+  const std::string before = std::string(kBeforeFilterGlob) + '"';
+  const std::string after = '"' + std::string(kAfterFilterGlob);
   std::string_view quoted = gap.cause;
-  if (!StartsWith(quoted, kBefore)) return std::nullopt;
-  quoted.remove_prefix(kBefore.size());
-  const std::size_t end = quoted.rfind(kAfter);
+  if (!StartsWith(quoted, before)) return std::nullopt;
+  quoted.remove_prefix(before.size());
+  const std::size_t end = quoted.rfind(after);
   if (end == std::string_view::npos) return std::nullopt;
   quoted = quoted.substr(0, end);
   // Format 1.0 has the glob only here, where it is exact unless it was escaped or shortened.

@@ -14,6 +14,7 @@
 #include "lib/analyze/captures.h"
 #include "lib/base/cuda_results.h"
 #include "lib/base/text.h"
+#include "lib/format/filter_gap.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -29,7 +30,7 @@ struct KindBooks {
 // One window's counts.
 struct Books {
   KindBooks kernels, copies, memsets;
-  bool graph_owes_work = false;
+  std::uint64_t graphs_owing_work = 0;    // among the kernels' calls without work
   std::uint64_t graphs_without_work = 0;  // launches that cannot say whether any was due
   std::uint64_t work_without_call = 0;
   bool call_is_missing = false;  // one that some work names by its id
@@ -107,6 +108,13 @@ class Counter {
       ++books.untimed[IndexOf(*source)];
   }
 
+  // A launch of a graph in which the recorder saw a kernel. Only its own calls have a stream.
+  [[nodiscard]] bool OwesKernel(const Event& call) const {
+    const Shape& shape = model_.ShapeOf(call);
+    const bool known = (shape.flags & (kNoWorkDue | kGraphFromBeforeAttach)) == 0;
+    return known && shape.stream != 0 && model_.Does(call, kLaunchesGraph);
+  }
+
   void CountWork(Kind kind) {
     CallFinder calls(process_.calls);
     for (const Event& work : process_.Of(kind)) {
@@ -129,7 +137,8 @@ class Counter {
         books.untimed_may_be_skipped |= shape.graph_node != 0 && maybe_early;
       }
       if (call != nullptr) {
-        answers_[process_.calls.IndexOf(*call)] |= kHasWork;
+        if (kind == Kind::kKernel || !OwesKernel(*call))
+          answers_[process_.calls.IndexOf(*call)] |= kHasWork;
         if (work.timed() && work.start < call->start) ++books.before_launch;
         continue;
       }
@@ -161,7 +170,7 @@ class Counter {
         continue;
       }
       ++books.Of(*due).calls_without_work;
-      books.graph_owes_work = books.graph_owes_work || graph;
+      if (graph) ++books.graphs_owing_work;
     }
   }
 
@@ -229,15 +238,18 @@ class Auditor {
   bool ReportLaunches() {
     // The recorder counts the kernels that it leaves out, as under a filter.
     std::uint64_t explained = 0;
-    for (const Gap& gap : window_.gaps)
-      explained += gap.sources == Bit(Source::kKernels) ? gap.records : 0;
+    for (const Gap& gap : window_.gaps) {
+      if (gap.sources != Bit(Source::kKernels)) continue;
+      explained += CountsKernelsOfGraphs(gap) ? std::min(gap.records, books_.graphs_owing_work)
+                                              : gap.records;
+    }
     const std::uint64_t lost =
         books_.kernels.calls_without_work - std::min(explained, books_.kernels.calls_without_work);
     if (lost > 0) {
       window_.Add({Bit(Source::kKernels), CoverageState::kPartial,
                    HaveNoRecord(lost, "launch") + ".", RemedyForLoss(), lost});
     }
-    if (lost > 0 && books_.graph_owes_work) {
+    if (lost > 0 && books_.graphs_owing_work > 0) {
       window_.Add({kGpuWork & ~Bit(Source::kKernels), CoverageState::kPartial,
                    "A graph launch has no GPU record, and may have had copies or memsets.",
                    RemedyForLoss()});

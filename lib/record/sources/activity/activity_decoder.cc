@@ -7,6 +7,7 @@
 #include "lib/base/cuda_results.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
+#include "lib/format/filter_gap.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -85,11 +86,9 @@ BufferNews ActivityDecoder::Decode(std::uint8_t* buffer, std::size_t bytes) {
 
 void ActivityDecoder::ReportTally() {
   std::vector<Gap>& gaps = news_.gaps;
-  if (tally_.filtered > 0) {
-    gaps.push_back({Bit(Source::kKernels), CoverageState::kPartial,
-                    "Kernels that do not match " + Quoted(choice_.kernel_glob) + " were left out.",
-                    "Unset GPUPROF_KERNEL (--kernel) to keep them all.", tally_.filtered});
-  }
+  if (tally_.filtered > 0) gaps.push_back(FilterGap(choice_.kernel_glob, tally_.filtered, false));
+  if (tally_.filtered_in_graphs > 0)
+    gaps.push_back(FilterGap(choice_.kernel_glob, tally_.filtered_in_graphs, true));
   if (tally_.doubtful_names > 0) {
     gaps.push_back(
         {Bit(Source::kKernels), CoverageState::kPartial,
@@ -242,7 +241,7 @@ void ActivityDecoder::Kernel(const CUpti_ActivityKernel9& kernel) {
   if (seeking_launcher && facts_.device_launchers.Find(identity.name) != nullptr)
     tally_.device_launcher = "A kernel ran whose module can launch kernels or graphs by itself";
   if (!choice_.kernel_glob.empty() && !Wanted(identity.name)) {
-    ++tally_.filtered;
+    ++(kernel.graphNodeId != 0 ? tally_.filtered_in_graphs : tally_.filtered);
     return;
   }
   Shape& shape = kernel_shape_;

@@ -56,7 +56,7 @@ class ActivityDecoder {
     std::uint32_t index = 0;
   };
   struct Tally {
-    std::uint64_t unknown_kinds = 0, filtered = 0, doubtful_names = 0;
+    std::uint64_t unknown_kinds = 0, filtered = 0, filtered_in_graphs = 0, doubtful_names = 0;
     std::string device_launcher;
   };
 
