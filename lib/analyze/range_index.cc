@@ -43,7 +43,13 @@ class RangeIndex::Builder {
   }
 
   std::uint32_t AddNode(std::uint32_t range, std::uint32_t parent) {
-    index_.nodes_.push_back({range, parent, parent == kNone ? 0 : index_.nodes_[parent].depth + 1});
+    const std::uint64_t token = ranges_[range].parent_id;
+    Node node{range, parent, 0, token != 0 && carried_.at(token) == kNone};
+    if (parent != kNone) {
+      node.depth = index_.nodes_[parent].depth + 1;
+      node.lacks_parent |= index_.nodes_[parent].lacks_parent;
+    }
+    index_.nodes_.push_back(node);
     return static_cast<std::uint32_t>(index_.nodes_.size() - 1);
   }
 

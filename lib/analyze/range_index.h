@@ -20,6 +20,7 @@ class RangeIndex {
     std::uint32_t range;   // an index into the process's ranges
     std::uint32_t parent;  // an earlier node, or kNone
     std::uint32_t depth;   // from 0
+    bool lacks_parent;     // a token of one of its ranges names a range that is not in the trace
   };
 
   // What a thread's work belongs to.

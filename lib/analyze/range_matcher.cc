@@ -26,6 +26,9 @@ RangeMatcher::RangeMatcher(const Model& model, const Process& process,
 
 Match RangeMatcher::In(const Origin& origin) const {
   if (origin.node != kNone && inside_[origin.node]) return Match::kYes;
+  // The missing range may have had any name.
+  if (origin.node != kNone && process_.range_index.nodes()[origin.node].lacks_parent)
+    return Match::kMaybe;
   if (Settled(origin)) return roaming_.Touches(origin.from, origin.to) ? Match::kMaybe : Match::kNo;
   if (!open_.Touches(origin.from, origin.to)) return Match::kNo;
   return origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe;

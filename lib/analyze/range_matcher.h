@@ -17,8 +17,8 @@ class RangeMatcher {
   // `shapes` says which shapes are those of matching ranges.
   RangeMatcher(const Model& model, const Process& process, const std::vector<bool>& shapes);
 
-  // Launched inside one of them. Maybe, if its call is missing, or if a thread with no range of its
-  // own launched it while one of them was open.
+  // Launched inside one of them. Maybe, if its call or its token's range is missing, or if a thread
+  // with no range of its own launched it while one of them was open.
   [[nodiscard]] Match In(const Origin& origin) const;
   // Launched by any thread while one of them was open.
   [[nodiscard]] Match During(const Origin& origin) const;

@@ -2,6 +2,8 @@
 
 #include <gpuprof/c.h>
 
+#include <csignal>
+
 #include "tests/support/recorder_testing.h"
 
 namespace gpuprof::testing {
@@ -61,6 +63,37 @@ TEST_CASE("a trigger that opened no window is loss") {
   const Trace trace = session.Stop();
   CHECK_HAS(CoverageOf(trace).Of(Source::kKernels), "CUPTI ran out of memory");
   CHECK(Outcome(trace, Kernels().Count() <= 1) == "inconclusive");
+}
+
+TEST_CASE("work whose token names a range from before the Session may be in any range") {
+  UseStandin();
+  const Session outer;
+  const RangeToken token = Range("request").Token();
+  const Trace inner = Profile([&] {
+    {
+      const Range request("request");
+      Launch(1);
+    }
+    const Range work("work", token);
+    standin::Copy(1, 4096);
+  });
+  CHECK(Outcome(inner, Copies().In("request").Bytes() == 0) == "inconclusive");
+  GPUPROF_CHECK(inner, Copies().In("work").Bytes() == 4096 && Kernels().In("request").Count() == 1);
+}
+
+TEST_CASE("a flight recorder that was killed leaves a sign beside its file's earlier Session") {
+  const Scratch scratch;
+  InChild([] {
+    standin::Install();
+    const Options options = Options().SetOutput("t").SetKeepLast(10s);
+    Profile([] { Launch(1); }, options);
+    Session killed(options);
+    Launch(5);
+    std::ignore = killed.Snapshot();  // which waits for the writer
+    std::raise(SIGKILL);
+  });
+  CHECK(Outcome(MustLoad("t"), Kernels().Count() == 1) == "inconclusive");
+  CHECK_HAS(Doubts(MustLoad("t")), "this one has not ended");
 }
 
 }  // namespace

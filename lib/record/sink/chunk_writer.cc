@@ -180,7 +180,13 @@ void ChunkWriter::Begin(const WindowPtr& window) {
   // An earlier begin is converted only now that the trace's clock is known.
   const Instant now = clock_.Now();
   window->info.begin_ns = now.TraceNsAt(window->begins_at.value_or(now).steady_ns);
-  if (window->store->streaming_file() != nullptr) Post([this, window] { WriteMetadata(*window); });
+  if (window->store->streaming_file() != nullptr) {
+    Post([this, window] { WriteMetadata(*window); });
+  } else if (const std::shared_ptr<TraceFile>& file = window->store->file()) {
+    Post([this, file, promise = PromiseOf(window->info)] {
+      std::ignore = file->Append(frames_.Write(NextId(), promise));
+    });
+  }
 }
 
 void ChunkWriter::End(Window& window, std::int64_t end_ns) {

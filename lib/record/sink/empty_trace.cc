@@ -15,6 +15,17 @@ WindowInfo EmptyWindow(const Status& why) {
   return window;
 }
 
+WindowInfo PromiseOf(const WindowInfo& flight_recorder) {
+  WindowInfo window;
+  window.id = flight_recorder.id;
+  window.begin_ns = flight_recorder.begin_ns;
+  window.gaps = {{kDefaultSources, CoverageState::kUnavailable,
+                  "A flight recorder writes its records at its end, and this one has not ended: "
+                  "the process was killed or crashed, or is still running.",
+                  "Let the program call Stop or exit, or save a Snapshot now and then."}};
+  return window;
+}
+
 Trace EmptyTrace(const Status& why) {
   FrameWriter frames;
   const std::uint64_t stream = NewStreamId();

@@ -8,6 +8,9 @@
 namespace gpuprof::impl {
 
 WindowInfo EmptyWindow(const Status& why);
+// What stands for a flight recorder in its file until the window itself is written, and replaces
+// it.
+WindowInfo PromiseOf(const WindowInfo& flight_recorder);
 // It needs none of the recorder's threads, so a forked child can make one.
 Trace EmptyTrace(const Status& why);
 
