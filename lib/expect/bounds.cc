@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/occupancy.h"
@@ -13,6 +15,16 @@
 
 namespace gpuprof::impl {
 namespace {
+
+// Each attachment to CUPTI is a Process of its own. Ids repeat from one container to the next, but
+// the addresses of a program's code hardly do.
+bool IsLaterAttachment(const Process* earlier, const Process* later) {
+  if (earlier == nullptr || earlier == later) return false;
+  const auto identity = [](const ProcessInfo& info) {
+    return std::tuple(info.host, info.pid, info.modules.empty() ? 0 : info.modules[0].begin);
+  };
+  return identity(earlier->info) == identity(later->info);
+}
 
 // Measures what is sure, or all that may be.
 class Measurer {
@@ -83,12 +95,15 @@ class Measurer {
   }
   // Of the process with the highest.
   [[nodiscard]] double Peak() const {
-    std::map<const Process*, PeakMemory> peaks;
+    PeakMemory peak;
+    const Process* previous = nullptr;
     std::int64_t most = 0;
     ForEach([&](const Hit& hit) {
+      // What was left allocated at a Detach may still be there in the next attachment.
+      const bool carried_on = all_ && IsLaterAttachment(previous, hit.process);
+      if (std::exchange(previous, hit.process) != hit.process && !carried_on) peak = {};
       const Lifetime& allocation = hit.process->memory.regions()[hit.region()];
       const bool early = !all_ && allocation.maybe_freed_ns != 0;
-      PeakMemory& peak = peaks[hit.process];
       peak.Add(hit.event->start, allocation.bytes,
                early ? allocation.maybe_freed_ns : allocation.freed_ns);
       most = std::max(most, peak.peak());
@@ -125,8 +140,9 @@ const char* WordsFor(Doubt doubt) {
     case Doubt::kMemory:
       return " may or may not be memory that the program asked for.";
     default:
-      return " may or may not belong: a thread with no range launched it meanwhile, its call is "
-             "missing, or it falls in several kernels or allocations. Give worker threads a Range "
+      return " may or may not belong: a thread with no range launched it meanwhile, its call or "
+             "its token's range is missing, or it falls in several kernels or allocations. Give "
+             "worker threads a Range "
              "with a Token, or use During.";
   }
 }
@@ -143,13 +159,16 @@ struct Flaws {
     const bool of_time = SpecOf(query.quantity).dimension == Dimension::kTime;
     const bool of_work_bytes =
         query.quantity == Quantity::kBytes && IsGpuWork(SpecOf(query.subject).kind);
+    const Process* previous = nullptr;
     for (const Hit& hit : set.hits) {
       const Shape& shape = model.ShapeOf(*hit.event);
       if (!hit.sure()) ++doubtful[hit.doubt];
       if (of_time && (!hit.event->timed() || hit.cut)) ++untimed;
       if (of_work_bytes && !shape.size()) unsized = true;
-      if (query.quantity == Quantity::kPeakMemory)
+      if (query.quantity == Quantity::kPeakMemory) {
         maybe_freed |= hit.process->memory.regions()[hit.region()].EndIsInDoubt();
+        maybe_freed |= IsLaterAttachment(std::exchange(previous, hit.process), hit.process);
+      }
       if (query.quantity == Quantity::kOccupancy && !OccupancyOf(shape, *hit.process))
         no_occupancy = WhyOccupancyIsUnknown(shape, *hit.process);
     }

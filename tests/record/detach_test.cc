@@ -145,5 +145,28 @@ TEST_CASE("the option detaches at the end of the last window", "[concurrency]") 
   GPUPROF_CHECK(by_api.Stop(), Kernels().Count() == 4);
 }
 
+TEST_CASE("Detach refuses during a capture that began before Start, once it has seen its work") {
+  UseStandin();
+  const standin::Stream stream = standin::CreateStream();
+  standin::BeginCapture(stream);
+  const Trace trace = Profile([&] { LaunchOn(stream); }, Options().SetDetach(true));
+  CHECK_HAS(trace.status(), "a stream is being captured");
+  standin::EndCapture(stream);
+  CHECK(standin::CapturesInvalidated() == 0);
+  REQUIRE_OK(experimental::Detach());
+}
+
+TEST_CASE("memory from before a Detach may still be held after it") {
+  UseStandin();
+  const Scratch scratch;
+  for (std::uint64_t turn = 1; turn <= 3; ++turn) {
+    Profile([&] { standin::Allocate("cudaMalloc", 3, turn << 20, 1 << 20); },
+            Options().SetOutput("t").SetDetach(true));
+  }
+  const Trace trace = MustLoad("t");
+  CHECK(Outcome(trace, Allocations().PeakMemory() <= 2_MiB) == "inconclusive");
+  GPUPROF_CHECK(trace, Allocations().PeakMemory() <= 3_MiB);
+}
+
 }  // namespace
 }  // namespace gpuprof::testing

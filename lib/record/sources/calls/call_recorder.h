@@ -98,7 +98,7 @@ class CallRecorder {
   const ModuleInfo cupti_module_;
   const DriverQueries queries_;
   KernelInspector kernels_{queries_, facts_};
-  StreamIds streams_{cupti_, queries_};
+  StreamIds streams_{cupti_, queries_, facts_};
   GraphWatcher graphs_{cupti_, queries_, kernels_, facts_};
   std::atomic<Mode> mode_{Mode::kWatch};
   std::atomic<std::uint32_t> epoch_{1};

@@ -18,8 +18,12 @@ std::uint32_t StreamIds::Ask(Entry& entry, EventLog& log) const {
   // use.
   const RelaxedCaptureMode relaxed(queries_);
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  const bool idle =
-      queries_.is_capturing(entry.stream, &capture) && capture == CU_STREAM_CAPTURE_STATUS_NONE;
+  const bool answered = queries_.is_capturing(entry.stream, &capture);
+  const bool idle = answered && capture == CU_STREAM_CAPTURE_STATUS_NONE;
+  // This is the only sign of a capture that began before CUPTI attached, and Detach must know of
+  // it.
+  int none = 0;
+  if (answered && !idle) facts_.open_captures.compare_exchange_strong(none, 1);
   unsigned long long cuda_id = 0;
   const bool has_cuda_id = idle && queries_.stream_id(entry.stream, &cuda_id);
 

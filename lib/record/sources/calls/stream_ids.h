@@ -9,6 +9,7 @@
 #include "lib/record/cupti/library.h"
 #include "lib/record/host/event_log.h"
 #include "lib/record/sources/calls/driver_queries.h"
+#include "lib/record/sources/facts/cuda_facts.h"
 
 namespace gpuprof::impl {
 
@@ -24,8 +25,8 @@ class StreamIds {
   // One thread's answers so far.
   using Memo = std::array<Entry, 64>;
 
-  StreamIds(const CuptiLibrary& cupti, const DriverQueries& queries)
-      : cupti_(cupti), queries_(queries) {}
+  StreamIds(const CuptiLibrary& cupti, const DriverQueries& queries, CudaFacts& facts)
+      : cupti_(cupti), queries_(queries), facts_(facts) {}
 
   // `stream` must be live. The id is 0 if CUPTI does not say. A stream that is new to this thread
   // is described in `log`.
@@ -49,6 +50,7 @@ class StreamIds {
 
   const CuptiLibrary& cupti_;
   const DriverQueries& queries_;
+  CudaFacts& facts_;
   std::atomic<std::uint32_t> generation_{1};
 };
 
