@@ -18,12 +18,11 @@ import subprocess
 import sys
 import tempfile
 
-BATCH_SOURCES = 30
-# Whether these are unused, or what they change, depends on what else is in the file.
-NEEDS_ITS_OWN_FILE = re.compile(
-    r"^\s*(using [\w:]+::\w+;|namespace \w+ =)|^#\s*(define|undef).*\n(.*\n)*?#include",
-    re.MULTILINE,
-)
+BATCH_SOURCES = 100
+STEERS_A_HEADER = re.compile(r"^#\s*(define|undef).*\n(.*\n)*?#include", re.MULTILINE)
+ALIAS = re.compile(r"^\s*(?:using [\w:]+::(\w+);|namespace (\w+) =)", re.MULTILINE)
+# These change only the object code, so sources that differ in them can share a batch.
+CODE_FLAG = re.compile(r"-O.|-g.?|-fPIC|-fvisibility.*|-D\w+_EXPORTS")
 DIAGNOSTIC = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): ", re.MULTILINE)
 
 
@@ -49,8 +48,16 @@ def setup_of(source: pathlib.Path, entry: dict[str, str]) -> Setup:
         for before, word in itertools.pairwise(["", *words])
         if before != "-o" and word not in ("-o", "-c", entry["file"])
     ]
+    flags = [flag for flag in flags if not CODE_FLAG.fullmatch(flag)]
     configs = [folder / ".clang-tidy" for folder in reversed(source.parents)]
     return Setup(tuple(flags), entry["directory"], tuple(c for c in configs if c.exists()))
+
+
+def needs_its_own_file(text: str) -> bool:
+    """Whether it steers a header, or has an idle alias that another source's use would hide."""
+    aliases = [using or namespace for using, namespace in ALIAS.findall(text)]
+    idle = any(len(re.findall(rf"\b{name}\b", text)) == 1 for name in aliases)
+    return idle or STEERS_A_HEADER.search(text) is not None
 
 
 def run(words: list[str], folder: str = ".") -> tuple[bool, str]:
@@ -109,7 +116,7 @@ def plan(build: str, sources: list[pathlib.Path]) -> list[Batch]:
     groups: dict[Setup, list[pathlib.Path]] = {}
     batches = []
     for source in sources:
-        if source in entries and not NEEDS_ITS_OWN_FILE.search(source.read_text()):
+        if source in entries and not needs_its_own_file(source.read_text()):
             groups.setdefault(setup_of(source, entries[source]), []).append(source)
         else:
             batches.append(Batch(Setup((), "", ()), [source]))

@@ -66,7 +66,7 @@ def tidy():
         ({"d": "int* pointer = 0;\n"}, "d.cc:2:"),
         ({"c": '#include "base/bad.h"\n'}, "bad.h:2:"),
         ({"d": "int Broken() { return undeclared; }\n"}, "d.cc:2:"),
-        ({"c": "namespace n { int F(); }\nusing n::F;\n", "d": "int F();\n"}, "c.cc:3:"),
+        ({"c": "#include <cstdlib>\nusing std::atol;\n", "d": "#include <cstdlib>\nauto d = std::atol;\n"}, "c.cc:3:"),
     ):
         run = check(**planted)
         assert run.returncode == 1 and where in run.stdout, (planted, run)

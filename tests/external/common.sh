@@ -41,15 +41,14 @@ sources_of() {
     sed -E "s|.*\.dir/(.*)\.o:|$source_dir/lib/\1|"
 }
 
-# Usage: compile_each G++ FLAGS...   Compiles the sources that standard input names, as the library's.
-compile_each() {
+# Usage: compile_all G++ FLAGS...   Compiles the sources that standard input names, as the library's.
+# Together they share the work on their headers. If their private names clash, each goes alone.
+compile_all() {
   local command=("$@" -std=c++17 -DNDEBUG -DGPUPROF_TOOLKIT_ROOT='""' -I"$source_dir" -I"$source_dir/include" -isystem "$build/generated")
   local sources index
   mapfile -t sources
   [ ${#sources[@]} != 0 ]
-  cp "$source_dir/tests/external/precompiled.h" .
-  "${command[@]/#-fsyntax-only/-c}" -x c++-header precompiled.h -o precompiled.h.gch
-  for index in "${!sources[@]}"; do
-    "${command[@]}" -include precompiled.h "${sources[index]}" -o "$index.o"
-  done
+  printf '#include "%s"\n' "${sources[@]}" >all.cc
+  "${command[@]}" all.cc -o all.o 2>/dev/null && return
+  for index in "${!sources[@]}"; do "${command[@]}" "${sources[index]}" -o "$index.o"; done
 }

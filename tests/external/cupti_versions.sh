@@ -33,5 +33,5 @@ fi
 # The recorder also builds with these headers. The build has shown that for its own.
 if [ "$case" != 1 ]; then
   sources_of 'record|inject' 'cuda\.h|cupti[a-z_]*\.h' |
-    compile_each g++ -fsyntax-only -isystem "$root/include" -idirafter "$CUDA_INCLUDE"
+    compile_all g++ -fsyntax-only -isystem "$root/include" -idirafter "$CUDA_INCLUDE"
 fi

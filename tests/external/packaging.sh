@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 nvcc=${NVCC:-nvcc}
 quickstart=$source_dir/examples/quickstart.cu
-unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 -DCMAKE_CXX_COMPILER_LAUNCHER="$source_dir/.ci/unity.py")
+unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=50 -DCMAKE_CXX_COMPILER_LAUNCHER="$source_dir/.ci/unity.py")
 
 install_moved() {
   cmake --install "$build" --prefix first >/dev/null
@@ -158,7 +158,7 @@ case $case in
     mkdir include
     ln -s /usr/include/{absl,google,zstd.h,zstd_errors.h} include/
     sources_of 'common|record|inject' |
-      compile_each aarch64-linux-gnu-g++ -c -fPIC -Wall -Wextra -Werror -isystem include -isystem "$CUDA_INCLUDE"
+      compile_all aarch64-linux-gnu-g++ -c -fPIC -Wall -Wextra -Werror -isystem include -isystem "$CUDA_INCLUDE"
     aarch64-linux-gnu-g++ -shared ./*.o -o libgpuprof.so
     prints AArch64 readelf -h libgpuprof.so
     ;;

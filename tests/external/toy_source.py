@@ -93,7 +93,7 @@ def compile_program(copy, folder):
         "GPUPROF_BUILD_TESTS": "OFF",
         "CMAKE_BUILD_TYPE": "None",
         "CMAKE_UNITY_BUILD": "ON",
-        "CMAKE_UNITY_BUILD_BATCH_SIZE": 20,
+        "CMAKE_UNITY_BUILD_BATCH_SIZE": 50,
         "CMAKE_CXX_COMPILER_LAUNCHER": source / ".ci/unity.py",
     }
     defines = [f"-D{name}={value}" for name, value in options.items()]
