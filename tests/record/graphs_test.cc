@@ -28,9 +28,7 @@ Trace Replays(standin::Graph graph, int count) {
   return Profile([&] {
     for (int i = 0; i < count; ++i) {
       const Range range("replay");
-      // The margin keeps a body's end well before the wait's, also on a busy machine.
-      constexpr std::int64_t kMarginNs = 20'000'000;
-      standin::SyncStream(nullptr, standin::LaunchGraph(graph) + kMarginNs);
+      standin::SyncStream(nullptr, standin::LaunchGraph(graph));
     }
   });
 }

@@ -44,7 +44,7 @@ template <class T>
 T Work(CUpti_ActivityKind kind, const Origin& origin, std::int64_t delay_ns,
        std::int64_t duration_ns) {
   auto work = Blank<T>(kind);
-  work.start = Now() + static_cast<std::uint64_t>(delay_ns);
+  work.start = origin.launched_ns + static_cast<std::uint64_t>(delay_ns);
   work.end = work.start + static_cast<std::uint64_t>(duration_ns);
   work.contextId = CurrentContextId();
   work.streamId = origin.stream;

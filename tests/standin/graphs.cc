@@ -101,12 +101,14 @@ class Run {
     if (!skipped_) kernel.delay_ns = std::exchange(clock_ns_, clock_ns_ + kernel.duration_ns);
     kernel.holds = holds_;
     if (!reported) return;
-    const Origin origin{origin_.correlation, in_body ? kBodyStream : origin_.stream, id};
+    const Origin origin{origin_.correlation, in_body ? kBodyStream : origin_.stream, id,
+                        origin_.launched_ns};
     if (in_body && seen_) {
       kernel.holds = false;
       if (!Enabled(kKernelKind)) return;
       const std::lock_guard lock(TheGraphs().mutex);
-      TheGraphs().bodies.push_back({kernel, {0, kBodyStream, id}, SteadyNs() + kernel.delay_ns});
+      TheGraphs().bodies.push_back(
+          {kernel, {0, kBodyStream, id, origin.launched_ns}, SteadyNs() + kernel.delay_ns});
     } else if (node.type == Node::kKernel || !seen_) {
       EmitKernel(kernel, origin);
     } else {
@@ -172,10 +174,7 @@ void FinishConditionalBodies() {
           .push_back(work);
     TheGraphs().bodies = std::move(running);
   }
-  for (Unreported& work : ended) {
-    work.kernel.delay_ns = work.start_steady_ns - SteadyNs();
-    EmitKernel(work.kernel, work.origin);
-  }
+  for (const Unreported& work : ended) EmitKernel(work.kernel, work.origin);
 }
 
 }  // namespace standin

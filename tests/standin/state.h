@@ -67,6 +67,8 @@ struct Origin {
   std::uint32_t correlation = 0;
   std::uint32_t stream = 0;
   std::uint64_t graph_node = 0;
+  // Delays count from here, so that a thread that is preempted cannot move its work later.
+  std::uint64_t launched_ns = Now();
 };
 void EmitKernel(const Kernel& kernel, const Origin& origin);
 void EmitTransfer(const Transfer& transfer, const Origin& origin);
