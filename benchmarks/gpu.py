@@ -43,7 +43,7 @@ class Benchmark:
 
 
 BENCHMARKS = {
-    "step": Benchmark("a transformer step", ("none", "floor", "gpuprof", *table.PEERS), 4, 3),
+    "step": Benchmark("a transformer step", ("floor", "bare", "gpuprof", *table.PEERS), 5, 3),
     "launch": Benchmark("empty kernels", ("bare", "gpuprof", *table.PEERS), 7, 2),
     "sync": Benchmark("a solver that waits in each step", ("floor", "gpuprof", *table.PEERS), 4, 1),
     "query": Benchmark("cudaGetDevice", ("gpuprof",), 3),
