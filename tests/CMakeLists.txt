@@ -17,10 +17,23 @@ target_include_directories(gpuprof_testing PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gpuprof_testing PUBLIC GPUPROF_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(gpuprof_testing PUBLIC gpuprof_headers gpuprof_catch2_main)
 
+# Compiles a target's C++ sources as one, in a third of the time, so their private names must differ.
+# With -DCMAKE_UNITY_BUILD=OFF they stay apart, and one that is edited is rebuilt sooner.
+function(gpuprof_join_sources target)
+  if(DEFINED CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  get_target_property(cuda_sources ${target} SOURCES)
+  list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
+  set_property(SOURCE ${cuda_sources} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # Makes each of a Catch2 program's cases a test, which runs in a process of its own with CTest as its
 # watchdog. Its labels are `label` and its tags. The target tests_LABEL builds all such programs.
 function(gpuprof_discover target label)
   add_dependencies(${target} gpuprof_command)
+  gpuprof_join_sources(${target})
   if(NOT TARGET tests_${label})
     add_custom_target(tests_${label})
   endif()

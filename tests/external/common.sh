@@ -48,7 +48,7 @@ compile_all() {
   local sources index
   mapfile -t sources
   [ ${#sources[@]} != 0 ]
-  printf '#include "%s"\n' "${sources[@]}" >all.cc
+  cat "${sources[@]}" >all.cc
   "${command[@]}" all.cc -o all.o 2>/dev/null && return
   for index in "${!sources[@]}"; do "${command[@]}" "${sources[index]}" -o "$index.o"; done
 }

@@ -6,6 +6,7 @@ list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
 add_library(gpuprof_generator STATIC ${sources})
 target_link_libraries(gpuprof_generator PUBLIC gpuprof_tools gpuprof_cuda_headers)
 add_dependencies(gpuprof_generator gpuprof_shared)
+gpuprof_join_sources(gpuprof_generator)
 
 if(GPUPROF_HAS_NVCC AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   add_library(generated_device_launches MODULE cuda/device_launches.cu)
@@ -28,4 +29,4 @@ target_link_libraries(generated_standin_programs PRIVATE gpuprof_generator_stand
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(generator_tests ${sources})
 target_link_libraries(generator_tests PRIVATE gpuprof_testing gpuprof_generator_standin)
-gpuprof_discover(generator_tests recorder)
+gpuprof_discover(generator_tests generator)

@@ -1,6 +1,6 @@
 #include "lib/record/cupti/client.h"
 
-#include <cupti_driver_cbid.h>
+#include <cupti.h>
 
 #include <cstdlib>
 #include <utility>
