@@ -21,6 +21,7 @@ namespace {
 
 // The stream that the driver runs conditional bodies on.
 constexpr std::uint32_t kBodyStream = 11;
+constexpr std::int64_t kBetweenNodesNs = 1000;
 
 struct Unreported {
   Kernel kernel;
@@ -98,7 +99,8 @@ class Run {
   void Work(const Node& node, std::uint64_t id, bool in_body, bool reported) {
     Kernel kernel = AsKernel(node);
     kernel.skipped = skipped_;
-    if (!skipped_) kernel.delay_ns = std::exchange(clock_ns_, clock_ns_ + kernel.duration_ns);
+    if (!skipped_)
+      kernel.delay_ns = std::exchange(clock_ns_, clock_ns_ + kernel.duration_ns + kBetweenNodesNs);
     kernel.holds = holds_;
     if (!reported) return;
     const Origin origin{origin_.correlation, in_body ? kBodyStream : origin_.stream, id,
