@@ -191,7 +191,10 @@ class Trimmer {
     if (held == 0) {
       // No launch in the window can have run it, unless the call of one is missing.
       const bool others_work = stretch.shared_begin || !stretch.Holds(work.start);
-      return (stretch.lost_calls || !others_work) && KeepNameless(work, stretch);
+      if (others_work && !stretch.lost_calls) return false;
+      // CUPTI holds no buffer for a body, so one from before Start leaves no other sign.
+      if (!stretch.lost_calls) DoubtLaunch(stretch);
+      return KeepNameless(work, stretch);
     }
     if (launches->unseen || held < launches->end - launches->first) DoubtLaunch(stretch);
     return true;

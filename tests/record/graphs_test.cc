@@ -238,5 +238,15 @@ TEST_CASE("a graph's memory nodes are a stated gap where it runs") {
   CHECK_COMPLETE(Profile([] { Launch(1); }));
 }
 
+TEST_CASE("a lone loop that was launched before Start is not counted as the Session's for sure") {
+  UseStandin();
+  Attach();
+  const standin::Graph graph = standin::Instantiate({Loop(3, {KernelNode("body")})});
+  const std::int64_t delay_ns = 500'000'000;
+  standin::LaunchGraph(graph, nullptr, delay_ns);
+  const Trace trace = Profile([&] { standin::SyncDevice(2 * delay_ns); });
+  CHECK(Outcome(trace, Kernels().Count() == 0) != "failed");
+}
+
 }  // namespace
 }  // namespace gpuprof::testing
