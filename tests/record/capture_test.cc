@@ -1,6 +1,9 @@
 // Recording only a part: triggers, timers and the flight recorder.
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+
+#include <optional>
 
 #include "tests/support/recorder_testing.h"
 
@@ -119,6 +122,33 @@ TEST_CASE("a linked program gets NVTX through libgpuprof.so") {
   CHECK(StateOf(trace, Source::kNvtx) == "complete");
   GPUPROF_CHECK(trace, Kernels().In("theirs").Count() == 2 && Kernels().In("own").Count() == 3 &&
                            Ranges().Count() == 2);
+}
+
+TEST_CASE("a Range from before Start does not end an NVTX range that crosses it") {
+  setenv("NVTX_INJECTION64_PATH", SharedLibrary().c_str(), 1);
+  UseStandin();
+  std::optional<Range> early(std::in_place, "early");
+  const Trace trace = Profile([&] {
+    nvtxRangePushA("theirs");
+    early.reset();
+    Launch(2);
+    nvtxRangePop();
+  });
+  GPUPROF_CHECK(trace, Kernels().In("theirs").Count() == 2);
+}
+
+TEST_CASE("another copy's Range arrives through NVTX as a push and a pop") {
+  setenv("NVTX_INJECTION64_PATH", SharedLibrary().c_str(), 1);
+  UseStandin();
+  void* plugin = dlopen(Built("bin/libtest_plugin.so").c_str(), RTLD_NOW);
+  REQUIRE(plugin != nullptr);
+  const auto in_range = reinterpret_cast<void (*)(void (*)())>(dlsym(plugin, "InPluginsRange"));
+  const Trace trace = Profile([&] {
+    in_range([] { Launch(2); });
+    Launch(1);
+  });
+  GPUPROF_CHECK(trace, Kernels().In("plug-in").Count() == 2);
+  CHECK_HAS(MustTabulate(trace, "nvtx_sum"), "PushPop");
 }
 
 TEST_CASE(

@@ -10,3 +10,8 @@ extern "C" bool ProfileAndSave(void (*work)(), const char* path) {
   };
   return gpuprof::Profile(ranged).Save(path).ok();
 }
+
+extern "C" void InPluginsRange(void (*work)()) {
+  const gpuprof::Range range("plug-in");
+  work();
+}

@@ -10,7 +10,7 @@ using impl::Runtime;
 std::uint64_t internal::BeginRange(std::string_view name, const std::int64_t* number,
                                    std::uint64_t parent) noexcept {
   impl::RangeSpec range{name, {}};
-  range.parent = parent & impl::RangeRouter::kLogIdMask;
+  range.parent = impl::RangeRouter::ParentNamedBy(parent);
   if (number != nullptr) {
     range.flags = impl::kRangeNumbered;
     range.number = *number;

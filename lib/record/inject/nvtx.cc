@@ -44,6 +44,7 @@ class Message {
   Message(Domain domain, Payloads payloads) { Read(domain, payloads); }
   Message(Domain domain, const nvtxEventAttributes_t* event) {
     if (event == nullptr) return;
+    is_own_range_ = event->category == kNvtxCategoryOfRange;
     if (event->messageType == NVTX_MESSAGE_TYPE_ASCII) text_ = event->message.ascii;
     if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) converted_ = Utf8(event->message.unicode);
     if (event->messageType == NVTX_MESSAGE_TYPE_REGISTERED)
@@ -70,6 +71,7 @@ class Message {
 
   [[nodiscard]] const char* text() const { return text_ != nullptr ? text_ : converted_.c_str(); }
   [[nodiscard]] const std::int64_t* number() const { return number_ ? &*number_ : nullptr; }
+  [[nodiscard]] bool is_own_range() const { return is_own_range_; }
 
  private:
   void Read(Domain domain, Payloads payloads) {
@@ -81,6 +83,7 @@ class Message {
   const char* text_ = nullptr;
   std::string converted_;
   std::optional<std::int64_t> number_;
+  bool is_own_range_ = false;
 };
 
 template <class T>
@@ -97,6 +100,7 @@ std::uint64_t Begin(const Bridge& bridge, Domain domain, T what, RangeType type)
   std::uint64_t id = 0;
   Quietly([&] {
     const Message message(domain, what);
+    if (type == kStartEnd && message.is_own_range()) type = kPushPop;
     id = bridge.begin(domain == nullptr ? "" : domain, message.text(), type, message.number());
   });
   return id;

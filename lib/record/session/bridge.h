@@ -29,6 +29,9 @@ struct Bridge {
 using BridgeFunction = const Bridge* (*)(const Bridge* target);
 inline constexpr char kBridgeSymbol[] = "gpuprof_internal_bridge";
 
+// Tells an NVTX start that stands for another copy's gpuprof::Range, and so for a push.
+inline constexpr std::uint32_t kNvtxCategoryOfRange = 0x67707266;
+
 // This copy's.
 const Bridge& OwnBridge();
 

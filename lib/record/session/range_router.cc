@@ -20,7 +20,9 @@ namespace {
 constexpr std::uint64_t kWentToNvtx = std::uint64_t{1} << 62;
 constexpr std::uint64_t kWentToInjected = std::uint64_t{1} << 63;
 
-void PushToNvtx(const RangeSpec& range) {
+// Returns the Range's id. NVTX's pop ends the innermost range, which is another if ranges cross. So
+// where a copy of gpuprof listens, a Range goes by its id.
+std::uint64_t SendToNvtx(const RangeSpec& range, bool gpuprof_listens) {
   const std::string name(range.name);
   nvtxEventAttributes_t event{};
   event.version = NVTX_VERSION;
@@ -31,13 +33,24 @@ void PushToNvtx(const RangeSpec& range) {
     event.payloadType = NVTX_PAYLOAD_TYPE_INT64;
     event.payload.llValue = range.number;
   }
-  nvtxRangePushEx(&event);
+  if (!gpuprof_listens) {
+    nvtxRangePushEx(&event);
+    return kWentToNvtx;
+  }
+  event.category = kNvtxCategoryOfRange;
+  const nvtxRangeId_t id = nvtxRangeStartEx(&event);
+  return id == 0 ? 0 : kWentToNvtx | id;
 }
 
 }  // namespace
 
 RangeRouter::RangeRouter(RangeLog& log, ChildRanges& children, Bridges& bridges, Triggers triggers)
     : log_(log), children_(children), bridges_(bridges), triggers_(std::move(triggers)) {}
+
+// One that went through NVTX has the id of another log, or none.
+std::uint64_t RangeRouter::ParentNamedBy(std::uint64_t token) {
+  return (token & kWentToNvtx) != 0 ? 0 : token & kLogIdMask;
+}
 
 void RangeRouter::SetRoute(Route route, bool on) {
   if (on) {
@@ -72,6 +85,7 @@ void RangeRouter::LookForListeners() {
     nvtxInitialize(nullptr);  // which has that copy log ranges from before CUDA starts
     SetRoute(kToInjected, true);
   } else if ((routes_ & kToParent) == 0) {
+    nvtx_tool_is_gpuprof_ = StartsWith(FileName(tool), "libgpuprof");
     // CUPTI only listens while gpuprof records, and 13.0.0 crashes if NVTX reaches it first.
     SetRoute(kToNvtx, !tool.empty() && !StartsWith(FileName(tool), "libcupti"));
   }
@@ -88,8 +102,7 @@ std::uint64_t RangeRouter::BeginElsewhere(const RangeSpec& range) noexcept {
                                             range.parent);
       if (id != 0) id |= kWentToInjected;
     } else if ((routes_ & kToNvtx) != 0) {
-      PushToNvtx(range);
-      id = kWentToNvtx;
+      id = SendToNvtx(range, nvtx_tool_is_gpuprof_);
     }
   });
   return id;
@@ -113,11 +126,12 @@ std::uint64_t RangeRouter::BeginWatched(const RangeSpec& range) noexcept {
 
 void RangeRouter::End(std::uint64_t id) noexcept {
   if ((id & kWentToInjected) != 0) return bridges_.Injected()->end(id & ~kWentToInjected);
+  if (id == kWentToNvtx) return static_cast<void>(nvtxRangePop());
+  if ((id & kWentToNvtx) != 0) return nvtxRangeEnd(id & ~kWentToNvtx);
   const std::uint64_t log_id = id & kLogIdMask;
   if ((routes_.load(std::memory_order_relaxed) & kToParent) != 0) return children_.End(log_id);
   // Even with no Session open: the next one must not think that the range still is.
   if (log_id != 0) log_.End(log_id);
-  if ((id & kWentToNvtx) != 0) nvtxRangePop();
   if ((id & kIsTrigger) != 0) Quietly([&] { triggers_.end(log_id); });
 }
 

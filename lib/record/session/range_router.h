@@ -37,6 +37,8 @@ class RangeRouter {
 
   RangeRouter(RangeLog& log, ChildRanges& children, Bridges& bridges, Triggers triggers);
 
+  static std::uint64_t ParentNamedBy(std::uint64_t token);
+
   void SetRoute(Route route, bool on);
   // `watcher` sees each range first, until kBeforeCuda is taken off.
   void WatchBeforeCuda(EarlyWatcher watcher);
@@ -66,6 +68,7 @@ class RangeRouter {
   Bridges& bridges_;
   const Triggers triggers_;
   std::atomic<std::uint32_t> routes_{kUndecided};
+  std::atomic<bool> nvtx_tool_is_gpuprof_{false};
   std::atomic<EarlyWatcher> early_watcher_{nullptr};
 };
 
