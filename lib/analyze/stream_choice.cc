@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/absence.h"
 #include "lib/analyze/call_finder.h"
+#include "lib/analyze/provenance.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -81,9 +82,11 @@ StreamChoice::Streams LookUp(const Model& model, const Process& process, const S
                              std::int64_t number) {
   const bool listed = !process.info.streams.empty();
   if (number == 0 && !listed) return InferDefaults(model, process, seen);
-  // A stream that the list lacks was named by no call: it is one of a graph's own.
+  // A stream that a whole list lacks was named by no call: it is one of a graph's own.
+  const bool whole = listed && process.info.streams.size() < kMaxListedStreams &&
+                     HasEveryRecord(process, Bit(Source::kApiCalls));
   StreamChoice::Streams streams;
-  for (const auto& entry : seen) streams[entry.first] = listed ? Match::kNo : Match::kMaybe;
+  for (const auto& entry : seen) streams[entry.first] = whole ? Match::kNo : Match::kMaybe;
   for (const StreamInfo& stream : process.info.streams) {
     const auto match = streams.find(stream.id);
     if (match == streams.end()) continue;
@@ -91,8 +94,9 @@ StreamChoice::Streams LookUp(const Model& model, const Process& process, const S
       match->second = stream.is_default ? Match::kYes : Match::kNo;
     } else if (!stream.cuda_id) {
       match->second = Match::kMaybe;
-    } else if (*stream.cuda_id == static_cast<std::uint64_t>(number)) {
-      match->second = Match::kYes;
+    } else {
+      const bool same = *stream.cuda_id == static_cast<std::uint64_t>(number);
+      match->second = same ? Match::kYes : Match::kNo;
     }
   }
   return streams;

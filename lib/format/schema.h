@@ -20,6 +20,7 @@ inline constexpr std::uint32_t kFormatMinor = 1;
 inline constexpr std::string_view kFrameStart = "\x09GPUPROF\n\x12";
 inline constexpr std::size_t kMaxPacketBytes = 16 << 20;
 inline constexpr std::size_t kMaxNameBytes = 1 << 20;
+inline constexpr std::size_t kMaxListedStreams = 4096;
 
 // "gpuprof 1.0.0"
 std::string ProducerName();

@@ -29,6 +29,19 @@ TEST_CASE("OnStream takes 0, CUDA's ids and the trace's own, which come first") 
   CHECK_HAS(absent, "No GPU work ran on stream 99. The streams seen are 7, 13, 14.");
 }
 
+TEST_CASE("a stream that the list lacks may be any, if calls are missing or the list is full") {
+  Synthetic t = ThreeStreams();
+  t.process.streams = {{7, 1, true}, {13, 14, false}};
+  GPUPROF_CHECK(t.Build(), Kernels().OnStream(15).Count() == 0);
+  SECTION("calls were not traced") { t.window.sources &= ~impl::Bit(Source::kApiCalls); }
+  SECTION("the list is full") {
+    for (std::uint32_t id = 100; t.process.streams.size() < impl::kMaxListedStreams; ++id)
+      t.process.streams.push_back({id, id, false});
+  }
+  CHECK(Outcome(t.Build(), Kernels().OnStream(15).Count() == 0) == "inconclusive");
+  GPUPROF_CHECK(t.Build(), Kernels().OnStream(15).Count() <= 4);
+}
+
 TEST_CASE("a trace that does not list its streams cannot tell CUDA's ids") {
   const Trace trace = ThreeStreams().Build();
   GPUPROF_CHECK(trace, Kernels().OnStream(13).Count() == 2);

@@ -158,16 +158,16 @@ Result<Claim> CallProducer::Enable(const Settings& settings) {
   return claim;
 }
 
-// The latest streams are kept. A question about one that is not is answered with a note.
+// The latest streams are kept. The reader takes a full list to lack some.
 void CallProducer::LearnStreams() {
-  constexpr std::size_t kMaxStreams = 4096;
   bool changed = false;
   for (const StreamInfo& stream : rows_.TakeStreams())
     changed |= streams_.emplace(stream.id, stream).second;
   if (!changed) return;
-  for (auto oldest = streams_.begin(); streams_.size() > kMaxStreams && oldest != streams_.end();)
+  for (auto oldest = streams_.begin();
+       streams_.size() > kMaxListedStreams && oldest != streams_.end();)
     oldest = oldest->second.is_default ? std::next(oldest) : streams_.erase(oldest);
-  while (streams_.size() > kMaxStreams) streams_.erase(std::next(streams_.begin()));
+  while (streams_.size() > kMaxListedStreams) streams_.erase(std::next(streams_.begin()));
   std::vector<StreamInfo> streams;
   streams.reserve(streams_.size());
   for (const auto& [id, stream] : streams_) streams.push_back(stream);
