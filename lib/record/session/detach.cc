@@ -96,7 +96,7 @@ Status DetachCupti(Pipeline& pipeline, std::chrono::nanoseconds patience,
     pipeline.controller.DetachProducers();
     if (Status safe = still_safe(); !safe.ok()) return safe;
     Status finalized = pipeline.cupti.Finalize();
-    if (!pipeline.cupti.attached()) pipeline.writer.BeginNewStream();
+    if (!pipeline.cupti.attached()) pipeline.writer.BeginNewStream(std::min(deadline, After(1s)));
     return finalized;
   });
 }

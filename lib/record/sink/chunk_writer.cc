@@ -79,14 +79,21 @@ void ChunkWriter::ExpectWorkSince(std::int64_t time_ns) {
   Post([this, time_ns] { work_expected_since_ns_ = time_ns; });
 }
 
-// Behind the windows that are still being written to the old one.
-void ChunkWriter::BeginNewStream() {
-  const auto begin = [this] {
+// A task ahead of the first turn may queue more, as a Close does, and those go first too.
+void ChunkWriter::PostLast(const std::function<void()>& task) {
+  Post([this, task] { Post(task); });
+}
+
+// Behind the windows that are still being written to the old one. It waits, or the next window
+// could begin in the old stream and end in the new.
+void ChunkWriter::BeginNewStream(Deadline deadline) {
+  const auto begun = std::make_shared<Latch>();
+  PostLast([this, begun] {
     stream_id_ = NewStreamId();
     process_.Change([](ProcessInfo& process) { process.streams.clear(); });
-  };
-  // Twice through the queue, as a Close goes, so that it does not overtake a stalled one.
-  Post([this, begin] { Post(begin); });
+    begun->Open();
+  });
+  begun->WaitUntil(deadline);
 }
 
 void ChunkWriter::ReportIfCutShort(const Gap& gap) {
@@ -358,10 +365,7 @@ Trace ChunkWriter::Close(const WindowPtr& window, Deadline deadline) {
 
 Trace ChunkWriter::Snapshot(const WindowPtr& window, const std::function<void(Window&)>& settle,
                             Deadline deadline) {
-  // Twice through the queue, as in Close.
-  const auto requeue = [this](const std::function<void()>& task) {
-    Post([this, task] { Post(task); });
-  };
+  const auto requeue = [this](const std::function<void()>& task) { PostLast(task); };
   const auto written = RunUntil(deadline, requeue, [this] {
     CurrentProcessFrame();
     return Status();

@@ -32,7 +32,7 @@ class ChunkWriter final : public RecordSink {
   // Waits for what has been asked of the writer so far.
   void CatchUp(Deadline deadline);
   // Correlation ids may begin again after CUPTI is detached, so what follows is another stream.
-  void BeginNewStream();
+  void BeginNewStream(Deadline deadline);
 
   void Push(EncodedChunk chunk, std::int64_t launched_since_ns) override;
   void Report(const Gap& gap, Loss loss) override;
@@ -81,6 +81,7 @@ class ChunkWriter final : public RecordSink {
 
   // On the writer thread.
   void Tick();
+  void PostLast(const std::function<void()>& task);
   void Deliver(const Delivery& delivery);
   void Keep(Window& window, const Delivery& delivery, PacketId id, const Result<Segment>& segment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
