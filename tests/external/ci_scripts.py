@@ -61,12 +61,13 @@ def tidy():
         return run_on({**files, **setup}, "tidy.py", ".", *files)
 
     assert check().returncode == 0, check()
+    idle_alias = "#include <cstdlib>\nusing std::atol;\n"
     for planted, where in (
         ({"b": "int* pointer = 0;\n"}, "b.cc:3:"),
         ({"d": "int* pointer = 0;\n"}, "d.cc:2:"),
         ({"c": '#include "base/bad.h"\n'}, "bad.h:2:"),
         ({"d": "int Broken() { return undeclared; }\n"}, "d.cc:2:"),
-        ({"c": "#include <cstdlib>\nusing std::atol;\n", "d": "#include <cstdlib>\nauto d = std::atol;\n"}, "c.cc:3:"),
+        ({"c": idle_alias, "d": "#include <cstdlib>\nauto d = std::atol;\n"}, "c.cc:3:"),
     ):
         run = check(**planted)
         assert run.returncode == 1 and where in run.stdout, (planted, run)
