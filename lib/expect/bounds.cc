@@ -142,8 +142,7 @@ const char* WordsFor(Doubt doubt) {
     default:
       return " may or may not belong: a thread with no range launched it meanwhile, its call or "
              "its token's range is missing, or it falls in several kernels or allocations. Give "
-             "worker threads a Range "
-             "with a Token, or use During.";
+             "worker threads a Range with a Token, or use During.";
   }
 }
 
