@@ -34,6 +34,11 @@ enum class Source {
   kUmThrottling,
   kUmRemoteMaps,
   kUmDeviceToDevice,
+  // These are off unless they are asked for.
+  kOsCalls,     // operating-system calls that hold up a thread
+  kGpuMetrics,  // samples of the whole device's activity
+  kCounters,    // exact hardware counters for ranges
+  kHotLines,    // samples of where kernels stall
 };
 
 enum class CoverageState {

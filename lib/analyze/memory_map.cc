@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/address_map.h"
 #include "lib/analyze/call_finder.h"
+#include "lib/analyze/call_sites.h"
 #include "lib/analyze/lost_migrations.h"
 #include "lib/analyze/model.h"
 #include "lib/analyze/shape_names.h"
@@ -275,17 +276,8 @@ std::string RegionName(const Model& model, const Process& process, std::uint32_t
   const Event* call = is_variable ? nullptr : CallFinder(process.calls).Find(event.correlation);
   std::string name =
       call != nullptr ? std::string(PlainCallName(model.NameOf(*call))) : "allocation";
-  const MemoryEvent* frame =
-      std::partition_point(process.call_sites.begin(), process.call_sites.end(),
-                           [&](const Event& f) { return f.correlation < event.correlation; });
-  for (; call != nullptr && frame != process.call_sites.end() &&
-         frame->correlation == event.correlation;
-       ++frame) {
-    // One before the return address is inside the call. cuda_runtime.h has wrappers of the same
-    // name.
-    const CodeLocation location = model.Locate(process, frame->address - 1);
-    if (!Contains(location.function, name)) return absl::StrCat(name, " in ", location.ToString());
-  }
+  if (const auto site = call != nullptr ? CallSites(model, process).Of(*call) : std::nullopt)
+    return absl::StrCat(name, " in ", site->ToString());
   return absl::StrCat(name, " at ", Hex(known.address));
 }
 

@@ -124,6 +124,7 @@ KernelName KernelName::Of(std::string_view mangled, std::string_view demangled) 
     name.qualified = WithoutTrailing(name.templated, '<', '>');
   }
   name.base = AfterLast(name.qualified, ':');
+  name.brief = name.templated;
   return name;
 }
 

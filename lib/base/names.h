@@ -21,6 +21,7 @@ struct KernelName {
   std::string templated;  // ns::scale<float, 2>
   std::string qualified;  // ns::scale
   std::string base;       // scale
+  std::string brief;      // for people to read: what tells it from the trace's other kernels
 
   // `demangled` is another tool's spelling, if there is one.
   static KernelName Of(std::string_view mangled, std::string_view demangled = {});

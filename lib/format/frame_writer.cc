@@ -37,7 +37,9 @@ Wire Encode(const DeviceInfo& device) {
       .Number(M::kWarpsPerSmFieldNumber, device.warps_per_sm)
       .Number(M::kBlocksPerSmFieldNumber, device.blocks_per_sm)
       .Number(M::kRegistersPerSmFieldNumber, device.registers_per_sm)
-      .Number(M::kSharedBytesPerSmFieldNumber, device.shared_bytes_per_sm);
+      .Number(M::kSharedBytesPerSmFieldNumber, device.shared_bytes_per_sm)
+      .Number(M::kMemoryBytesPerSecondFieldNumber, device.memory_bytes_per_second)
+      .Number(M::kClockHzFieldNumber, device.clock_hz);
 }
 
 Wire Encode(const ModuleInfo& module) {
@@ -60,6 +62,7 @@ Wire Encode(const StreamInfo& stream) {
   Wire wire;
   wire.Number(M::kIdFieldNumber, stream.id).Number(M::kIsDefaultFieldNumber, stream.is_default);
   if (stream.cuda_id) wire.Present(M::kCudaIdFieldNumber, *stream.cuda_id);
+  if (!stream.name.empty()) wire.Bytes(M::kNameFieldNumber, stream.name);
   return wire;
 }
 

@@ -32,7 +32,8 @@ ProcessInfo Decode(const format::Process& message) {
   for (const format::Device& d : message.devices()) {
     process.devices.push_back({d.id(), d.name(), d.compute_major(), d.compute_minor(),
                                d.multiprocessors(), d.memory_bytes(), d.warps_per_sm(),
-                               d.blocks_per_sm(), d.registers_per_sm(), d.shared_bytes_per_sm()});
+                               d.blocks_per_sm(), d.registers_per_sm(), d.shared_bytes_per_sm(),
+                               d.memory_bytes_per_second(), d.clock_hz()});
   }
   for (const format::Module& m : message.modules()) {
     process.modules.push_back({m.path(), m.build_id(), m.bias(), m.begin(), m.end()});
@@ -43,7 +44,7 @@ ProcessInfo Decode(const format::Process& message) {
   }
   for (const format::Stream& s : message.streams()) {
     const auto cuda_id = s.has_cuda_id() ? std::optional(s.cuda_id()) : std::nullopt;
-    process.streams.push_back({s.id(), cuda_id, s.is_default()});
+    process.streams.push_back({s.id(), cuda_id, s.is_default(), s.name()});
   }
   return process;
 }

@@ -15,7 +15,7 @@
 namespace gpuprof::impl {
 
 inline constexpr std::uint32_t kFormatMajor = 1;
-inline constexpr std::uint32_t kFormatMinor = 1;
+inline constexpr std::uint32_t kFormatMinor = 2;
 // The marker field, tag included, and the tag of the packet that follows it.
 inline constexpr std::string_view kFrameStart = "\x09GPUPROF\n\x12";
 inline constexpr std::size_t kMaxPacketBytes = 16 << 20;
@@ -68,6 +68,7 @@ struct DeviceInfo {
   std::uint32_t compute_major = 0, compute_minor = 0, multiprocessors = 0;
   std::uint64_t memory_bytes = 0;
   std::uint32_t warps_per_sm = 0, blocks_per_sm = 0, registers_per_sm = 0, shared_bytes_per_sm = 0;
+  std::uint64_t memory_bytes_per_second = 0, clock_hz = 0;
 };
 
 struct ModuleInfo {
@@ -85,6 +86,7 @@ struct StreamInfo {
   std::uint32_t id = 0;
   std::optional<std::uint64_t> cuda_id;
   bool is_default = false;
+  std::string name{};
 };
 
 struct SymbolInfo {

@@ -82,6 +82,14 @@ inline constexpr SourceRow kSourceTable[] = {
     {Source::kUmRemoteMaps, "um_remote_maps", "remote maps", kUm, true, kUmOn, kCounterOn},
     {Source::kUmDeviceToDevice, "um_device_to_device", "device-to-device migrations",
      kUm | kMigrationGroup, true, kUmOn, kCounterOn},
+    {Source::kOsCalls, "os_calls", "OS calls", 0, false, "Record with `gpuprof run --osrt`.",
+     kNoneDropped},
+    {Source::kGpuMetrics, "gpu_metrics", "GPU metrics", 0, false,
+     "Record with `gpuprof run --gpu-metrics`, or call SetGpuMetrics.", kNoneDropped},
+    {Source::kCounters, "counters", "counters", 0, false, "Record with gpuprof::ProfileCounters.",
+     kNoneDropped},
+    {Source::kHotLines, "hot_lines", "hot lines", 0, false,
+     "Record with `gpuprof run --hot-lines`.", kNoneDropped},
 };
 
 }  // namespace source_rows
@@ -161,6 +169,10 @@ enum class Kind {
   kLabel,
   kCallSite,
   kRange,
+  kOsCall,
+  kMetricSample,
+  kCounter,
+  kStall,
 };
 
 // Which of a Row's fields a kind uses, and so what the summarizer holds it as.
@@ -229,6 +241,11 @@ inline constexpr KindRow kKindTable[] = {
     {Kind::kLabel, Fields::kWide, NoSource, Join::kByTime, Trim::kNever},
     {Kind::kCallSite, Fields::kWide, NoSource, Join::kByCall, Trim::kNever, Order::kByCorrelation},
     {Kind::kRange, Fields::kRange, ByRangeApi, Join::kItself, Trim::kShorten},
+    {Kind::kOsCall, Fields::kNarrow, Always<Source::kOsCalls>, Join::kByThread, Trim::kByMidpoint},
+    {Kind::kMetricSample, Fields::kWide, Always<Source::kGpuMetrics>, Join::kByTime,
+     Trim::kUntilWorkEnds},
+    {Kind::kCounter, Fields::kWide, Always<Source::kCounters>, Join::kByTime, Trim::kNever},
+    {Kind::kStall, Fields::kWide, Always<Source::kHotLines>, Join::kByTime, Trim::kNever},
 };
 
 }  // namespace kind_rows

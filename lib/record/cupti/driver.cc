@@ -80,6 +80,10 @@ std::vector<DeviceFacts> Driver::Devices() const {
     Call("cuDeviceGetName", &name[0], static_cast<int>(sizeof name - 1), device);
     std::size_t memory = 0;
     Call("cuDeviceTotalMem_v2", &memory, device);
+    // Clock rates are in kHz and the bus in bits, and memory transfers twice in each cycle.
+    const std::uint64_t memory_hz = 1000ULL * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    const std::uint64_t peak_bytes_per_second =
+        2 * memory_hz * attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
     devices.push_back(
         {{static_cast<std::uint32_t>(id), name,
           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
@@ -88,7 +92,8 @@ std::vector<DeviceFacts> Driver::Devices() const {
           attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32,
           attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
           attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
-          attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)},
+          attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+          peak_bytes_per_second, 1000ULL * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)},
          attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
          attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0});
   }
