@@ -15,6 +15,27 @@
 namespace gpuprof::impl {
 namespace {
 
+constexpr Sources kWorkAndCalls = kGpuWork | Bit(Source::kApiCalls);
+constexpr Sources kMemoryCalls = Bit(Source::kAllocations) | Bit(Source::kApiCalls);
+constexpr Sources kCopyCalls = Bit(Source::kCopies) | Bit(Source::kApiCalls);
+constexpr Sources kFaultTraffic =
+    Bit(Source::kUmHostToDevice) | Bit(Source::kUmDeviceToHost) | kUmFaults;
+
+constexpr FindingKind kFindingKinds[] = {
+    {"launch_bound", kWorkAndCalls},
+    {"sync_in_loop", kWorkAndCalls},
+    {"allocation_in_loop", kMemoryCalls},
+    {"serial_copies", kWorkAndCalls},
+    {"pageable_copy", kCopyCalls},
+    {"pageable_async_copy", kCopyCalls},
+    {"small_grid", kGpuWork},
+    {"leak", kMemoryCalls},
+    {"failed_calls", Bit(Source::kApiCalls)},
+    {"um_ping_pong", kFaultTraffic},
+    {"um_on_demand", kFaultTraffic},
+    {"um_thrashing", Bit(Source::kUmThrashing) | Bit(Source::kUmThrottling)},
+};
+
 constexpr std::int64_t kManyRoundTrips = 3;
 constexpr std::int64_t kManyPieces = 32;
 constexpr std::int64_t kMuchMemory = 1 << 20;
@@ -140,6 +161,8 @@ class Finder {
 };
 
 }  // namespace
+
+absl::Span<const FindingKind> FindingKinds() { return kFindingKinds; }
 
 std::vector<Finding> FindingsOf(const Selection& selection) {
   const auto& processes = selection.model().processes;

@@ -5,9 +5,16 @@
 
 #include <vector>
 
+#include "absl/types/span.h"
 #include "lib/analyze/selection.h"
 
 namespace gpuprof::impl {
+
+struct FindingKind {
+  const char* name;  // "launch_bound"
+  Sources sources;   // unless these are complete, the lack of such a finding proves nothing
+};
+absl::Span<const FindingKind> FindingKinds();
 
 // Costliest first. Where many processes have the same one, the costliest stands for them.
 std::vector<Finding> FindingsOf(const Selection& selection);

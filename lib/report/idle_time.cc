@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/analyze/call_finder.h"
 #include "lib/analyze/intervals.h"
 
 namespace gpuprof::impl {
@@ -78,7 +79,63 @@ class IdleTimer {
   IdleTime result_;
 };
 
+// The blocking calls, by when they returned.
+class BlockingReturns {
+ public:
+  BlockingReturns(const Selection& selection, const Process& process) {
+    selection.ForEach(process, Kind::kCall, [&](const Event& call) {
+      if (selection.model().Does(call, kBlocks) && call.timed()) calls_.push_back(&call);
+    });
+    std::stable_sort(calls_.begin(), calls_.end(),
+                     [](const Event* a, const Event* b) { return a->end < b->end; });
+  }
+
+  // The last that returned in a span of time. Spans come in order.
+  const Event* LastIn(std::int64_t from, std::int64_t to) {
+    while (next_ < calls_.size() && calls_[next_]->end <= to) ++next_;
+    return next_ > 0 && calls_[next_ - 1]->end >= from ? calls_[next_ - 1] : nullptr;
+  }
+
+ private:
+  std::vector<const Event*> calls_;
+  std::size_t next_ = 0;
+};
+
 }  // namespace
+
+void ForEachIdleGap(const Selection& selection, const Process& process,
+                    absl::FunctionRef<void(const IdleGap&)> fn) {
+  BlockingReturns returns(selection, process);
+  CallFinder calls(process.calls);
+  BusyTime all;
+  selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
+    if (!work.timed()) return;
+    const std::int64_t busy_before = all.busy();
+    const std::int64_t idle_ns = all.Add(work.start, work.end);
+    if (!selected) return;
+    IdleGap gap{work.start - idle_ns, work.start, kind, &work, calls.Find(work.correlation)};
+    gap.busy_ns = all.busy() - busy_before;
+    const std::int64_t launched = gap.end - gap.queued_ns();
+    if (launched > gap.start) gap.wait = returns.LastIn(gap.start, launched);
+    fn(gap);
+  });
+}
+
+IdleCauses IdleCausesOf(const Selection& selection, const Process& process, std::int64_t from_ns) {
+  IdleCauses causes;
+  ForEachIdleGap(selection, process, [&](const IdleGap& gap) {
+    if (gap.start < from_ns) return;
+    const std::int64_t held_ns = gap.queued_ns() > kLaunchLatencyNs ? gap.queued_ns() : 0;
+    const std::int64_t rest_ns = gap.duration() - held_ns;
+    causes.queued_ns += held_ns;
+    if (rest_ns > kLaunchGapNs) {
+      causes.host_code_ns += rest_ns;
+    } else {
+      (gap.wait != nullptr ? causes.waits_ns : causes.launches_ns) += rest_ns;
+    }
+  });
+  return causes;
+}
 
 IdleTime IdleTimeOf(const Selection& selection, const Process& process) {
   IdleTimer timer(selection, process);
