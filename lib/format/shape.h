@@ -39,6 +39,7 @@ enum MigrationCause : std::uint32_t {
   kByAccessCounter
 };
 enum RangeType : std::uint32_t { kPushPop, kStartEnd, kMark };
+enum DeclaredType : std::uint32_t { kDeclaredBytes = 1, kDeclaredFlops };
 enum RangeFlag : std::uint32_t {
   kRangeOpen = 1,
   kRangeNumbered = 2,

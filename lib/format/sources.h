@@ -173,6 +173,7 @@ enum class Kind {
   kMetricSample,
   kCounter,
   kStall,
+  kDeclaredWork,
 };
 
 // Which of a Row's fields a kind uses, and so what the summarizer holds it as.
@@ -246,6 +247,7 @@ inline constexpr KindRow kKindTable[] = {
      Trim::kUntilWorkEnds},
     {Kind::kCounter, Fields::kWide, Always<Source::kCounters>, Join::kByTime, Trim::kNever},
     {Kind::kStall, Fields::kWide, Always<Source::kHotLines>, Join::kByTime, Trim::kNever},
+    {Kind::kDeclaredWork, Fields::kWide, NoSource, Join::kByTime, Trim::kNever},
 };
 
 }  // namespace kind_rows

@@ -65,7 +65,9 @@ class Peek final : public PacketHandler {
   }
   Status OnChunk(PacketId, const DecodedChunk& chunk) override {
     for (const RowColumns& rows : chunk.kinds) {
-      if (rows.size == 0 || rows.kind == Kind::kRange || rows.kind == Kind::kLabel) continue;
+      const bool annotation = rows.kind == Kind::kRange || rows.kind == Kind::kLabel ||
+                              rows.kind == Kind::kDeclaredWork;
+      if (rows.size == 0 || annotation) continue;
       content = std::max(content, IsGpuWork(rows.kind) ? Content::kGpuWork : Content::kCudaRecords);
     }
     return GoOn();
