@@ -9,12 +9,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <ostream>
 #include <string>
 #include <variant>
 #include <vector>
 
 namespace gpuprof {
+namespace impl {
+struct Presentation;
+}
 
 // Later releases may add units.
 enum class Unit { kText, kId, kCount, kPercent, kNanoseconds, kBytes, kBytesPerSecond, kAddress };
@@ -37,6 +41,9 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
   CoverageState state = CoverageState::kUnavailable;  // over the sources that it rests on
   std::vector<std::string> notes;  // what is missing or ambiguous; why there are no rows
+  // How Render shows it to people, such as with kernels' short names. CSV, TSV and JSON hold the
+  // cells as they are, and so does every format once this is reset.
+  std::shared_ptr<const impl::Presentation> presentation{};
 };
 
 enum class Format { kColumn, kTable, kCsv, kTsv, kJson, kMarkdown };

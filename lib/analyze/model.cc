@@ -58,6 +58,14 @@ std::string Process::ThreadLabel(std::uint32_t thread) const {
   return absl::StrCat("thread ", thread);
 }
 
+std::string Process::StreamLabel(std::uint32_t stream) const {
+  for (const StreamInfo& known : info.streams) {
+    if (known.id == stream && !known.name.empty())
+      return absl::StrCat("stream ", stream, " (", known.name, ")");
+  }
+  return absl::StrCat("stream ", stream);
+}
+
 std::uint16_t TraitsOfCall(std::string_view name) {
   name = PlainCallName(name);
   // From CUDA 13, <<<...>>> calls __cudaLaunchKernel.

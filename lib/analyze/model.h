@@ -61,6 +61,8 @@ struct Process {
   [[nodiscard]] std::string Label() const;
   // "worker (1240)", or "thread 1240".
   [[nodiscard]] std::string ThreadLabel(std::uint32_t thread) const;
+  // "stream 13 (upload)", or "stream 13".
+  [[nodiscard]] std::string StreamLabel(std::uint32_t stream) const;
 };
 
 // Calls fn(array) with a kind's records, whatever their type. P is Process, const or not.
