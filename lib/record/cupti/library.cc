@@ -176,13 +176,15 @@ Status CuptiLibrary::Check(CUptiResult result, const char* call) const {
           ? *known
           : Meaning{0, StatusCode::kInternal, "CUPTI failed.",
                     "Run `gpuprof doctor`, or name another CUPTI in GPUPROF_CUPTI."};
+  return {meaning.code, meaning.cause + (" " + Evidence(result, call)), meaning.remedy};
+}
+
+std::string CuptiLibrary::Evidence(CUptiResult result, const char* call) const {
   const char* name = nullptr;
   GetResultString(result, &name);
-  return {meaning.code,
-          std::string(meaning.cause) + " " + call + " returned " +
-              (name == nullptr ? "an error" : name) + " (" + std::to_string(result) + "); CUPTI " +
-              VersionText() + " at " + Quoted(path) + ", " + driver_text + ".",
-          meaning.remedy};
+  return std::string(call) + " returned " + (name == nullptr ? "an error" : name) + " (" +
+         std::to_string(result) + "); CUPTI " + VersionText() + " at " + Quoted(path) + ", " +
+         driver_text + ".";
 }
 
 }  // namespace gpuprof::impl

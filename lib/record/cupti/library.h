@@ -45,6 +45,8 @@ struct CuptiLibrary {
   [[nodiscard]] std::string VersionText() const;
   // Ok, or what went wrong in `call`, with the versions in use and a remedy that fits.
   [[nodiscard]] Status Check(CUptiResult result, const char* call) const;
+  // The sentence of such a failure that names the call, the result and the versions.
+  [[nodiscard]] std::string Evidence(CUptiResult result, const char* call) const;
 
   std::string path;
   std::string driver_text;  // "driver for CUDA 13.0"
