@@ -4,6 +4,7 @@
 #include <gpuprof/status.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ class Flags {
   virtual ~Flags() = default;
   virtual void Text(const std::string& names, const std::string& value_name, std::string& value,
                     const std::string& help) = 0;
+  // The value may be left out, and is then "".
+  virtual void OptionalText(const std::string& names, const std::string& value_name,
+                            std::optional<std::string>& value, const std::string& help) = 0;
   virtual void List(const std::string& names, const std::string& value_name,
                     std::vector<std::string>& values, const std::string& help) = 0;
   virtual void Switch(const std::string& names, bool& value, const std::string& help) = 0;

@@ -111,18 +111,57 @@ Result<Trace> InputFlags::Load(int zstd_level) const {
   return LoadAnyTraces(paths, options);
 }
 
+void RangeFlags::Define(Flags& flags, const char* range_help) {
+  flags.Text("--range", "GLOB", range, range_help);
+  flags.OptionalText("--during", "GLOB", during,
+                     "Only what any thread launched while a matching range was open; without a "
+                     "value, that of --range");
+  flags.Text("--skip", "N", skip, "Leave out the first N instances of the range");
+  flags.Text("--count", "N", count, "Keep at most N instances, after those that are skipped");
+}
+
+Result<Filter> RangeFlags::Parse() const {
+  const auto skipped = ParseWholeFlag("--skip", skip);
+  const auto counted = ParseWholeFlag("--count", count);
+  if (!skipped.ok()) return skipped.status();
+  if (!counted.ok()) return counted.status();
+  if (*counted == 0)
+    return Status(StatusCode::kInvalidArgument, "--count 0 would keep nothing.", "Give 1 or more.");
+  const bool during_range = during && during->empty();
+  if (during_range && range.empty()) {
+    return Status(StatusCode::kInvalidArgument, "--during names no range.",
+                  "Give --during NAME, or --range NAME --during.");
+  }
+  if ((*skipped || *counted) && range.empty() && !during) {
+    return Status(StatusCode::kInvalidArgument,
+                  std::string(*skipped ? "--skip" : "--count") + " counts instances of a range.",
+                  "Name it with --range or --during.");
+  }
+  Filter filter;
+  if (during) filter.During(during_range ? range : *during);
+  if (!range.empty() && !during_range) filter.In(range);
+  if (*skipped) filter.Skip(**skipped);
+  if (*counted) filter.Count(**counted);
+  return filter;
+}
+
 void FilterFlags::Define(Flags& flags) {
+  ranges.Define(flags);
   flags.Text(
       "--time", "FROM/TO", time,
       "Only what overlaps this time since the start, such as 1.5s/2s; either side may be empty");
-  flags.Text("--range", "GLOB", range, "Only work launched inside a matching range");
   flags.Text("--kernel", "GLOB", kernel, "Of the kernels, only those that match");
   flags.Text("--device", "N", device, "Of the GPU work, only this device's");
   flags.Text("--stream", "N", stream, "Of the GPU work, only this stream's");
+  flags.Text("--thread", "GLOB", thread, "Only what the thread of this name or id did or launched");
+  flags.Text("--of", "GLOB", label,
+             "Of the allocations and Unified Memory events, only those with a matching label");
 }
 
 Result<Filter> FilterFlags::Parse() const {
-  Filter filter;
+  const Result<Filter> by_range = ranges.Parse();
+  if (!by_range.ok()) return by_range.status();
+  Filter filter = *by_range;
   if (!time.empty()) {
     const std::size_t slash = time.find('/');
     const auto from = ParseTimeWithUnit(time.substr(0, slash), 0);
@@ -132,7 +171,8 @@ Result<Filter> FilterFlags::Parse() const {
                     "Give two times with their units, such as 500ms/2s.");
     filter.Between(std::chrono::nanoseconds(*from), std::chrono::nanoseconds(*to));
   }
-  if (!range.empty()) filter.In(range);
+  if (!thread.empty()) filter.OnThread(thread);
+  if (!label.empty()) filter.Of(label);
   if (!kernel.empty()) filter.Kernel(kernel);
   const auto device_id = ParseWholeFlag("--device", device);
   const auto stream_id = ParseWholeFlag("--stream", stream);

@@ -27,8 +27,17 @@ struct InputFlags {
   [[nodiscard]] Result<Trace> Load(int zstd_level = 1) const;
 };
 
+struct RangeFlags {
+  std::string range, skip, count;
+  std::optional<std::string> during;  // "" stands for --range's
+
+  void Define(Flags& flags, const char* range_help = "Only work launched inside a matching range");
+  [[nodiscard]] Result<Filter> Parse() const;
+};
+
 struct FilterFlags {
-  std::string time, range, kernel, device, stream;
+  RangeFlags ranges;
+  std::string time, kernel, device, stream, thread, label;
 
   void Define(Flags& flags);
   [[nodiscard]] Result<Filter> Parse() const;

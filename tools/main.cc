@@ -46,6 +46,20 @@ class CliFlags final : public Flags {
     option->type_name(value_name)->required(names[0] != '-');
     with_values_.push_back(option);
   }
+  void OptionalText(const std::string& names, const std::string& value_name,
+                    std::optional<std::string>& value, const std::string& help) override {
+    // What stands for no value, since an empty one is a mistake. No argument can hold a NUL.
+    const std::string left_out(1, '\0');
+    CLI::Option* option = app_.add_option(
+        names,
+        [&value, left_out](const CLI::results_t& words) {
+          value = words.back() == left_out ? "" : words.back();
+          return true;
+        },
+        help);
+    option->option_text("[" + value_name + "]")->expected(0, 1)->default_str(left_out);
+    with_values_.push_back(option);
+  }
   void List(const std::string& names, const std::string& value_name,
             std::vector<std::string>& values, const std::string& help) override {
     const bool positional = names[0] != '-';

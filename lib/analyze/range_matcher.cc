@@ -9,14 +9,20 @@
 namespace gpuprof::impl {
 
 RangeMatcher::RangeMatcher(const Model& model, const Process& process,
-                           const std::vector<bool>& shapes)
+                           const std::vector<bool>& shapes, InstanceSpan span)
     : model_(model), process_(process) {
+  const std::vector<std::uint32_t> places =
+      span.all() ? std::vector<std::uint32_t>()
+                 : PlacesOfInstances(model, process, shapes).by_range;
+  const auto chosen = [&](std::size_t range) {
+    if (span.all()) return shapes[process.ranges[range].shape];
+    return places[range] != kNone && span.Holds(places[range]);
+  };
   for (const RangeIndex::Node& node : process.range_index.nodes()) {
-    inside_.push_back(shapes[process.ranges[node.range].shape] ||
-                      (node.parent != kNone && inside_[node.parent]));
+    inside_.push_back(chosen(node.range) || (node.parent != kNone && inside_[node.parent]));
   }
   for (const RangeEvent& range : process.ranges) {
-    if (!shapes[range.shape]) continue;
+    if (!chosen(process.ranges.IndexOf(range))) continue;
     instances_.push_back(static_cast<std::uint32_t>(process.ranges.IndexOf(range)));
     latest_end_.push_back(std::max(range.end, latest_end_.empty() ? 0 : latest_end_.back()));
     open_.Add(range.start, range.end);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/analyze/attribution.h"
+#include "lib/analyze/instances.h"
 #include "lib/analyze/intervals.h"
 
 namespace gpuprof::impl {
@@ -14,8 +15,9 @@ enum class Match { kNo, kMaybe, kYes };
 // For one process.
 class RangeMatcher {
  public:
-  // `shapes` says which shapes are those of matching ranges.
-  RangeMatcher(const Model& model, const Process& process, const std::vector<bool>& shapes);
+  // `shapes` says which shapes are those of matching ranges. Of those, it takes the `span`.
+  RangeMatcher(const Model& model, const Process& process, const std::vector<bool>& shapes,
+               InstanceSpan span = {});
 
   // Launched inside one of them. Maybe, if its call or its token's range is missing, or if a thread
   // with no range of its own launched it while one of them was open.
@@ -43,6 +45,18 @@ class RangeMatcher {
       if (range.start > origin.to) break;
       if (range.end < origin.from || (Settled(origin) && !Roams(range))) continue;
       fn(i, origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe);
+    }
+  }
+  // As During, for each instance apart.
+  template <class F>
+  void ForEachOpenInstance(const Origin& origin, F fn) const {
+    const auto first = std::lower_bound(latest_end_.begin(), latest_end_.end(), origin.from);
+    for (auto i = static_cast<std::size_t>(first - latest_end_.begin()); i < instances_.size();
+         ++i) {
+      const RangeEvent& range = process_.ranges[instances_[i]];
+      if (range.start > origin.to) break;
+      if (range.end < origin.from) continue;
+      fn(i, range.start <= origin.from && origin.to <= range.end ? Match::kYes : Match::kMaybe);
     }
   }
 

@@ -52,7 +52,8 @@ Result<Selection> Selection::Make(std::shared_ptr<const Model> model,
   selection.criteria_ = criteria;
   selection.filtered_ = criteria.from_ns || criteria.to_ns || !criteria.in.empty() ||
                         !criteria.during.empty() || criteria.kernel || criteria.memory ||
-                        criteria.device || criteria.stream;
+                        criteria.device || criteria.stream || criteria.thread;
+  if (Status valid = ValidateInstances(criteria); !valid.ok()) return valid;
   if (criteria.from_ns && criteria.to_ns && *criteria.from_ns > *criteria.to_ns) {
     return Status(StatusCode::kInvalidArgument, "The time filter ends before it begins.",
                   "Give the earlier time first.");
@@ -62,10 +63,11 @@ Result<Selection> Selection::Make(std::shared_ptr<const Model> model,
       selection.kernels_.push_back(name.Matches(*criteria.kernel));
   }
   if (criteria.stream) selection.streams_.emplace(*selection.model_, *criteria.stream);
+  selection.places_unsure_ = !criteria.instances.empty() && MayLackInstances(*selection.model_);
   if (!criteria.in.empty()) selection.needs_ |= Bit(Source::kAttribution);
-  for (Status status :
-       {selection.MatchRanges(criteria.in, selection.in_),
-        selection.MatchRanges(criteria.during, selection.during_), selection.MatchLabels()}) {
+  for (Status status : {selection.MatchRanges(criteria.in, selection.in_),
+                        selection.MatchRanges(criteria.during, selection.during_),
+                        selection.MatchLabels(), selection.MatchThread()}) {
     if (!status.ok()) return status;
   }
   return selection;
@@ -76,11 +78,15 @@ Status Selection::MatchRanges(const std::vector<std::string>& globs,
   for (const std::string& glob : globs) {
     needs_ |= RangeSourcesOf(*model_);
     Result<std::vector<bool>> shapes = MatchRangeShapes(*model_, glob);
-    if (!shapes.ok()) {
-      if (Status absent = UnlessExcused(*model_, RangeSourcesOf(*model_), shapes.status());
+    const Result<std::string> shortfall =
+        shapes.ok() ? InstanceShortfall(*model_, glob, *shapes, InstanceSpanOf(criteria_, glob))
+                    : Result<std::string>(shapes.status());
+    if (!shortfall.ok()) {
+      if (Status absent = UnlessExcused(*model_, RangeSourcesOf(*model_), shortfall.status());
           !absent.ok())
         return absent;
     }
+    if (!shortfall->empty()) instance_notes_.push_back(*shortfall);
     out.push_back(*std::move(shapes));
     out.back().resize(model_->shapes.size());
   }
@@ -109,16 +115,33 @@ Status Selection::MatchLabels() {
                        NeverOccurred("memory label", *criteria_.memory, names));
 }
 
+Status Selection::MatchThread() {
+  if (!criteria_.thread) return {};
+  needs_ |= Bit(Source::kAttribution);
+  const auto seen = ThreadsIfUnmatched(*model_, *criteria_.thread);
+  if (!seen) return {};
+  return UnlessExcused(*model_, Bit(Source::kApiCalls),
+                       NeverOccurred("thread", *criteria_.thread, *seen));
+}
+
 Assessment Selection::Coverage(Sources sources) const {
   // A Unified Memory event may fall in kernels that were left out, as well as in a selected one.
-  if (!criteria_.kernel || (sources & kUmSources) != 0) return Assess(*model_, sources);
-  return Assess(*model_, sources, [&](const WindowInfo& window, const Gap& gap) {
-    return IsHarmlessFilterGap(window, gap, *criteria_.kernel);
+  const bool by_kernel = criteria_.kernel && (sources & kUmSources) == 0;
+  Assessment coverage = Assess(*model_, sources, [&](const WindowInfo& window, const Gap& gap) {
+    return by_kernel && IsHarmlessFilterGap(window, gap, *criteria_.kernel);
   });
+  if (places_unsure_ && coverage.known()) {
+    coverage.state = CoverageState::kPartial;
+    coverage.lower_bound = coverage.unsure = true;
+    coverage.notes.emplace_back(
+        "Ranges may be missing, so the instances that were skipped or counted may be the wrong "
+        "ones.");
+  }
+  return coverage;
 }
 
 std::vector<std::string> Selection::NarrowingNotes() const {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = instance_notes_;
   const auto add = [&](std::string note) {
     if (!note.empty()) notes.push_back(std::move(note));
   };
@@ -153,10 +176,13 @@ Selection::Tester::Tester(const Selection& selection, const Process& process)
       process_(process),
       attributor_(selection.model(), process),
       has_calls_(TracedCalls(process)) {
-  for (const auto& shapes : selection.in_) in_.emplace_back(selection.model(), process, shapes);
-  for (const auto& shapes : selection.during_)
-    during_.emplace_back(selection.model(), process, shapes);
-  if (!selection.criteria_.memory) return;
+  const internal::Criteria& criteria = selection.criteria_;
+  for (std::size_t i = 0; i < criteria.in.size(); ++i)
+    in_.push_back(selection.InMatcher(process, i));
+  for (std::size_t i = 0; i < criteria.during.size(); ++i)
+    during_.push_back(selection.DuringMatcher(process, i));
+  if (criteria.thread) threads_.emplace(process, *criteria.thread);
+  if (!criteria.memory) return;
   holders_.resize(process.memory.regions().size());
   for (const MemoryMap::Region& region : process.memory.regions()) {
     regions_.push_back(region.is_label && selection.labels_[region.label]);
@@ -206,6 +232,16 @@ Match Selection::Tester::JudgeUm(const MemoryEvent& event) const {
                   }));
 }
 
+Match Selection::Tester::JudgeThread(Kind kind, const Event& event) {
+  const Model& model = selection_.model();
+  if (RowOf(kind).join == Join::kByTime) return Match::kYes;
+  if (kind == Kind::kRange) return From(threads_->Has(model.ShapeOf(event).thread));
+  return Consensus(attributor_.AllOf(kind, event), [&](const Origin& origin) {
+    const bool one_call = origin.call != nullptr && origin.from == origin.to;
+    return one_call ? From(threads_->Has(model.ShapeOf(*origin.call).thread)) : Match::kMaybe;
+  });
+}
+
 Match Selection::Tester::JudgeRanges(Kind kind, const Event& event) {
   auto origins = attributor_.AllOf(kind, event);
   Match match = Match::kYes;
@@ -224,14 +260,15 @@ Match Selection::Tester::JudgeRanges(Kind kind, const Event& event) {
 }
 
 Match Selection::Tester::JudgeWhenAndWhence(Kind kind, const Event& event, Match so_far) {
-  const Match match = std::min(so_far, selection_.InTime(event));
+  Match match = std::min(so_far, selection_.InTime(event));
+  if (match != Match::kNo && threads_) match = std::min(match, JudgeThread(kind, event));
   if (match == Match::kNo || (in_.empty() && during_.empty())) return match;
   return std::min(match, JudgeRanges(kind, event));
 }
 
 Match Selection::Tester::JudgeWhenAndWhence(Kind kind, const MemoryEvent& event, Match so_far) {
-  const bool by_range = !in_.empty() || !during_.empty();
-  if (by_range && kind == Kind::kUm && process_.memory.HasMoreKernels(process_.um.IndexOf(event)))
+  const bool by_origin = !in_.empty() || !during_.empty() || threads_;
+  if (by_origin && kind == Kind::kUm && process_.memory.HasMoreKernels(process_.um.IndexOf(event)))
     return std::min({so_far, selection_.InTime(event), Match::kMaybe});
   const Event& plain = event;
   return JudgeWhenAndWhence(kind, plain, so_far);

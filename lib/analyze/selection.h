@@ -14,12 +14,14 @@
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/range_matcher.h"
 #include "lib/analyze/stream_choice.h"
+#include "lib/analyze/thread_choice.h"
 
 namespace gpuprof::impl {
 
 class Selection {
  public:
-  // Fails on a range or label that never occurred, unless the trace may simply lack it.
+  // Fails on a range, instance, thread or label that never occurred, unless the trace may simply
+  // lack it.
   static Result<Selection> Make(std::shared_ptr<const Model> model,
                                 const internal::Criteria& criteria);
   static Result<Selection> Make(const Trace& trace, const Filter& filter) {
@@ -41,6 +43,13 @@ class Selection {
   [[nodiscard]] Match InTime(const Event& event) const;
   // Whether the choice of stream alone keeps it.
   [[nodiscard]] Match OnStream(const Process& process, const Event& work) const;
+  // For the chosen instances of the range that criteria().in, or .during, names at this index.
+  [[nodiscard]] RangeMatcher InMatcher(const Process& process, std::size_t index) const {
+    return {*model_, process, in_[index], InstanceSpanOf(criteria_, criteria_.in[index])};
+  }
+  [[nodiscard]] RangeMatcher DuringMatcher(const Process& process, std::size_t index) const {
+    return {*model_, process, during_[index], InstanceSpanOf(criteria_, criteria_.during[index])};
+  }
   // How many records ForEach has left out since the last call because it could not tell.
   std::uint64_t TakeUndecided() const { return std::exchange(undecided_, 0); }
 
@@ -71,15 +80,17 @@ class Selection {
     [[nodiscard]] Match JudgeOwn(Kind kind, const Event& event) const;
     [[nodiscard]] Match JudgeOwn(Kind kind, const MemoryEvent& event) const;
     [[nodiscard]] Match JudgeUm(const MemoryEvent& event) const;
-    // Lowers `so_far` by the time filter and the ranges.
+    // Lowers `so_far` by the time filter, the thread and the ranges.
     Match JudgeWhenAndWhence(Kind kind, const Event& event, Match so_far);
     Match JudgeWhenAndWhence(Kind kind, const MemoryEvent& event, Match so_far);
+    Match JudgeThread(Kind kind, const Event& event);
     Match JudgeRanges(Kind kind, const Event& event);
 
     const Selection& selection_;
     const Process& process_;
     Attributor attributor_;
     std::vector<RangeMatcher> in_, during_;
+    std::optional<ThreadChoice> threads_;
     std::vector<bool> regions_;  // the matching labels
     std::vector<bool> holders_;  // the allocations that have one
     bool has_calls_;
@@ -131,6 +142,7 @@ class Selection {
  private:
   Status MatchRanges(const std::vector<std::string>& globs, std::vector<std::vector<bool>>& out);
   Status MatchLabels();
+  Status MatchThread();
 
   std::shared_ptr<const Model> model_;
   internal::Criteria criteria_;
@@ -140,6 +152,8 @@ class Selection {
   std::vector<bool> labels_;                    // by name
   std::vector<std::vector<bool>> in_, during_;  // by shape
   std::optional<StreamChoice> streams_;
+  std::vector<std::string> instance_notes_;
+  bool places_unsure_ = false;  // instances are chosen by their place, and some may be lost
   mutable std::uint64_t undecided_ = 0;
 };
 

@@ -194,7 +194,8 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
                    const std::vector<bool>& shapes, const std::vector<bool>& range_shapes,
                    std::vector<HitSet>& sets) {
   const Kind kind = SpecOf(query.subject).kind;
-  const RangeMatcher matcher(selection.model(), process, range_shapes);
+  const RangeMatcher matcher(selection.model(), process, range_shapes,
+                             InstanceSpanOf(query.criteria, *query.each));
   Selection::Tester tester(selection, process);
   std::vector<Match> inside;
   const std::size_t first_set = sets.size();

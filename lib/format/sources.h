@@ -174,6 +174,7 @@ enum class Kind {
   kCounter,
   kStall,
   kDeclaredWork,
+  kGraphNode,
 };
 
 // Which of a Row's fields a kind uses, and so what the summarizer holds it as.
@@ -248,6 +249,7 @@ inline constexpr KindRow kKindTable[] = {
     {Kind::kCounter, Fields::kWide, Always<Source::kCounters>, Join::kByTime, Trim::kNever},
     {Kind::kStall, Fields::kWide, Always<Source::kHotLines>, Join::kByTime, Trim::kNever},
     {Kind::kDeclaredWork, Fields::kWide, NoSource, Join::kByTime, Trim::kNever},
+    {Kind::kGraphNode, Fields::kWide, NoSource, Join::kByThread, Trim::kNever},
 };
 
 }  // namespace kind_rows

@@ -141,8 +141,9 @@ Table TableOf(const std::vector<Change>& changes) {
 
 }  // namespace
 
-Comparison CompareTraces(const Trace& before, const Trace& after,
-                         std::optional<double> threshold_percent) {
+Result<Comparison> CompareTraces(const Trace& before, const Trace& after,
+                                 const CompareOptions& options) {
+  const std::optional<double> threshold_percent = options.threshold_percent;
   const Comparer comparer(before, after, threshold_percent);
   const std::vector<Change> changes = comparer.Changes();
   const bool complete = comparer.Complete();

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/convert/junit.h"
 #include "lib/convert/user_files.h"
+#include "lib/expect/narrowed.h"
 #include "lib/expect/parser.h"
 #include "tools/common.h"
 
@@ -41,6 +42,7 @@ class CheckCommand final : public Command {
     flags.List("--budget", "FILE", budgets_,
                "A file with one expectation a line, or - for standard input; may be repeated");
     flags.Text("--junit", "FILE", junit_, "Also write the verdicts as JUnit XML");
+    ranges_.Define(flags);
     flags.Footer(
         "Exit status: 0 all passed, 1 one failed, 2 a mistake in the call or a file, 3 "
         "inconclusive.");
@@ -51,12 +53,14 @@ class CheckCommand final : public Command {
     if (Status written = WriteJUnitError("The check did not finish."); !written.ok())
       return Fail(written);
     if (Status read = ReadExpectations(); !read.ok()) return Refuse(read);
+    const Result<Filter> filter = ranges_.Parse();
+    if (!filter.ok()) return Refuse(filter.status());
     const Result<Trace> trace = input_.Load();
     if (!trace.ok()) return Refuse(trace.status());
 
     std::vector<CheckedCase> cases;
     for (const auto& [origin, line] : expectations_) {
-      const Verdict verdict = Check(*trace, line.expectation);
+      const Verdict verdict = Check(*trace, Narrowed(line.expectation, *filter));
       std::ostringstream explanation;
       explanation << verdict;
       cases.push_back({origin, static_cast<std::size_t>(line.number), line.text, OutcomeOf(verdict),
@@ -113,6 +117,7 @@ class CheckCommand final : public Command {
   }
 
   InputFlags input_;
+  RangeFlags ranges_;
   std::vector<std::string> texts_, budgets_;
   std::string junit_;
   std::vector<std::pair<std::string, BudgetLine>> expectations_;  // each with its origin

@@ -48,11 +48,12 @@ class Diff final : public Command {
                                  CheckTextOutput(output_.path, {old_path_, new_path_})}) {
       if (!status.ok()) return Fail(status);
     }
-    const Comparison comparison = CompareTraces(*before, *after, *threshold);
+    const Result<Comparison> comparison = CompareTraces(*before, *after, {*threshold});
+    if (!comparison.ok()) return Fail(comparison.status());
     Report report;
-    report.tables.push_back(comparison.table);
+    report.tables.push_back(comparison->table);
     const Status written = WriteReport(report, *style, output_.path);
-    return written.ok() ? ExitCodeOf(comparison.outcome) : Fail(written);
+    return written.ok() ? ExitCodeOf(comparison->outcome) : Fail(written);
   }
 
  private:
