@@ -38,6 +38,14 @@ class Options {
   // GPUPROF_CUPTI. The CUPTI library to load, in place of searching for one.
   Options& SetCuptiPath(std::string path) { return Set("GPUPROF_CUPTI", std::move(path)); }
 
+  // GPUPROF_HOT_LINES=0|1. Samples where kernels stall, by source line. The sampling stays on until
+  // the process ends, so Detach is refused from then on, as are captures and flight recorders.
+  Options& SetHotLines(bool on) { return Set("GPUPROF_HOT_LINES", on ? "1" : "0"); }
+  // GPUPROF_COUNTERS. More metrics for ProfileCounters, by ncu's names, with commas between them.
+  Options& SetCounters(std::string names) { return Set("GPUPROF_COUNTERS", std::move(names)); }
+  // GPUPROF_FLOPS=0|1. Has ProfileCounters count FLOPs, for which kernels run one at a time.
+  Options& SetFlops(bool on) { return Set("GPUPROF_FLOPS", on ? "1" : "0"); }
+
   // GPUPROF_OUTPUT. Streams to a file, in which %p, %h and %r stand for process, host and rank.
   // Later Sessions of this process append to it.
   Options& SetOutput(std::string path) { return Set("GPUPROF_OUTPUT", std::move(path)); }

@@ -26,6 +26,7 @@ class RunProgramCommand final : public Command {
     }
     flags.Switch(option::kOverwrite.flag, overwrite_, option::kOverwrite.help);
     flags.Switch(option::kDetach.flag, detach_, option::kDetach.help);
+    flags.Switch(option::kHotLines.flag, hot_lines_, option::kHotLines.help);
     flags.Switch("-q,--quiet", quiet_, "Print no summary, only the traces' names and any loss");
     flags.Rest(program_);
     flags.Footer(
@@ -59,6 +60,7 @@ class RunProgramCommand final : public Command {
       if (!values_[i].empty()) setenv(option::kValueFlags[i].variable, values_[i].c_str(), 1);
     }
     if (detach_) setenv(option::kDetach.variable, "1", 1);
+    if (hot_lines_) setenv(option::kHotLines.variable, "1", 1);
   }
 
   Status Prepare(const Config& config) {
@@ -85,6 +87,7 @@ class RunProgramCommand final : public Command {
   bool overwrite_ = false;
   bool quiet_ = false;
   bool detach_ = false;
+  bool hot_lines_ = false;
   std::vector<std::string> program_;
   RunLog log_;
   RunOutputs outputs_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
+#include <sstream>
 
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
@@ -92,6 +94,30 @@ void ReadCapture(OptionReader& in, Config& config) {
   }
 }
 
+// Their sampling cannot safely be stopped, and its samples have no times.
+void ReadHotLines(OptionReader& in, Config& config) {
+  in.Read(option::kHotLines, config.settings.hot_lines, ParseSwitch);
+  if (!config.settings.hot_lines) return;
+  const auto refuse = [&](bool asked, const OptionRow& row, const char* why) {
+    if (!asked) return;
+    in.Fail(std::string("GPUPROF_HOT_LINES (--hot-lines) does not go with ") + row.variable + " (" +
+                row.flag + "): " + why,
+            "Set only one.");
+  };
+  constexpr char kWholeRun[] = "its samples have no times, and so cannot be kept for a part.";
+  refuse(config.detach, option::kDetach, "ending its sampling can hang the process.");
+  refuse(config.capture.trigger != CaptureRules::Trigger::kNone, option::kCapture, kWholeRun);
+  refuse(config.capture.delay.has_value(), option::kDelay, kWholeRun);
+  refuse(config.capture.duration.has_value(), option::kDuration, kWholeRun);
+  refuse(config.keep_last.has_value(), option::kKeepLast, kWholeRun);
+}
+
+std::vector<std::string> SplitNames(std::string text) {
+  std::replace(text.begin(), text.end(), ',', ' ');
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), std::istream_iterator<std::string>()};
+}
+
 }  // namespace
 
 Result<Config> ReadConfig(const Options& options) {
@@ -113,7 +139,10 @@ Result<Config> ReadConfig(const Options& options) {
       StartsWith(FileName(Env(kNvtxInjectionVariable)), "libcupti");
   config.settings.cupti_path = in.Text(option::kCupti);
   config.output = in.Text(option::kOutput);
+  config.counters = SplitNames(in.Text(option::kCounters));
+  in.Read(option::kFlops, config.flops, ParseSwitch);
   ReadCapture(in, config);
+  ReadHotLines(in, config);
   if (!in.status().ok()) return in.status();
   return config;
 }

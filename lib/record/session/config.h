@@ -7,6 +7,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "lib/record/session/capture_policy.h"
 #include "lib/record/sources/settings.h"
@@ -21,6 +22,9 @@ struct Config {
   bool detach = false;
   std::chrono::nanoseconds deadline = std::chrono::seconds(5);
   std::optional<std::chrono::nanoseconds> keep_last;
+  // For ProfileCounters alone.
+  std::vector<std::string> counters;
+  bool flops = false;
 };
 
 // Fails with kDisabled under GPUPROF=0, and with kInvalidArgument on a bad value.

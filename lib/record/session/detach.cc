@@ -28,6 +28,10 @@ Status CaptureIsOpen() {
 // after it, but a replay during it has never been tried.
 Status CheckSafe(const Pipeline& pipeline, std::uint32_t caller,
                  const std::function<bool()>& any_session) {
+  if (pipeline.facts.sampling_lines) {
+    return Refusal("hot lines have been sampled, and ending that sampling can hang the process.",
+                   "Leave CUPTI attached, or record without hot lines.");
+  }
   if (any_session()) return Refusal("a Session is open.", "Stop every Session first.");
   if (pipeline.controller.AnyWindowLive())
     return Refusal("a Session is still waiting for its work.", "Try again later.");

@@ -52,6 +52,11 @@ inline constexpr OptionRow kOverwrite = {
 inline constexpr OptionRow kDetach = {"GPUPROF_DETACH", kSwitch, "--detach", nullptr,
                                       "Let go of CUPTI at the end of the last window, so that the "
                                       "rest runs at full speed; this waits for running kernels"};
+inline constexpr OptionRow kHotLines = {
+    "GPUPROF_HOT_LINES", kSwitch, "--hot-lines", nullptr,
+    "Sample where each kernel stalls, by source line; compile with -lineinfo"};
+inline constexpr OptionRow kCounters = {"GPUPROF_COUNTERS", "metrics' names, with commas"};
+inline constexpr OptionRow kFlops = {"GPUPROF_FLOPS", kSwitch};
 
 // The flags that take a value, in the order of the help.
 inline constexpr OptionRow kValueFlags[] = {kOutput,   kCapture, kSkip,     kCount, kDelay,

@@ -165,8 +165,10 @@ Settlement WindowController::SettleAll(const WindowPtr& window, Edge edge, bool 
   edge.claimed = writer_.With(*window, [](const Window& w) { return w.info.sources; });
   edge.alone = closing && writer_.CountWindows([](const Window& w) { return w.live(); }) == 1;
   Settlement settlement;
-  for (const auto& producer : producers_)
+  for (const auto& producer : producers_) {
+    edge.work_pending = settlement.pending;
     Merge(Guarded([&] { return producer->Settle(edge); }, Failed), settlement);
+  }
   if (settlement.pending && !edge.last_call) return settlement;
   settlement.pending = false;
   HandOverAll();
@@ -193,7 +195,8 @@ Result<Settlement> WindowController::AwaitSettlement(const WindowPtr& window, co
   }
 }
 
-Trace WindowController::Close(const WindowPtr& window, Deadline deadline) {
+void WindowController::Settle(const WindowPtr& window, Deadline deadline) {
+  if (!writer_.With(*window, [](const Window& w) { return w.live(); })) return;
   const Instant end = clock_.Now();
   writer_.End(*window, end.trace_ns);
   writer_.Post([] {});  // wakes the writer while the producers settle
@@ -205,6 +208,10 @@ Trace WindowController::Close(const WindowPtr& window, Deadline deadline) {
   });
   // Nobody needs to wait for this.
   thread_.Post([this] { DisableAllIfIdle(); });
+}
+
+Trace WindowController::Close(const WindowPtr& window, Deadline deadline) {
+  Settle(window, deadline);
   return writer_.Close(window, deadline + 2 * kGrace);
 }
 

@@ -30,6 +30,9 @@ class WindowController final : public PollTrigger {
   // Waits for the window's work until `deadline`, and up to two seconds more for the producers and
   // the disk.
   Trace Close(const WindowPtr& window, Deadline deadline);
+  // The first half of Close: the window ends, and the producers finish with it. Until Close, it can
+  // still be given records.
+  void Settle(const WindowPtr& window, Deadline deadline);
   Trace Snapshot(const WindowPtr& window, Deadline deadline);
 
   // On while any Session exists.

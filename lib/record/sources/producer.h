@@ -72,9 +72,10 @@ struct Claim {
 // The end of a window, or the moment of a Snapshot.
 struct Edge {
   Instant at;
-  Sources claimed = 0;     // by all producers, for this window
-  bool last_call = false;  // the deadline has passed, so an answer is due now
-  bool alone = false;      // no other window can be harmed by what is done to get records out
+  Sources claimed = 0;        // by all producers, for this window
+  bool last_call = false;     // the deadline has passed, so an answer is due now
+  bool alone = false;         // no other window can be harmed by what is done to get records out
+  bool work_pending = false;  // an earlier producer is still waiting for the window's work
 };
 
 struct Settlement {

@@ -18,6 +18,7 @@ struct Settings {
   };
 
   Choice choice;
+  bool hot_lines = false;
   std::string cupti_path;
   std::uint64_t memory_cap = 256 << 20;
 };

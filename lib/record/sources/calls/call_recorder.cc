@@ -246,6 +246,7 @@ void CallRecorder::OnNodeCreated(Thread& thread) {
 }
 
 void CallRecorder::OnContextEnding(Thread& thread, CUcontext context) {
+  ++facts_.contexts_destroyed;
   streams_.ForgetAnswers();
   kernels_.ForgetAnswers();
   CallEvent& call = thread.state.innermost().event;

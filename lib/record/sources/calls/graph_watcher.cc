@@ -127,8 +127,8 @@ void GraphWatcher::AddUpdatedKernels(CallRole role, const CUpti_CallbackData& ca
   }
 }
 
-// The one wait in a call's callback, and only during a Detach that was asked for. Detach looks at
-// the count after it has set its flag, so one of the two always sees the other.
+// The one wait in a call's callback, and only during a Detach or a ProfileCounters. Each looks at
+// the count after it has set the flag, so one of the two sides always sees the other.
 void GraphWatcher::BeginCapture() {
   ++facts_.open_captures;
   while (facts_.synchronizing) std::this_thread::sleep_for(std::chrono::microseconds(100));

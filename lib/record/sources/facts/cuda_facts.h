@@ -153,8 +153,12 @@ struct CudaFacts {
   std::atomic<bool> conditional_graph_launched{false};  // since recording was last enabled
   std::atomic<bool> has_context{false};
   std::atomic<int> open_captures{0};
-  // Set while Detach synchronizes, which would invalidate a capture that began meanwhile.
+  // Set while gpuprof synchronizes, which would invalidate a capture that began meanwhile.
   std::atomic<bool> synchronizing{false};
+  std::atomic<std::uint32_t> contexts_destroyed{0};
+  // These two exclude each other, and are set on the control thread. The first is never cleared.
+  std::atomic<bool> sampling_lines{false};
+  std::atomic<bool> kernel_tracing_paused{false};
 };
 
 }  // namespace gpuprof::impl
