@@ -51,8 +51,9 @@ if(GPUPROF_BUILD_RECORDER)
 endif()
 
 if(GPUPROF_BUILD_SUMMARIZER)
-  file(GLOB sources CONFIGURE_DEPENDS analyze/*.cc report/*.cc report/reports/*.cc expect/*.cc)
-  list(FILTER sources EXCLUDE REGEX "report/diff[^/]*$")
+  file(GLOB sources CONFIGURE_DEPENDS analyze/*.cc report/*.cc report/reports/*.cc expect/*.cc
+       convert/*.cc)
+  list(FILTER sources EXCLUDE REGEX "convert/import.cc$")
   gpuprof_objects(gpuprof_summarize ${sources} format/chunk_decoder.cc format/frame_reader.cc
                   format/packet_decoder.cc ${generated}/gpuprof.pb.cc)
   gpuprof_seal(summarizer.o OBJECTS gpuprof_common gpuprof_summarize
@@ -82,11 +83,10 @@ target_link_libraries(gpuprof_internal PUBLIC gpuprof_private
 
 # What only the command uses. It stays out of libgpuprof.a, which so needs neither SQLite nor libdw.
 if(GPUPROF_BUILD_COMMAND)
-  find_package(SQLite3 REQUIRED)
   find_path(GPUPROF_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
   find_library(GPUPROF_LIBDW dw REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS convert/*.cc symbolize/*.cc report/diff*.cc report/timeline/*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS convert/import.cc symbolize/*.cc report/timeline/*.cc)
   add_library(gpuprof_tools STATIC ${sources})
   target_include_directories(gpuprof_tools SYSTEM PRIVATE ${GPUPROF_LIBDW_INCLUDE_DIR})
-  target_link_libraries(gpuprof_tools PUBLIC gpuprof_internal SQLite::SQLite3 PRIVATE ${GPUPROF_LIBDW})
+  target_link_libraries(gpuprof_tools PUBLIC gpuprof_internal PRIVATE ${GPUPROF_LIBDW})
 endif()

@@ -1,4 +1,5 @@
 find_package(CLI11 CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
 
 add_executable(gpuprof_command main.cc common.cc commands/check.cc commands/diff.cc
                commands/dump.cc commands/export.cc commands/stats.cc commands/timeline.cc)
@@ -10,4 +11,7 @@ if(GPUPROF_BUILD_RECORDER)
   add_dependencies(gpuprof_command gpuprof_shared)
 endif()
 target_link_libraries(gpuprof_command PRIVATE gpuprof_tools CLI11::CLI11)
+# The library loads SQLite by name. Linking it too makes the command's packages depend on it, and
+# lets the command find it outside the system's folders.
+target_link_libraries(gpuprof_command PRIVATE -Wl,--push-state,--no-as-needed SQLite::SQLite3 -Wl,--pop-state)
 set_target_properties(gpuprof_command PROPERTIES OUTPUT_NAME gpuprof EXPORT_NAME command)

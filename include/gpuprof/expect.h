@@ -15,6 +15,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace gpuprof {
@@ -157,6 +158,9 @@ GPUPROF_API Measured<double> MeasureQuery(const Trace& trace, const Query& query
 }
 
 GPUPROF_API Verdict Check(const Trace& trace, const Expectation& expectation);
+
+// Reads what `gpuprof check` takes: one expectation, or a budget, all of whose lines must hold.
+GPUPROF_API Result<Expectation> ParseExpectation(std::string_view text);
 
 // Reads a metric as a value. A metric with Each has many values, and so gives none.
 template <class T>

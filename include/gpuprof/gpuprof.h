@@ -11,6 +11,7 @@
 // gpuprof::internal serve the headers and are not part of the API.
 #pragma once
 
+#include <gpuprof/baseline.h>
 #include <gpuprof/coverage.h>
 #include <gpuprof/doctor.h>
 #include <gpuprof/expect.h>

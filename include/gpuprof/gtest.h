@@ -7,23 +7,19 @@
 //     GPUPROF_CHECK(trace, Copies().Count() == 0);
 //   }
 //
-// The first argument is a Trace or a Timing. An inconclusive verdict fails the test.
+// testing.h describes GPUPROF_CHECK, GPUPROF_REQUIRE and GPUPROF_CHECK_BASELINE. Each may be
+// followed by `<< message`.
 #pragma once
 
 #include <gpuprof/testing.h>
 #include <gtest/gtest.h>
 
-#define GPUPROF_INTERNAL_ASSERT(on_failure, subject, ...)                              \
-  do {                                                                                 \
-    const ::gpuprof::Verdict gpuprof_verdict = ::gpuprof::Check(subject, __VA_ARGS__); \
-    if (!gpuprof_verdict.passed()) {                                                   \
-      on_failure() << ::gpuprof::internal::Explain(gpuprof_verdict);                   \
-    }                                                                                  \
-  } while (false)
-
-// CHECK lets the test go on after a failure; REQUIRE returns from the function.
-#define GPUPROF_CHECK(subject, ...) GPUPROF_INTERNAL_ASSERT(ADD_FAILURE, subject, __VA_ARGS__)
-#define GPUPROF_REQUIRE(subject, ...) GPUPROF_INTERNAL_ASSERT(GTEST_FAIL, subject, __VA_ARGS__)
+#define GPUPROF_INTERNAL_ASSERT(on_failure, ...)                      \
+  for (::gpuprof::internal::Assertion gpuprof_assertion{__VA_ARGS__}; \
+       !gpuprof_assertion.passed() && gpuprof_assertion.Once();)      \
+  on_failure() << gpuprof_assertion.text()
+#define GPUPROF_INTERNAL_CHECK(...) GPUPROF_INTERNAL_ASSERT(ADD_FAILURE, __VA_ARGS__)
+#define GPUPROF_INTERNAL_REQUIRE(...) GPUPROF_INTERNAL_ASSERT(GTEST_FAIL, __VA_ARGS__)
 
 // Skips the test, with the reason, where there is no GPU. GPUPROF_REQUIRE_GPU=1 fails it instead.
 #define GPUPROF_SKIP_WITHOUT_GPU()                                                       \

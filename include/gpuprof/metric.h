@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -57,7 +58,11 @@ enum class Quantity {
   kRegisters,
   kOccupancy,
   kGpuTime,
-  kTimeRatio
+  kTimeRatio,
+  kGpuSpan,
+  kGpuSpanRatio,
+  kWallTime,
+  kWallTimeRatio
 };
 enum class Relation {
   kEqual,
@@ -117,6 +122,9 @@ struct Bound<std::chrono::nanoseconds> {
 // decides the matter.
 class Expectation {
  public:
+  // What a failed Result holds. No trace decides it.
+  Expectation() { data_.bound = std::numeric_limits<double>::quiet_NaN(); }
+
   Expectation operator!() const { return Join(internal::Relation::kNot, {data_}); }
   Expectation operator&&(const Expectation& other) const {
     return Join(internal::Relation::kAnd, {data_, other.data_});

@@ -1,4 +1,4 @@
-// Errors are values: no gpuprof call aborts, exits or throws an exception of its own.
+// Errors are values: no gpuprof call aborts or exits, and only Result::value throws of its own.
 //
 //   if (gpuprof::Status started = gpuprof::Start(); !started.ok()) std::cerr << started << '\n';
 #pragma once
@@ -6,6 +6,7 @@
 #include <gpuprof/version.h>
 
 #include <ostream>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -95,7 +96,29 @@ class [[nodiscard]] Result {
   const T* operator->() const { return &value_; }
   T* operator->() { return &value_; }
 
+#ifdef __cpp_exceptions
+  // The T. Where there is none, it throws a std::runtime_error with the Status's text.
+  [[nodiscard]] const T& value() const& {
+    ThrowUnlessOk();
+    return value_;
+  }
+  [[nodiscard]] T& value() & {
+    ThrowUnlessOk();
+    return value_;
+  }
+  [[nodiscard]] T value() && {
+    ThrowUnlessOk();
+    return std::move(value_);
+  }
+#endif
+
  private:
+#ifdef __cpp_exceptions
+  void ThrowUnlessOk() const {
+    if (!ok()) throw std::runtime_error(status_.ToString());
+  }
+#endif
+
   Status status_;
   T value_{};
 };

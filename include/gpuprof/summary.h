@@ -20,8 +20,14 @@
 
 namespace gpuprof {
 
-// Merges trace files, and folders of *.gpuprof files. A cut or damaged file loads, as partial.
+// Merges trace files, folders of *.gpuprof files, and nsys's SQLite exports. A cut or damaged trace
+// loads, as partial. SQLite is loaded when a file first needs it.
 GPUPROF_API Result<Trace> Load(const std::vector<std::string>& paths);
+
+// Writes the format that the extension names: .pftrace for Perfetto, .json for Chrome, .sqlite in
+// nsys's schema, or .gpuprof, which takes no filter. `path` is replaced whole or left as it was.
+[[nodiscard]] GPUPROF_API Status Export(const Trace& trace, const std::string& path,
+                                        const Filter& filter = {});
 
 // Something that costs the program time.
 struct Finding {

@@ -1,20 +1,33 @@
-// What the test-framework adapters share. Include catch2.h or gtest.h instead.
+// The macros that both test-framework adapters have. Include catch2.h or gtest.h instead.
 #pragma once
 
 #include <gpuprof/gpuprof.h>
 
 #include <cstdlib>
+#include <ostream>
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace gpuprof::internal {
 
-inline std::string Explain(const Verdict& verdict) {
-  std::ostringstream text;
-  text << verdict;
-  return text.str();
-}
+// One use of a macro. It is the variable of a loop that runs at most once, so that the macro is a
+// single statement which may end in `<< message`, and has no `if` to take the caller's `else`.
+class Assertion {
+ public:
+  explicit Assertion(const Verdict& verdict) : passed_(verdict.passed()) { text_ << verdict; }
+
+  bool Once() { return !std::exchange(done_, true); }
+  [[nodiscard]] bool passed() const { return passed_; }
+  std::ostream& message() { return text_; }
+  [[nodiscard]] std::string text() const { return text_.str(); }
+
+ private:
+  bool passed_;
+  bool done_ = false;
+  std::ostringstream text_;
+};
 
 // Why this machine cannot run GPU tests, or nothing. Other faults, such as a missing CUPTI, do not
 // skip a test: they make its checks inconclusive.
@@ -32,3 +45,14 @@ inline bool GpuRequired() {
 }
 
 }  // namespace gpuprof::internal
+
+// CHECK lets the test go on after a failure. REQUIRE ends it or, in GoogleTest, returns from the
+// function. The subject is a Trace or a Timing, and an inconclusive verdict is a failure.
+#define GPUPROF_CHECK(subject, ...) GPUPROF_INTERNAL_CHECK(::gpuprof::Check(subject, __VA_ARGS__))
+#define GPUPROF_REQUIRE(subject, ...) \
+  GPUPROF_INTERNAL_REQUIRE(::gpuprof::Check(subject, __VA_ARGS__))
+
+// GPUPROF_CHECK_BASELINE(trace, "step") is CheckBaseline (baseline.h) with the file step.baseline,
+// in GPUPROF_BASELINE_DIR or else beside the test's source. A Filter may follow the name.
+#define GPUPROF_CHECK_BASELINE(trace, ...) \
+  GPUPROF_INTERNAL_CHECK(::gpuprof::internal::CheckNamedBaseline(__FILE__, trace, __VA_ARGS__))

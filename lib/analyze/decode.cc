@@ -23,7 +23,7 @@ namespace gpuprof::impl {
 namespace {
 
 Result<std::uint64_t> ReadLimit() {
-  const std::string text = Env("GPUPROF_READ_LIMIT");
+  const std::string text = Env(kReadLimitVariable);
   if (text.empty())
     return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
   if (const auto bytes = ParseBytes(text)) return static_cast<std::uint64_t>(*bytes);

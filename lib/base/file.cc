@@ -100,9 +100,10 @@ Result<std::string> File::ReadAll(std::size_t limit) const {
   return bytes;
 }
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(std::string path, Readers readers) : path_(std::move(path)) {
   struct stat existing {};
-  if (stat(path_.c_str(), &existing) == 0) {
+  const bool replaces = stat(path_.c_str(), &existing) == 0;
+  if (replaces) {
     if (!S_ISREG(existing.st_mode)) {
       status_ = {StatusCode::kFileError,
                  "Cannot write " + Quoted(path_) + ": it is not a regular file.", "Name a file."};
@@ -115,8 +116,16 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
       if (!error) path_ = target;
     }
   }
+  const bool as_usual = readers == Readers::kAsUsual;
   std::string name = path_.substr(0, path_.rfind('/') + 1) + ".gpuprof-XXXXXX";
-  const int fd = mkostemp(name.data(), O_CLOEXEC);
+  int fd = mkostemp(name.data(), O_CLOEXEC);
+  if (fd >= 0 && as_usual && replaces) fchmod(fd, existing.st_mode & 0777);
+  if (fd >= 0 && as_usual && !replaces) {
+    // The umask cannot be read without changing it for every thread, so open applies it.
+    close(fd);
+    unlink(name.c_str());
+    fd = open(name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  }
   if (fd < 0) {
     status_ = FileError("write", path_, errno);
     return;

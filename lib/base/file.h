@@ -53,7 +53,11 @@ class File {
 // Writes beside the target, and takes its place on Commit. Without one, it leaves nothing behind.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::string path);
+  // A trace holds a program's names and addresses, so it is its owner's alone. Any other file gets
+  // the permissions of the one that it replaces, or else what the umask allows.
+  enum class Readers { kOwner, kAsUsual };
+
+  explicit AtomicFile(std::string path, Readers readers = Readers::kOwner);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();

@@ -99,7 +99,9 @@ bool GlobMatch(std::string_view glob, std::string_view text) {
 
 bool RangeMatches(std::string_view glob, std::string_view domain, std::string_view name) {
   if (glob == name || GlobMatch(glob, name)) return true;
-  return Contains(glob, ":") && GlobMatch(glob, std::string(domain).append(":").append(name));
+  if (domain.empty()) return Contains(glob, ":") && GlobMatch(glob, ":" + std::string(name));
+  const std::string shown = std::string(domain).append(":").append(name);
+  return glob == shown || GlobMatch(glob, shown);
 }
 
 std::string Demangle(std::string_view mangled) {

@@ -1,11 +1,15 @@
 #include "lib/convert/export.h"
 
+#include <gpuprof/summary.h>
+
+#include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
 #include "lib/convert/sqlite_trace.h"
 #include "lib/convert/user_files.h"
 
-namespace gpuprof::impl {
+namespace gpuprof {
+namespace impl {
 namespace {
 
 Status Write(ExportFormat format, const Trace& trace, const Selection& selection,
@@ -28,7 +32,7 @@ Result<ExportFormat> ExportFormatOf(const std::string& path) {
   return Status(StatusCode::kInvalidArgument,
                 path.empty() ? "No output was named."
                              : "The extension of " + Quoted(path) + " names no format.",
-                "Give -o a .pftrace, .json, .sqlite or .gpuprof file.");
+                "Name a .pftrace, .json, .sqlite or .gpuprof file.");
 }
 
 Status ExportTrace(const Trace& trace, const Filter& filter, const std::string& path,
@@ -37,6 +41,7 @@ Status ExportTrace(const Trace& trace, const Filter& filter, const std::string& 
   if (!format.ok()) return format.status();
   const Result<Selection> selection = Selection::Make(trace, filter);
   if (!selection.ok()) return selection.status();
+  if (!selection->model().status.ok()) return selection->model().status;
   if (*format == ExportFormat::kNative) {
     if (!selection->filtered()) return trace.Save(path);
     return {StatusCode::kInvalidArgument,
@@ -50,4 +55,10 @@ Status ExportTrace(const Trace& trace, const Filter& filter, const std::string& 
   return written.ok() ? file.Commit() : written;
 }
 
-}  // namespace gpuprof::impl
+}  // namespace impl
+
+Status Export(const Trace& trace, const std::string& path, const Filter& filter) {
+  return impl::Guarded([&] { return impl::ExportTrace(trace, filter, path); });
+}
+
+}  // namespace gpuprof

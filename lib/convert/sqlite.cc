@@ -1,15 +1,20 @@
 #include "lib/convert/sqlite.h"
 
-#include <sqlite3.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
+#include "lib/convert/sqlite_api.h"
 #include "lib/format/schema.h"
 
 namespace gpuprof::impl {
+namespace {
+
+// Only for a Database that has a connection, and so found the library.
+const SqliteApi& Sqlite() { return *SqliteApi::Get(); }
+
+}  // namespace
 
 // Columns are mostly asked for in the table's order, so the search goes on from the last one found.
 int Database::Row::Index(std::string_view column) const {
@@ -22,54 +27,55 @@ int Database::Row::Index(std::string_view column) const {
 
 bool Database::Row::Has(std::string_view column) const {
   const int index = Index(column);
-  return index >= 0 && sqlite3_column_type(statement_, index) != SQLITE_NULL;
+  return index >= 0 && Sqlite().column_type(statement_, index) != SqliteApi::kNull;
 }
 
 std::int64_t Database::Row::Number(std::string_view column) const {
   const int index = Index(column);
-  return index < 0 ? 0 : sqlite3_column_int64(statement_, index);
+  return index < 0 ? 0 : Sqlite().column_int64(statement_, index);
 }
 
 std::string_view Database::Row::Text(std::string_view column) const {
   const int index = Index(column);
   if (index < 0) return {};
-  const void* text = sqlite3_column_type(statement_, index) == SQLITE_BLOB
-                         ? sqlite3_column_blob(statement_, index)
-                         : sqlite3_column_text(statement_, index);
+  const void* text = Sqlite().column_type(statement_, index) == SqliteApi::kBlob
+                         ? Sqlite().column_blob(statement_, index)
+                         : Sqlite().column_text(statement_, index);
   if (text == nullptr) return {};
   return {static_cast<const char*>(text),
-          static_cast<std::size_t>(sqlite3_column_bytes(statement_, index))};
+          static_cast<std::size_t>(Sqlite().column_bytes(statement_, index))};
 }
 
 Database::Database(const std::string& path, std::string name, bool write)
-    : name_(std::move(name)), write_(write) {
+    : name_(std::move(name)), write_(write), status_(SqliteApi::Get().status()) {
+  if (!status_.ok()) return;
   std::error_code error;
   // An absolute path is never taken for a URI.
   const std::string absolute = std::filesystem::absolute(path, error);
-  const int flags = (write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
-  if (!Check(sqlite3_open_v2(absolute.c_str(), &connection_, flags, nullptr))) return;
+  const int flags = (write ? SqliteApi::kReadWrite : SqliteApi::kReadOnly) | SqliteApi::kNoMutex;
+  if (!Check(Sqlite().open_v2(absolute.c_str(), &connection_, flags, nullptr))) return;
   if (write) {
     Execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
     return;
   }
-  sqlite3_db_config(connection_, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
-  sqlite3_db_config(connection_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
-  sqlite3_limit(connection_, SQLITE_LIMIT_LENGTH, kMaxPacketBytes);
+  Sqlite().db_config(connection_, SqliteApi::kDefensive, 1, nullptr);
+  Sqlite().db_config(connection_, SqliteApi::kTrustedSchema, 0, nullptr);
+  Sqlite().limit(connection_, SqliteApi::kLengthLimit, kMaxPacketBytes);
   // A sound file takes about one step for each byte. A cycle among its pages would take them
   // without end.
   constexpr int kStepsPerCheck = 1000;
   budget_ =
       100 +
       static_cast<std::int64_t>(std::filesystem::file_size(path, error) / kStepsPerCheck) * 16;
-  sqlite3_progress_handler(
+  Sqlite().progress_handler(
       connection_, kStepsPerCheck,
       [](void* budget) { return --*static_cast<std::int64_t*>(budget) < 0 ? 1 : 0; }, &budget_);
   Execute("PRAGMA cell_size_check = ON");
 }
 
 Database::~Database() {
-  for (sqlite3_stmt* statement : statements_) sqlite3_finalize(statement);
-  sqlite3_close(connection_);
+  for (sqlite3_stmt* statement : statements_) Sqlite().finalize(statement);
+  if (connection_ != nullptr) Sqlite().close(connection_);
 }
 
 void Database::Fail(Status status) {
@@ -77,10 +83,10 @@ void Database::Fail(Status status) {
 }
 
 bool Database::Check(int result) {
-  if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
+  if (result != SqliteApi::kOk && result != SqliteApi::kRow && result != SqliteApi::kDone) {
     Fail({write_ ? StatusCode::kFileError : StatusCode::kBadTrace,
           absl::StrCat("Cannot ", write_ ? "write " : "read ", Quoted(name_), ": ",
-                       Printable(sqlite3_errmsg(connection_)), "."),
+                       Printable(Sqlite().errmsg(connection_)), "."),
           write_ ? "Check that its disk has room." : "It may be cut or damaged; export it again."});
   }
   return status_.ok();
@@ -88,15 +94,15 @@ bool Database::Check(int result) {
 
 sqlite3_stmt* Database::Prepare(const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
-  if (status_.ok() && Check(sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr)))
+  if (status_.ok() && Check(Sqlite().prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr)))
     statements_.push_back(statement);
   return statement;
 }
 
 bool Database::Step(sqlite3_stmt* query) {
   if (query == nullptr) return false;
-  const int result = sqlite3_step(query);
-  return Check(result) && result == SQLITE_ROW;
+  const int result = Sqlite().step(query);
+  return Check(result) && result == SqliteApi::kRow;
 }
 
 bool Database::HasTable(const std::string& table) {
@@ -128,9 +134,9 @@ void Database::ForEach(const std::string& table, std::initializer_list<const cha
   }
   sqlite3_stmt* query = Prepare("SELECT * FROM " + table);
   if (query == nullptr) return;
-  std::vector<std::string> names(static_cast<std::size_t>(sqlite3_column_count(query)));
+  std::vector<std::string> names(static_cast<std::size_t>(Sqlite().column_count(query)));
   for (std::size_t i = 0; i < names.size(); ++i)
-    names[i] = sqlite3_column_name(query, static_cast<int>(i));
+    names[i] = Sqlite().column_name(query, static_cast<int>(i));
   for (const char* column : required) {
     if (std::count(names.begin(), names.end(), column) > 0) continue;
     return Fail(
@@ -144,7 +150,7 @@ void Database::ForEach(const std::string& table, std::initializer_list<const cha
 }
 
 void Database::Execute(const std::string& sql) {
-  if (status_.ok()) Check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr));
+  if (status_.ok()) Check(Sqlite().exec(connection_, sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 sqlite3_stmt* Database::Create(const std::string& table, const std::string& columns) {
@@ -159,19 +165,20 @@ void Database::Insert(sqlite3_stmt* table, const std::vector<Value>& values) {
   int index = 0;
   for (const Value& value : values) {
     if (const auto* number = std::get_if<std::int64_t>(&value)) {
-      sqlite3_bind_int64(table, ++index, *number);
+      Sqlite().bind_int64(table, ++index, *number);
     } else if (const auto* text = std::get_if<std::string_view>(&value)) {
       const std::string valid = ValidUtf8(*text);
-      sqlite3_bind_text(table, ++index, valid.c_str(), static_cast<int>(valid.size()),
-                        SQLITE_TRANSIENT);
+      Sqlite().bind_text(table, ++index, valid.c_str(), static_cast<int>(valid.size()),
+                         SqliteApi::Transient());
     } else if (const auto* blob = std::get_if<Blob>(&value)) {
-      sqlite3_bind_blob64(table, ++index, blob->bytes.data(), blob->bytes.size(), SQLITE_TRANSIENT);
+      Sqlite().bind_blob64(table, ++index, blob->bytes.data(), blob->bytes.size(),
+                           SqliteApi::Transient());
     } else {
-      sqlite3_bind_null(table, ++index);
+      Sqlite().bind_null(table, ++index);
     }
   }
-  Check(sqlite3_step(table));
-  sqlite3_reset(table);
+  Check(Sqlite().step(table));
+  Sqlite().reset(table);
 }
 
 }  // namespace gpuprof::impl

@@ -59,7 +59,11 @@ Result<std::string> ReadText(const std::string& path, std::size_t limit) {
 }
 
 Status WriteText(const std::string& path, std::string_view text) {
-  AtomicFile file(path);
+  if (path == "-") {
+    std::cout << text;
+    return {};
+  }
+  AtomicFile file(path, AtomicFile::Readers::kAsUsual);
   file.Write(text);
   return file.Commit();
 }
@@ -73,9 +77,7 @@ Status WriteReport(const Report& report, const Style& style, const std::string& 
     for (const Finding& finding : report.findings)
       std::cerr << "finding: " << finding.evidence << ' ' << finding.fix << '\n';
   }
-  if (!path.empty() && path != "-") return WriteText(path, Render(report, style));
-  std::cout << Render(report, style);
-  return {};
+  return WriteText(path.empty() ? "-" : path, Render(report, style));
 }
 
 }  // namespace gpuprof::impl

@@ -25,7 +25,7 @@ Status CheckTextOutput(const std::string& output, const std::vector<std::string>
 // "-" is standard input. It stops reading once it has more than `limit` bytes.
 Result<std::string> ReadText(const std::string& path, std::size_t limit);
 
-// Whole or not at all.
+// Whole or not at all; "-" is standard output.
 Status WriteText(const std::string& path, std::string_view text);
 
 // To standard output if `path` is empty or "-". CSV and TSV have no place for notes and findings,

@@ -246,4 +246,14 @@ Result<std::vector<BudgetLine>> ParseBudget(std::string_view text, const std::st
   return lines;
 }
 
+Result<std::vector<BudgetLine>> ParseNonEmptyBudget(std::string_view text,
+                                                    const std::string& origin) {
+  Result<std::vector<BudgetLine>> lines = ParseBudget(text, origin);
+  if (!lines.ok() || !lines->empty()) return lines;
+  return Status(
+      StatusCode::kInvalidArgument,
+      Printable(origin) + " has no expectation, and a check of nothing would always pass.",
+      "Add one.");
+}
+
 }  // namespace gpuprof::impl

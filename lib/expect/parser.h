@@ -23,5 +23,8 @@ struct BudgetLine {
 
 // One expectation a line. # and // begin comments. An error begins "origin:line:column:".
 Result<std::vector<BudgetLine>> ParseBudget(std::string_view text, const std::string& origin);
+// Likewise, but fails if there is none.
+Result<std::vector<BudgetLine>> ParseNonEmptyBudget(std::string_view text,
+                                                    const std::string& origin);
 
 }  // namespace gpuprof::impl

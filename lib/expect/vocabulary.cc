@@ -47,6 +47,10 @@ constexpr QuantitySpec kQuantities[] = {
     {Quantity::kOccupancy, "Occupancy", Dimension::kFraction, kIsKernel},
     {Quantity::kGpuTime, "GpuTime", Dimension::kTime, kIsTiming},
     {Quantity::kTimeRatio, "TimeRatio", Dimension::kFraction, kIsTiming},
+    {Quantity::kGpuSpan, "GpuSpan", Dimension::kTime, kIsTiming},
+    {Quantity::kGpuSpanRatio, "GpuSpanRatio", Dimension::kFraction, kIsTiming},
+    {Quantity::kWallTime, "WallTime", Dimension::kTime, kIsTiming},
+    {Quantity::kWallTimeRatio, "WallTimeRatio", Dimension::kFraction, kIsTiming},
 };
 
 constexpr DirectionSpec kDirections[] = {{Direction::kHostToDevice, "kHostToDevice"},

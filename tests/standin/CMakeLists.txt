@@ -20,7 +20,7 @@ target_link_libraries(standin PUBLIC gpuprof_cuda_headers Threads::Threads ${CMA
 target_compile_definitions(standin PRIVATE STANDIN_FOLDER="${folder}")
 target_compile_options(standin PRIVATE -O2)
 
-foreach(shell "driver;cuda;1" "11;cupti;11.8" "12;cupti;12" "13;cupti;13")
+foreach(shell "driver;cuda;1" "nvml;nvidia-ml;1" "11;cupti;11.8" "12;cupti;12" "13;cupti;13")
   list(POP_FRONT shell which name version)
   add_library(standin_${which} SHARED shell.cc)
   target_link_libraries(standin_${which} PRIVATE -Wl,--no-as-needed standin)

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "tests/standin/api_call.h"
+#include "tests/standin/gpu_state.h"
 #include "tests/standin/state.h"
 
 namespace standin {
@@ -72,6 +73,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) *value = 233472;
   if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *value = 2619000;
   if (attribute == CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) *value = 5120;
+  if (attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) *value = standin::kL2Bytes;
   if (attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE) *value = 1980000;
   if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = 9;
   if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
@@ -108,8 +110,8 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return cuCtxGetCurrent(context); }
 CUresult cuModuleLoadData(CUmodule*, const void*) { return Result(__func__); }
 CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return CUDA_SUCCESS; }
-CUresult cuMemAlloc(CUdeviceptr*, size_t) { return CUDA_SUCCESS; }
-CUresult cuMemFree(CUdeviceptr) { return CUDA_SUCCESS; }
+CUresult cuMemAlloc(CUdeviceptr*, size_t) { return Result(__func__); }
+CUresult cuMemFree(CUdeviceptr) { return Result(__func__); }
 CUresult cuMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
   *free_bytes = *total_bytes = size_t{8} << 30;
   return CUDA_SUCCESS;

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/convert/junit.h"
 #include "lib/convert/user_files.h"
+#include "lib/expect/baseline.h"
 #include "lib/expect/narrowed.h"
 #include "lib/expect/parser.h"
 #include "tools/common.h"
@@ -17,13 +18,13 @@ namespace {
 
 using Outcome = CheckedCase::Outcome;
 
-void PrintTotals(const std::vector<CheckedCase>& cases) {
+void PrintTotals(const std::vector<CheckedCase>& cases, std::ostream& out) {
   const std::size_t mistakes = CountOf(cases, Outcome::kMistake);
-  std::cout << Counted(cases.size(), "expectation") << ": " << CountOf(cases, Outcome::kPassed)
-            << " passed, " << CountOf(cases, Outcome::kFailed) << " failed, "
-            << CountOf(cases, Outcome::kInconclusive) << " inconclusive";
-  if (mistakes > 0) std::cout << ", " << mistakes << " mistaken";
-  std::cout << ".\n";
+  out << Counted(cases.size(), "expectation") << ": " << CountOf(cases, Outcome::kPassed)
+      << " passed, " << CountOf(cases, Outcome::kFailed) << " failed, "
+      << CountOf(cases, Outcome::kInconclusive) << " inconclusive";
+  if (mistakes > 0) out << ", " << mistakes << " mistaken";
+  out << ".\n";
 }
 
 ExitCode ExitCodeOf(const std::vector<CheckedCase>& cases) {
@@ -41,7 +42,11 @@ class CheckCommand final : public Command {
         "An expectation, such as 'Kernels(\"gemm*\").In(\"step\").Count() == 3'; may be repeated");
     flags.List("--budget", "FILE", budgets_,
                "A file with one expectation a line, or - for standard input; may be repeated");
-    flags.Text("--junit", "FILE", junit_, "Also write the verdicts as JUnit XML");
+    flags.Text("--baseline", "FILE", baseline_,
+               "Compare the counts and bytes of each range and kernel with this file");
+    flags.Switch("--update-baseline", update_baseline_, "Write that file from the trace instead");
+    flags.Text("--junit", "FILE", junit_,
+               "Also write the verdicts as JUnit XML; - for standard output");
     ranges_.Define(flags);
     flags.Footer(
         "Exit status: 0 all passed, 1 one failed, 2 a mistake in the call or a file, 3 "
@@ -50,27 +55,23 @@ class CheckCommand final : public Command {
 
   int Run() override {
     // First of all, so that not even a check that is killed leaves an earlier run's verdicts.
-    if (Status written = WriteJUnitError("The check did not finish."); !written.ok())
-      return Fail(written);
+    const Status cleared = junit_ == "-" ? Status() : WriteJUnitError("The check did not finish.");
+    if (!cleared.ok()) return Fail(cleared);
     if (Status read = ReadExpectations(); !read.ok()) return Refuse(read);
     const Result<Filter> filter = ranges_.Parse();
     if (!filter.ok()) return Refuse(filter.status());
     const Result<Trace> trace = input_.Load();
     if (!trace.ok()) return Refuse(trace.status());
 
-    std::vector<CheckedCase> cases;
     for (const auto& [origin, line] : expectations_) {
-      const Verdict verdict = Check(*trace, Narrowed(line.expectation, *filter));
-      std::ostringstream explanation;
-      explanation << verdict;
-      cases.push_back({origin, static_cast<std::size_t>(line.number), line.text, OutcomeOf(verdict),
-                       explanation.str()});
-      if (origin != "-e") std::cout << Printable(origin) << ':' << line.number << ": ";
-      std::cout << explanation.str();
+      if (origin != "-e") out() << Printable(origin) << ':' << line.number << ": ";
+      Note(Check(*trace, Narrowed(line.expectation, *filter)), origin, line.number, line.text);
     }
-    PrintTotals(cases);
-    const Status written = WriteJUnit(cases);
-    return written.ok() ? ExitCodeOf(cases) : Fail(written);
+    if (!baseline_.empty())
+      Note(JudgeBaseline(*trace, baseline_, *filter, update_baseline_), baseline_, 1, "baseline");
+    PrintTotals(cases_, out());
+    const Status written = WriteJUnit(cases_);
+    return written.ok() ? ExitCodeOf(cases_) : Fail(written);
   }
 
   int Refuse(const Status& mistake) override {
@@ -79,10 +80,23 @@ class CheckCommand final : public Command {
   }
 
  private:
+  // For people. It gives way where standard output is for a program.
+  [[nodiscard]] std::ostream& out() const { return junit_ == "-" ? std::cerr : std::cout; }
+
+  void Note(const Verdict& verdict, const std::string& origin, int line, const std::string& text) {
+    std::ostringstream explanation;
+    explanation << verdict;
+    cases_.push_back(
+        {origin, static_cast<std::size_t>(line), text, OutcomeOf(verdict), explanation.str()});
+    out() << explanation.str();
+  }
+
   [[nodiscard]] Status WriteJUnit(const std::vector<CheckedCase>& cases) const {
     if (junit_.empty()) return {};
+    if (junit_ == "-") return WriteText(junit_, JUnitXml(cases));
     if (Status spared = CheckTextOutput(junit_, input_.paths); !spared.ok()) return spared;
     if (Status spared = CheckNotAnInput(junit_, budgets_); !spared.ok()) return spared;
+    if (Status spared = CheckNotAnInput(junit_, {baseline_}); !spared.ok()) return spared;
     return WriteText(junit_, JUnitXml(cases));
   }
 
@@ -91,20 +105,19 @@ class CheckCommand final : public Command {
   }
 
   Status Add(std::string_view text, const std::string& origin) {
-    Result<std::vector<BudgetLine>> lines = ParseBudget(text, origin);
+    Result<std::vector<BudgetLine>> lines = ParseNonEmptyBudget(text, origin);
     if (!lines.ok()) return lines.status();
-    if (lines->empty()) {
-      return {StatusCode::kInvalidArgument,
-              Printable(origin) + " has no expectation, and a check of nothing would always pass.",
-              "Add one."};
-    }
     for (BudgetLine& line : *lines) expectations_.emplace_back(origin, std::move(line));
     return {};
   }
 
   Status ReadExpectations() {
-    if (texts_.empty() && budgets_.empty())
-      return {StatusCode::kInvalidArgument, "There is nothing to check.", "Give -e or --budget."};
+    if (update_baseline_ && baseline_.empty())
+      return {StatusCode::kInvalidArgument, "There is no baseline to update.", "Give --baseline."};
+    if (texts_.empty() && budgets_.empty() && baseline_.empty()) {
+      return {StatusCode::kInvalidArgument, "There is nothing to check.",
+              "Give -e, --budget or --baseline."};
+    }
     for (const std::string& text : texts_) {
       if (Status added = Add(text, "-e"); !added.ok()) return added;
     }
@@ -119,8 +132,10 @@ class CheckCommand final : public Command {
   InputFlags input_;
   RangeFlags ranges_;
   std::vector<std::string> texts_, budgets_;
-  std::string junit_;
+  std::string baseline_, junit_;
+  bool update_baseline_ = false;
   std::vector<std::pair<std::string, BudgetLine>> expectations_;  // each with its origin
+  std::vector<CheckedCase> cases_;
 };
 
 }  // namespace

@@ -20,13 +20,6 @@ std::string Lower(std::string text) {
   return text;
 }
 
-std::optional<bool> ParseSwitch(const std::string& text) {
-  const std::string word = Lower(text);
-  if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
-  if (word == "0" || word == "off" || word == "false" || word == "no") return false;
-  return std::nullopt;
-}
-
 std::optional<ApiTracing> ParseApiTracing(const std::string& text) {
   if (Lower(text) == "all") return ApiTracing::kAll;
   const std::optional<bool> on = Lower(text) == "default" ? true : ParseSwitch(text);
