@@ -34,9 +34,8 @@ struct Finding {
   std::string kind;      // a stable name, such as "um_ping_pong"
   std::string evidence;  // what was measured
   std::string fix;
-  double cost_ns = 0;  // the time involved
-  // An estimate of the time that the fix saves, by which findings are ranked. At most `cost_ns`.
-  double saving_ns = 0;
+  double cost_ns = 0;      // the time involved, by which findings are ranked
+  double saving_ns = 0;    // an estimate of what the fix saves; at most `cost_ns`
   std::string range{};     // the innermost one that holds most of it; empty if there is none
   std::string location{};  // "Step (solver.cu:42)"; empty if the trace has no call stack for it
 };

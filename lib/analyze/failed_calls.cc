@@ -48,23 +48,28 @@ std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) 
 
 }  // namespace
 
+void ForEachFailedCall(const Model& model, const Process& process,
+                       absl::FunctionRef<void(const Event&)> fn) {
+  std::uint32_t previous_id = 0;
+  for (const Event& call : process.calls) {
+    // The runtime passes on, or deals with, what its own driver calls return.
+    const bool nested = call.correlation != 0 && call.correlation == previous_id;
+    previous_id = call.correlation;
+    const std::uint32_t result = model.ShapeOf(call).result;
+    if (!nested && result != 0 && IsFailure(PlainCallName(model.NameOf(call)), result)) fn(call);
+  }
+}
+
 void RemarkOnFailedCalls(const Model& model, Process& process) {
   struct Tally {
     std::int64_t first_ns;
     std::uint64_t count;
   };
   std::map<std::pair<std::string_view, std::uint32_t>, Tally> failures;  // by call and result
-  std::uint32_t previous_id = 0;
-  for (const Event& call : process.calls) {
-    // The runtime passes on, or deals with, what its own driver calls return.
-    const bool nested = call.correlation != 0 && call.correlation == previous_id;
-    previous_id = call.correlation;
-    const Shape& shape = model.ShapeOf(call);
-    if (nested || shape.result == 0) continue;
-    const std::string_view name = PlainCallName(model.NameOf(call));
-    if (!IsFailure(name, shape.result)) continue;
-    ++failures.try_emplace({name, shape.result}, Tally{call.start, 0}).first->second.count;
-  }
+  ForEachFailedCall(model, process, [&](const Event& call) {
+    const auto failure = std::pair(PlainCallName(model.NameOf(call)), model.ShapeOf(call).result);
+    ++failures.try_emplace(failure, Tally{call.start, 0}).first->second.count;
+  });
   for (const auto& [failure, tally] : failures) {
     const auto& [name, result] = failure;
     const bool driver = !Contains(name, "cuda");

@@ -1,9 +1,14 @@
 // CUDA calls that failed. Nothing is missing from the trace for that, but it explains absent work.
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "lib/analyze/model.h"
 
 namespace gpuprof::impl {
+
+// Leaves out the errors that are expected: "not ready", and the answers to a library's probing.
+void ForEachFailedCall(const Model& model, const Process& process,
+                       absl::FunctionRef<void(const Event&)> fn);
 
 // A remark for each call and error, with its count, goes to the window where it first failed.
 void RemarkOnFailedCalls(const Model& model, Process& process);

@@ -17,6 +17,13 @@ struct Block {
   std::int64_t round_trips = 0;
 };
 
+// What the runs of one kernel brought to the GPU.
+struct Pulls {
+  std::int64_t bytes = 0;
+  const Event* first = nullptr;
+  const Event* last = nullptr;
+};
+
 class Tracker {
  public:
   void Migrate(const Shape& shape, const MemoryEvent& event, const MemoryMap::Region& region,
@@ -42,12 +49,16 @@ class Tracker {
     Stall(event);
   }
   void Pull(const std::string& name, const Event& kernel, std::int64_t bytes) {
-    auto& [total, example] = kernels_[name];
-    AddTo(total, bytes);
-    example = &kernel;
+    Pulls& pulls = kernels_.try_emplace(name, Pulls{0, &kernel}).first->second;
+    AddTo(pulls.bytes, bytes);
+    pulls.last = &kernel;
   }
   void Stall(const Event& event) {
     if (event.timed()) stalled_.Add(event.start, event.end);
+  }
+  void Thrash() { ++traffic_.thrashes; }
+  void Throttle(const Event& event) {
+    if (event.timed()) throttled_.Add(event.start, event.end);
   }
   // Faults before any page left are first touches, such as the loop that fills the memory.
   void CpuFault(std::uint64_t instruction) {
@@ -66,12 +77,15 @@ class Tracker {
     // Memory that the driver only ever dragged along is a bystander of its neighbour's ping-pong.
     if (!wanted_back_) traffic_.round_trips = 0;
     traffic_.stalled_ns = stalled_.busy();
+    traffic_.throttled_ns = throttled_.busy();
     const auto by_weight = [](const auto& a, const auto& b) {
-      return a.second.first < b.second.first;
+      return a.second.bytes < b.second.bytes;
     };
-    if (!kernels_.empty())
-      traffic_.kernel =
-          std::max_element(kernels_.begin(), kernels_.end(), by_weight)->second.second;
+    if (!kernels_.empty()) {
+      const Pulls& most = std::max_element(kernels_.begin(), kernels_.end(), by_weight)->second;
+      traffic_.kernel = most.last;
+      traffic_.first_kernel = most.first;
+    }
     const auto by_count = [](const auto& a, const auto& b) { return a.second < b.second; };
     if (!instructions_.empty())
       traffic_.instruction =
@@ -83,9 +97,9 @@ class Tracker {
   FaultTraffic traffic_;
   std::int64_t bytes_away_ = 0;
   bool wanted_back_ = false;
-  BusyTime stalled_;
+  BusyTime stalled_, throttled_;
   absl::flat_hash_map<std::uint64_t, Block> blocks_;
-  std::map<std::string_view, std::pair<std::int64_t, const Event*>> kernels_;
+  std::map<std::string_view, Pulls> kernels_;
   std::map<std::uint64_t, std::int64_t> instructions_;
 };
 
@@ -109,6 +123,8 @@ std::vector<FaultTraffic> FaultTrafficOf(const Selection& selection, const Proce
     const auto kernels = process.memory.KernelsOf(process.um.IndexOf(event));
     if (shape.type == kUmCpuFault) trackers[shares[0].region].CpuFault(event.value);
     if (shape.type == kUmGpuFault) trackers[shares[0].region].Stall(event);
+    if (shape.type == kUmThrashing) trackers[shares[0].region].Thrash();
+    if (shape.type == kUmThrottling) trackers[shares[0].region].Throttle(event);
     if (shape.type != kUmToDevice && shape.type != kUmToHost) continue;
     for (const MemoryMap::Share& share : shares) {
       Tracker& tracker = trackers[share.region];

@@ -17,7 +17,11 @@ struct FaultTraffic {
   std::int64_t to_host_bytes = 0;
   std::int64_t round_trips = 0;  // the most that any 64 KiB of it went to a GPU and came back
   std::int64_t stalled_ns = 0;
-  const Event* kernel = nullptr;             // a run of the kernel that pulled the most bytes
+  std::int64_t thrashes = 0;      // how often the driver found it thrashing
+  std::int64_t throttled_ns = 0;  // for how long the driver paused a processor over that
+  // The last and the first run of the kernel that pulled the most bytes.
+  const Event* kernel = nullptr;
+  const Event* first_kernel = nullptr;
   std::optional<std::uint64_t> instruction;  // the host code that faulted most on pages from a GPU
 };
 

@@ -1,4 +1,4 @@
-// What costs a program time, with the evidence and a fix. docs/reports.md lists the thresholds.
+// What costs a program time, with the evidence and a fix. docs/findings.md lists the thresholds.
 #pragma once
 
 #include <gpuprof/summary.h>
@@ -10,9 +10,13 @@
 
 namespace gpuprof::impl {
 
+class Search;
+struct Suspect;
+
 struct FindingKind {
   const char* name;  // "launch_bound"
   Sources sources;   // unless these are complete, the lack of such a finding proves nothing
+  std::vector<Suspect> (*find)(const Search&);
 };
 absl::Span<const FindingKind> FindingKinds();
 

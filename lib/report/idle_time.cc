@@ -1,148 +1,120 @@
 #include "lib/report/idle_time.h"
 
 #include <algorithm>
-#include <optional>
-#include <utility>
 #include <vector>
 
 #include "lib/analyze/call_finder.h"
+#include "lib/analyze/call_roles.h"
 #include "lib/analyze/intervals.h"
+#include "lib/analyze/shape_names.h"
 
 namespace gpuprof::impl {
 namespace {
 
-constexpr std::int64_t kLongRunKernels = 100;
-constexpr std::int64_t kShortGapNs = 50000;
-
-class IdleTimer {
+class GapWalker {
  public:
-  IdleTimer(const Selection& selection, const Process& process) : model_(selection.model()) {
+  GapWalker(const Selection& selection, const Process& process)
+      : model_(selection.model()), calls_(process.calls) {
+    CallRoles roles(model_);
     selection.ForEach(process, Kind::kCall, [&](const Event& call) {
-      if (model_.Does(call, kBlocks) && call.timed()) returns_.emplace_back(call.end, call.shape);
+      const bool waits = model_.Does(call, kBlocks) || roles.Of(call) == CallRole::kFrees;
+      if (waits && call.timed()) waits_.push_back(&call);
     });
-    std::sort(returns_.begin(), returns_.end());
-  }
-
-  // In order of their starts.
-  void Add(Kind kind, const Event& work, bool selected) {
-    if (!work.timed()) return;
-    const std::int64_t busy_before = all_.busy();
-    const std::int64_t gap_ns = all_.Add(work.start, work.end);
-    if (!selected) return EndRun();
-    if (!busy_before_first_) busy_before_first_ = busy_before;
-    result_.busy_ns = all_.busy() - *busy_before_first_;
-
-    if (const std::optional<std::uint32_t> call = BlockingCallIn(work.start, gap_ns)) {
-      const std::string& name = model_.names[model_.shapes[*call].name];
-      result_.after_blocking_call[PlainCallName(name)].Add(gap_ns);
-      return EndRun();
-    }
-    const bool in_graph = model_.ShapeOf(work).graph_node != 0;
-    if (gap_ns > kShortGapNs || in_graph) return EndRun();
-    if (kind == Kind::kKernel) ++run_.kernels;
-    run_.busy_ns += all_.busy() - busy_before;
-    run_.idle_ns += gap_ns;
-  }
-
-  IdleTime Finish() {
-    EndRun();
-    return std::move(result_);
-  }
-
- private:
-  // The shape of the last blocking call that returned in the gap that ends at `gap_end`.
-  std::optional<std::uint32_t> BlockingCallIn(std::int64_t gap_end, std::int64_t gap_ns) {
-    const std::size_t first = next_return_;
-    while (next_return_ < returns_.size() && returns_[next_return_].first <= gap_end)
-      ++next_return_;
-    if (next_return_ == first || gap_ns == 0) return std::nullopt;
-    const auto [time, shape] = returns_[next_return_ - 1];
-    if (time < gap_end - gap_ns) return std::nullopt;
-    return shape;
-  }
-
-  void EndRun() {
-    if (run_.kernels >= kLongRunKernels && run_.idle_ns > run_.busy_ns) {
-      result_.launch_bound.kernels += run_.kernels;
-      result_.launch_bound.busy_ns += run_.busy_ns;
-      result_.launch_bound.idle_ns += run_.idle_ns;
-    }
-    run_ = {};
-  }
-
-  const Model& model_;
-  std::vector<std::pair<std::int64_t, std::uint32_t>> returns_;  // each one's time and shape
-  std::size_t next_return_ = 0;
-  BusyTime all_;
-  std::optional<std::int64_t> busy_before_first_;
-  IdleTime::Run run_;
-  IdleTime result_;
-};
-
-// The blocking calls, by when they returned.
-class BlockingReturns {
- public:
-  BlockingReturns(const Selection& selection, const Process& process) {
-    selection.ForEach(process, Kind::kCall, [&](const Event& call) {
-      if (selection.model().Does(call, kBlocks) && call.timed()) calls_.push_back(&call);
-    });
-    std::stable_sort(calls_.begin(), calls_.end(),
+    std::stable_sort(waits_.begin(), waits_.end(),
                      [](const Event* a, const Event* b) { return a->end < b->end; });
   }
 
-  // The last that returned in a span of time. Spans come in order.
-  const Event* LastIn(std::int64_t from, std::int64_t to) {
-    while (next_ < calls_.size() && calls_[next_]->end <= to) ++next_;
-    return next_ > 0 && calls_[next_ - 1]->end >= from ? calls_[next_ - 1] : nullptr;
+  // For all timed work, in order of its starts.
+  IdleGap GapBefore(Kind kind, const Event& work) {
+    const std::int64_t busy_before = all_.busy();
+    const std::int64_t idle_ns = all_.Add(work.start, work.end);
+    IdleGap gap{work.start - idle_ns, work.start, kind, &work, calls_.Find(work.correlation)};
+    gap.busy_ns = all_.busy() - busy_before;
+
+    const std::int64_t queued_at = QueuedAt(model_, kind, work, gap.call, gap.start);
+    if (queued_at > gap.start) FindWait(queued_at, gap);
+    // A host that has waited for the GPU is as late as the GPU is.
+    if (gap.wait != nullptr) lag_ns_ = 0;
+    if (gap.call != nullptr)
+      gap.hidden_ns = std::clamp<std::int64_t>(queued_at - (gap.start - lag_ns_), 0, lag_ns_);
+    const std::int64_t queued_ns = gap.end - std::max(queued_at, gap.start);
+    if (queued_ns > kLaunchLatencyNs) gap.held_ns = queued_ns;
+    lag_ns_ += gap.held_ns - gap.hidden_ns;
+
+    const bool call_outlasted_it = gap.call != nullptr && gap.call->end >= work.end;
+    const bool async_copy =
+        kind == Kind::kCopy && call_outlasted_it && !model_.Does(*gap.call, kBlocks);
+    const bool to_pageable =
+        MemoryKindOf(model_.ShapeOf(work).target_memory) == MemoryKind::kPageable;
+    hidden_wait_ = async_copy && to_pageable ? gap.call : nullptr;
+    return gap;
   }
 
  private:
-  std::vector<const Event*> calls_;
-  std::size_t next_ = 0;
+  void FindWait(std::int64_t queued_at, IdleGap& gap) {
+    const auto take = [&](const Event* wait) {
+      if (wait->end < gap.start || wait->end > queued_at || wait == gap.call) return;
+      // A driver call inside a runtime call shares its id, and its wait.
+      const bool nested = gap.wait != nullptr && gap.wait->correlation == wait->correlation;
+      if (nested) gap.waited_ns -= gap.wait->duration();
+      gap.wait = wait;
+      AddTo(gap.waited_ns, wait->duration());
+    };
+    if (hidden_wait_ != nullptr) take(hidden_wait_);
+    for (; next_wait_ < waits_.size() && waits_[next_wait_]->end <= queued_at; ++next_wait_)
+      take(waits_[next_wait_]);
+  }
+
+  const Model& model_;
+  CallFinder calls_;
+  std::vector<const Event*> waits_;  // by when they returned
+  std::size_t next_wait_ = 0;
+  // The last work's call, if it was an async copy to pageable memory, which waits all the same.
+  const Event* hidden_wait_ = nullptr;
+  BusyTime all_;
+  std::int64_t lag_ns_ = 0;  // how much sooner the GPU would be done, had nothing held work up
 };
 
 }  // namespace
 
+std::int64_t QueuedAt(const Model& model, Kind kind, const Event& work, const Event* call,
+                      std::int64_t idle_from) {
+  if (call == nullptr || !call->timed()) return work.start;
+  if (call->end <= work.start) return call->end;
+  if (kind != Kind::kCopy || !model.Does(*call, kCopiesMemory)) return work.start;
+  // A copy whose call outlasts its start is queued at once, unless it is an upload that the driver
+  // must stage first.
+  const bool staged = DirectionOf(kind, model.ShapeOf(work)) == Direction::kHostToDevice &&
+                      call->start >= idle_from;
+  return staged ? work.start : std::min(call->start, work.start);
+}
+
 void ForEachIdleGap(const Selection& selection, const Process& process,
                     absl::FunctionRef<void(const IdleGap&)> fn) {
-  BlockingReturns returns(selection, process);
-  CallFinder calls(process.calls);
-  BusyTime all;
+  GapWalker walker(selection, process);
   selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
     if (!work.timed()) return;
-    const std::int64_t busy_before = all.busy();
-    const std::int64_t idle_ns = all.Add(work.start, work.end);
-    if (!selected) return;
-    IdleGap gap{work.start - idle_ns, work.start, kind, &work, calls.Find(work.correlation)};
-    gap.busy_ns = all.busy() - busy_before;
-    const std::int64_t launched = gap.end - gap.queued_ns();
-    if (launched > gap.start) gap.wait = returns.LastIn(gap.start, launched);
-    fn(gap);
+    const IdleGap gap = walker.GapBefore(kind, work);
+    if (selected) fn(gap);
   });
 }
 
-IdleCauses IdleCausesOf(const Selection& selection, const Process& process, std::int64_t from_ns) {
+IdleCauses IdleCausesOf(const Selection& selection, const Process& process, std::int64_t from_ns,
+                        std::int64_t to_ns) {
   IdleCauses causes;
   ForEachIdleGap(selection, process, [&](const IdleGap& gap) {
-    if (gap.start < from_ns) return;
-    const std::int64_t held_ns = gap.queued_ns() > kLaunchLatencyNs ? gap.queued_ns() : 0;
-    const std::int64_t rest_ns = gap.duration() - held_ns;
-    causes.queued_ns += held_ns;
-    if (rest_ns > kLaunchGapNs) {
-      causes.host_code_ns += rest_ns;
+    if (gap.start < from_ns || gap.end > to_ns) return;
+    // The gap that hid this one may lie outside the times, or the filter.
+    const std::int64_t hidden_ns = std::min(gap.hidden_ns, causes.queued_ns);
+    const std::int64_t host_ns = gap.duration() - gap.held_ns + hidden_ns;
+    causes.queued_ns += gap.held_ns - hidden_ns;
+    if (host_ns > kLaunchGapNs) {
+      causes.host_code_ns += host_ns;
     } else {
-      (gap.wait != nullptr ? causes.waits_ns : causes.launches_ns) += rest_ns;
+      (gap.wait != nullptr ? causes.waits_ns : causes.launches_ns) += host_ns;
     }
   });
   return causes;
-}
-
-IdleTime IdleTimeOf(const Selection& selection, const Process& process) {
-  IdleTimer timer(selection, process);
-  selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
-    timer.Add(kind, work, selected);
-  });
-  return timer.Finish();
 }
 
 }  // namespace gpuprof::impl

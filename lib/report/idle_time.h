@@ -1,30 +1,22 @@
 // When a process's GPUs ran nothing at all before selected work, and why.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <map>
-#include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "lib/analyze/samples.h"
 #include "lib/analyze/selection.h"
 
 namespace gpuprof::impl {
 
-struct IdleTime {
-  // Work that follows closely on other work, with no wait by the host between.
-  struct Run {
-    std::int64_t kernels = 0, busy_ns = 0, idle_ns = 0;
-  };
+// A host that takes longer than this between two launches does more than launch.
+inline constexpr std::int64_t kLaunchGapNs = 500000;
+// Queued work that waits longer than this for an idle GPU waits for something else.
+inline constexpr std::int64_t kLaunchLatencyNs = 50000;
 
-  std::int64_t busy_ns = 0;  // from the first selected work to the last
-  // The gaps in which a blocking call returned, by that call's name. It points into the model.
-  std::map<std::string_view, Samples> after_blocking_call;
-  Run launch_bound;  // the sum of the long runs in which the GPU waited more than it worked
-};
-
-IdleTime IdleTimeOf(const Selection& selection, const Process& process);
+// From when work that ended an idle time was queued. `call` launched it; without one, this is the
+// work's start.
+std::int64_t QueuedAt(const Model& model, Kind kind, const Event& work, const Event* call,
+                      std::int64_t idle_from);
 
 // A time in which none of a process's GPUs worked, and the selected work that ended it.
 struct IdleGap {
@@ -32,24 +24,24 @@ struct IdleGap {
   Kind kind = Kind::kKernel;
   const Event* work = nullptr;
   const Event* call = nullptr;  // that launched it; null if it is missing
-  const Event* wait = nullptr;  // the last blocking call that returned in it, before that launch
+  const Event* wait = nullptr;  // the last call that waited for the GPU, if one returned in it
+  std::int64_t waited_ns = 0;   // in all such calls
   std::int64_t busy_ns = 0;     // what the work adds to the busy time
 
+  // The last part of it, in which the work was queued and something else held it up.
+  std::int64_t held_ns = 0;
+  // While work is held up, later launches pile up behind it, and then run with no gaps. This is the
+  // gap that their pace would have left before this one. It is a part of an earlier `held_ns`.
+  std::int64_t hidden_ns = 0;
+
   [[nodiscard]] std::int64_t duration() const { return end - start; }
-  // The last part of it, in which the work had been launched but did not run.
-  [[nodiscard]] std::int64_t queued_ns() const {
-    return call != nullptr && call->timed() ? end - std::clamp(call->end, start, end) : 0;
-  }
+  // The idle time that is the host's doing.
+  [[nodiscard]] std::int64_t host_ns() const { return duration() - held_ns + hidden_ns; }
 };
 
 // Calls `fn` for each piece of selected work that has a time, in order of their starts.
 void ForEachIdleGap(const Selection& selection, const Process& process,
                     absl::FunctionRef<void(const IdleGap&)> fn);
-
-// A host that takes longer than this between two launches does more than launch.
-inline constexpr std::int64_t kLaunchGapNs = 500000;
-// Queued work that waits longer than this for an idle GPU waits for something else.
-inline constexpr std::int64_t kLaunchLatencyNs = 50000;
 
 // The four parts add up to the idle time between the first work and the last.
 struct IdleCauses {
@@ -60,8 +52,8 @@ struct IdleCauses {
   std::int64_t queued_ns = 0;
 };
 
-// Of the gaps that begin at `from_ns` or later.
+// Of the gaps that lie between two times.
 IdleCauses IdleCausesOf(const Selection& selection, const Process& process,
-                        std::int64_t from_ns = 0);
+                        std::int64_t from_ns = 0, std::int64_t to_ns = kEndOfTime);
 
 }  // namespace gpuprof::impl

@@ -23,8 +23,8 @@ Synthetic WellBehaved(std::uint32_t host_memory = 2) {
   for (std::int64_t at = 1000 * kUs; at < 50000 * kUs; at += 1000 * kUs) {
     t.Copy(1, 1 << 20, at, at + 5 * kUs, at + 40 * kUs).shape.source_memory = host_memory;
     for (std::int64_t k = 0; k < 10; ++k)
-      t.Kernel("layer", at + (k + 1) * 5 * kUs, at + (41 + 95 * k) * kUs,
-               at + (135 + 95 * k) * kUs);
+      t.Kernel("layer", at + (k + 1) * 5 * kUs, at + (41 + 95 * k) * kUs, at + (135 + 95 * k) * kUs)
+          .shape.grid_x = 1024;
     t.Call("cudaStreamSynchronize_v3020", at + 60 * kUs).row.end += 935 * kUs;
   }
   return t;
@@ -49,12 +49,14 @@ TEST_CASE("a finding claims no more idle time than there was") {
   Synthetic t;
   std::int64_t at = 1000 * kUs;
   for (int i = 0; i <= 30; ++i) {
-    t.Kernel("fill", at - 5 * kUs, at, at + 1000 * kUs);
+    t.Kernel("fill", at - 5 * kUs, at, at + 1000 * kUs).shape.grid_x = 1024;
     t.Call("cudaDeviceSynchronize_v3020", at).row.end += 1002 * kUs;
     at += 1000 * kUs + (i % 3 == 2 ? 100 : 10000) * kUs;
   }
   REQUIRE(Kinds(t) == "sync_in_loop ");
   CHECK(Summary(t.Build()).findings[0].cost_ns == (20 * 10000 + 10 * 100) * kUs);
+  // The host's own 10 ms remain: it gains only what it waited, or the gap if that is less.
+  CHECK(Summary(t.Build()).findings[0].saving_ns == 20 * (1002 * kUs + 10) + 10 * (100 * kUs));
 }
 
 TEST_CASE("many small migrations name the allocation and the kernel") {

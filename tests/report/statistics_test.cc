@@ -63,37 +63,14 @@ TEST_CASE("two overlapping kernels of 10 ms in nested ranges sum to 20 ms and ar
       trace, Kernels().In("outer").TotalTime() == 20ms && Kernels().In("outer").BusyTime() == 10ms);
 }
 
-TEST_CASE("idle gaps say what the host was doing") {
-  Synthetic t;
-  t.Kernel("a", 0, 100, 200);
-  t.Range("load", 150, 5000);
-  t.Call("cudaMalloc_v3020", 300).row.end += 3990;
-  t.Kernel("b", 5100, 5200, 5300);
-  t.Kernel("c", 6000, 6300, 6400);
-  CHECK(Csv(t.Build(), "gpu_gaps") ==
-        "5000,200,0,cudaMalloc,4000,load,b\n1000,5300,0,its own code,990,,c\n");
-}
-
-TEST_CASE("in an idle gap, time that threads or nested calls share counts once") {
-  Synthetic t;
-  t.Kernel("a", 0, 100, 1000);
-  for (const std::uint32_t thread : {1U, 2U, 3U})
-    t.Call("cudaMalloc_v3020", 1000 + 100 * thread, thread).row.end += 590;
-  t.Kernel("b", 50, 2000, 3000);
-  t.Call("cudaFree_v3020", 3000).row.end += 390;
-  t.Call("cuMemFree_v2", 3010).row.end += 370;
-  t.Kernel("c", 70, 3900, 4000);
-  CHECK(Csv(t.Build(), "gpu_gaps") ==
-        "1000,1000,0,cudaMalloc,800,,b\n900,3000,0,its own code,500,,c\n");
-}
-
 TEST_CASE("a GPU is not idle while it runs what a filter left out") {
   Synthetic t;
   t.Kernel("a", 0, 100, 200);
   t.Kernel("b", 20, 300, 5000);
   t.Kernel("a", 40, 5050, 5100);
   const Filter only_a = Filter().Kernel("a");
-  CHECK(Csv(t.Build(), "gpu_gaps", only_a) == "50,5000,0,its own code,50,,a\n");
+  CHECK(Csv(t.Build(), "gpu_gaps", only_a) ==
+        "50,5000,0,its own code,50,,a,queued and waiting,50,launch latency,,,\n");
   CHECK_HAS(Render(MustTabulate(t.Build(), "gpu_busy", only_a)), "left out counts as idle");
 }
 

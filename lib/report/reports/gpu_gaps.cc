@@ -1,74 +1,73 @@
 // The longest times that a GPU had no work, and what the host was doing.
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lib/analyze/call_sites.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/report/catalog.h"
+#include "lib/report/gap_causes.h"
 
 namespace gpuprof::impl {
 namespace {
 
-struct Idle {
-  std::int64_t start, end;
-  std::uint32_t device;
-  Kind next_kind;
-  const Event* next;                  // the work that ended it
-  std::vector<const Event*> calls{};  // that overlap it
-};
-
 // The longest `count` that selected work ended, in order of time.
-std::vector<Idle> LongestGaps(const ReportBuilder& report, const Process& process,
-                              std::size_t count) {
-  const auto longer = [](const Idle& a, const Idle& b) {
-    return std::make_pair(a.end - a.start, b.start) > std::make_pair(b.end - b.start, a.start);
+std::vector<DeviceGap> LongestGaps(const ReportBuilder& report, const Process& process,
+                                   std::size_t count) {
+  const auto longer = [](const DeviceGap& a, const DeviceGap& b) {
+    return std::make_pair(a.duration(), b.start) > std::make_pair(b.duration(), a.start);
   };
-  std::vector<Idle> heap;
-  std::map<std::uint32_t, BusyTime> devices;
+  struct DeviceWork {
+    BusyTime busy;
+    const Event* last = nullptr;
+    std::map<std::uint32_t, const Event*> last_by_stream;
+  };
+  std::vector<DeviceGap> heap;
+  std::map<std::uint32_t, DeviceWork> devices;
   report.selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
-    const std::uint32_t device = report.model.ShapeOf(work).device;
-    const std::int64_t idle = work.timed() ? devices[device].Add(work.start, work.end) : 0;
+    if (!work.timed()) return;
+    const Shape& shape = report.model.ShapeOf(work);
+    DeviceWork& device = devices[shape.device];
+    const std::int64_t idle = device.busy.Add(work.start, work.end);
+    const Event* on_device = std::exchange(device.last, &work);
+    const Event* on_stream = std::exchange(device.last_by_stream[shape.stream], &work);
     if (idle == 0 || !selected) return;
     const bool full = heap.size() == count;
-    if (full && idle <= heap.front().end - heap.front().start) return;
-    heap.push_back({work.start - idle, work.start, device, kind, &work});
+    if (full && idle <= heap.front().duration()) return;
+    heap.push_back({work.start - idle, work.start, shape.device, kind, &work,
+                    on_stream != nullptr ? on_stream : on_device});
     std::push_heap(heap.begin(), heap.end(), longer);
     if (heap.size() <= count) return;
     std::pop_heap(heap.begin(), heap.end(), longer);
     heap.pop_back();
   });
   std::sort(heap.begin(), heap.end(),
-            [](const Idle& a, const Idle& b) { return a.start < b.start; });
+            [](const DeviceGap& a, const DeviceGap& b) { return a.start < b.start; });
   return heap;
 }
 
-void FindCalls(const Process& process, std::vector<Idle>& gaps) {
+// Lists in each gap's `list` the calls that overlap it.
+void ListCallsInGaps(const Array<Event>& calls, std::vector<const Event*> DeviceGap::*list,
+                     std::vector<DeviceGap>& gaps) {
   std::vector<std::int64_t> latest_end;
   latest_end.reserve(gaps.size());
-  for (const Idle& gap : gaps)
+  for (const DeviceGap& gap : gaps)
     latest_end.push_back(std::max(gap.end, latest_end.empty() ? 0 : latest_end.back()));
-  for (const Event& call : process.calls) {
+  for (const Event& call : calls) {
     auto i = static_cast<std::size_t>(
         std::upper_bound(latest_end.begin(), latest_end.end(), call.start) - latest_end.begin());
     for (; call.timed() && i < gaps.size() && gaps[i].start < call.end; ++i) {
-      if (call.start < gaps[i].end) gaps[i].calls.push_back(&call);
+      if (call.start < gaps[i].end) (gaps[i].*list).push_back(&call);
     }
   }
-}
-
-// Time counts once, however many threads or nested calls shared it.
-std::pair<std::string_view, std::int64_t> MainActivity(const Model& model, Idle& gap) {
-  std::sort(gap.calls.begin(), gap.calls.end(),
-            [](const Event* a, const Event* b) { return a->start < b->start; });
-  BusyTime in_any;
-  std::map<std::string_view, BusyTime> in_each;
-  for (const Event* call : gap.calls) {
-    for (BusyTime* time : {&in_any, &in_each[PlainCallName(model.NameOf(*call))]})
-      time->Add(std::max(call->start, gap.start), std::min(call->end, gap.end));
+  for (DeviceGap& gap : gaps) {
+    std::sort((gap.*list).begin(), (gap.*list).end(),
+              [](const Event* a, const Event* b) { return a->start < b->start; });
   }
-  std::pair<std::string_view, std::int64_t> most("its own code",
-                                                 gap.end - gap.start - in_any.busy());
-  for (const auto& [name, time] : in_each) {
-    if (time.busy() > most.second) most = {name, time.busy()};
-  }
-  return most;
 }
 
 // Of the ranges that were open on any thread, the one that began last.
@@ -77,6 +76,19 @@ Cell LatestRangeAt(const Model& model, const Process& process, std::int64_t time
   if (open.empty()) return {};
   const std::uint32_t node = *std::max_element(open.begin(), open.end());
   return model.RangeName(process.ranges[process.range_index.nodes()[node].range]);
+}
+
+// Queue, Queued For, Cause, OS Call, OS Call For and Location.
+Cells StoryCells(const GapStory& story, const CallSites& sites) {
+  const bool launched = story.launch != nullptr;
+  const bool os_call = !story.os_call.name.empty();
+  const std::optional<CodeLocation> site = launched ? sites.Of(*story.launch) : std::nullopt;
+  return {If(launched, story.mostly_queued ? "queued and waiting" : "nothing was queued"),
+          If(launched, story.queued_ns),
+          If(launched, story.cause),
+          If(os_call, std::string(story.os_call.name)),
+          If(os_call, story.os_call.ns),
+          site ? Cell(site->ToString()) : Cell()};
 }
 
 }  // namespace
@@ -91,24 +103,39 @@ void GpuGaps(ReportBuilder& report) {
       .Add("For", Unit::kNanoseconds)
       .Add("Range", Unit::kText)
       .Add("Next Work", Unit::kText);
+  report.Add("Queue", Unit::kText)
+      .Add("Queued For", Unit::kNanoseconds)
+      .Add("Cause", Unit::kText)
+      .Add("OS Call", Unit::kText)
+      .Add("OS Call For", Unit::kNanoseconds)
+      .Add("Location", Unit::kText);
+  const bool calls = report.Known(Bit(Source::kApiCalls));
+  bool host_code_unexplained = false;
   for (const Process& process : model.processes) {
     // One more than is shown, so that the table can say that there are more.
-    std::vector<Idle> gaps = LongestGaps(
+    std::vector<DeviceGap> gaps = LongestGaps(
         report, process,
         report.args.rows < 0 ? SIZE_MAX : static_cast<std::size_t>(report.args.rows) + 1);
-    FindCalls(process, gaps);
-    for (Idle& gap : gaps) {
-      const auto most = MainActivity(model, gap);
-      const Cell range = LatestRangeAt(model, process, gap.start + (gap.end - gap.start) / 2);
-      const bool calls = report.Known(Bit(Source::kApiCalls));
-      report.Row({{gap.end - gap.start, gap.start - model.origin_ns},
+    ListCallsInGaps(process.calls, &DeviceGap::calls, gaps);
+    ListCallsInGaps(process.Of(Kind::kOsCall), &DeviceGap::os_calls, gaps);
+    GapTeller teller(model, process);
+    const CallSites sites(model, process);
+    for (const DeviceGap& gap : gaps) {
+      const GapStory story = teller.Tell(gap);
+      host_code_unexplained |= story.cause == kHostCodeCause;
+      report.Row({{gap.duration(), gap.start - model.origin_ns},
                   report.ProcessCell(process),
-                  {gap.device, If(calls, std::string(most.first)), If(calls, most.second), range,
+                  {gap.device, If(calls, std::string(story.host.name)), If(calls, story.host.ns),
+                   LatestRangeAt(model, process, gap.start + gap.duration() / 2),
                    gap.next_kind == Kind::kKernel
                        ? report.KernelLabel(*gap.next)
-                       : OperationName(gap.next_kind, model.ShapeOf(*gap.next))}});
+                       : OperationName(gap.next_kind, model.ShapeOf(*gap.next))},
+                  StoryCells(story, sites)});
     }
   }
+  if (host_code_unexplained && !report.Known(Bit(Source::kOsCalls)))
+    report.Note(
+        "OS calls were not recorded, and count as host code. `gpuprof run --osrt` names them.");
   report.Sort({{"Duration", true}});
 }
 
