@@ -10,11 +10,13 @@ namespace gpuprof::impl {
 namespace {
 
 constexpr int kBlockBits = 16;
+constexpr std::int64_t kBlockBytes = 1 << kBlockBits;
 constexpr std::uint64_t kMaxBlocksPerEvent = 64;  // the driver moves at most 2 MiB at once
 
 struct Block {
   bool on_device = false;
   std::int64_t round_trips = 0;
+  std::int64_t fetched_bytes = 0;  // by the host's faults, since any of it last went to a GPU
 };
 
 // What the runs of one kernel brought to the GPU.
@@ -39,6 +41,10 @@ class Tracker {
       block.on_device = shape.type == kUmToDevice;
       if (came_back && by_fault)
         traffic_.round_trips = std::max(traffic_.round_trips, ++block.round_trips);
+      if (block.on_device) block.fetched_bytes = 0;
+      if (!block.on_device && by_fault) block.fetched_bytes += std::min(bytes, kBlockBytes);
+      traffic_.fetches_in_a_row =
+          std::max(traffic_.fetches_in_a_row, block.fetched_bytes / kBlockBytes);
     }
     if (shape.type == kUmToHost && by_fault && shape.flags != kByDriver) wanted_back_ = true;
     if (shape.type == kUmToDevice) AddTo(bytes_away_, bytes);

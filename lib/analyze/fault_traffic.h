@@ -16,6 +16,8 @@ struct FaultTraffic {
   std::int64_t to_device_pieces = 0;
   std::int64_t to_host_bytes = 0;
   std::int64_t round_trips = 0;  // the most that any 64 KiB of it went to a GPU and came back
+  // The most that any 64 KiB of it came to the host without going back in between.
+  std::int64_t fetches_in_a_row = 0;
   std::int64_t stalled_ns = 0;
   std::int64_t thrashes = 0;      // how often the driver found it thrashing
   std::int64_t throttled_ns = 0;  // for how long the driver paused a processor over that

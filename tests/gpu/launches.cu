@@ -16,6 +16,12 @@ __global__ void fill(int* data, std::size_t count) {
     data[i] = 1;
 }
 
+__global__ void increment(int* data, std::size_t count) {
+  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;
+       i += gridDim.x * blockDim.x)
+    ++data[i];
+}
+
 __device__ std::int64_t Now() {
   std::int64_t ns = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
@@ -65,6 +71,9 @@ void ScaleInts(int* data, std::size_t count, cudaStream_t stream) {
 }
 void Fill(int* data, std::size_t count, cudaStream_t stream) {
   fill<<<256, 256, 0, stream>>>(data, count);
+}
+void Increment(int* data, std::size_t count, unsigned blocks, cudaStream_t stream) {
+  increment<<<blocks, 256, 0, stream>>>(data, count);
 }
 void Spin(std::int64_t ns, cudaStream_t stream) { spin<<<1, 1, 0, stream>>>(ns); }
 void Meet(volatile int* mine, const volatile int* theirs, std::int64_t ns, cudaStream_t stream) {

@@ -15,6 +15,8 @@ void ScaleFloats(float* data, std::size_t count,
                  cudaStream_t stream);                              // scale<float, 2>, 128 x 256
 void ScaleInts(int* data, std::size_t count, cudaStream_t stream);  // scale<int, 3>, 64 x 128
 void Fill(int* data, std::size_t count, cudaStream_t stream = nullptr);
+// Adds one to each element, with so many blocks of 256 threads.
+void Increment(int* data, std::size_t count, unsigned blocks, cudaStream_t stream = nullptr);
 void Spin(std::int64_t ns, cudaStream_t stream = nullptr);
 // Sets *mine, then waits for *theirs, for at most `ns`. Sets *mine to 2 if that came.
 void Meet(volatile int* mine, const volatile int* theirs, std::int64_t ns, cudaStream_t stream);

@@ -124,6 +124,18 @@ TEST_CASE("memory that a kernel writes is not advised to be read-mostly") {
             "Take away the read-mostly advice");
 }
 
+TEST_CASE(
+    "pages that reach the host again and again are read-mostly, but many pages once are not") {
+  const bool same_pages = GENERATE(true, false);
+  Synthetic t;
+  t.Um(impl::kUmToDevice, 1 << 20, 1 << 16, 100, 200);
+  for (std::int64_t i = 1; i <= 8; ++i) {
+    const auto block = static_cast<std::uint64_t>(same_pages ? 0 : i);
+    t.Um(impl::kUmToHost, (1 << 20) + (block << 16), 1 << 16, 1000 * i, 1000 * i + 100);
+  }
+  CHECK(KindsFoundIn(t.Build()) == (same_pages ? "um_ping_pong" : ""));
+}
+
 TEST_CASE("a loop that allocates has its range, its line and the idle time in those calls") {
   Script t;
   t.process.symbols = {{0x221, "Step", "/src/app.cu", 12}};

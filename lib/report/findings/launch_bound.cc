@@ -74,7 +74,7 @@ class LaunchRuns {
 }  // namespace
 
 std::vector<Suspect> FindLaunchBound(const Search& search) {
-  if (search.kernels() < kManyLaunches) return {};
+  if (search.kernels() < kManyLaunches || search.idle_ns() < search.busy_ns() / 4) return {};
   LaunchRuns runs(search);
   ForEachIdleGap(search.selection, search.process, [&](const IdleGap& gap) { runs.Add(gap); });
   runs.EndRun();

@@ -81,7 +81,7 @@ class LeakFinder {
           absl::StrCat(call, " made ", CountInWords(growth.count, "allocation"), " of ",
                        SizeInWords(growth.bytes), " in all, in ", CountInWords(rounds, "round"),
                        " of a loop, and none of them was freed by the end of the recording.");
-      suspects.push_back({absl::StrCat(evidence, suspects.size()), growth.calls_ns, 0, evidence,
+      suspects.push_back({absl::StrCat(call, suspects.size()), growth.calls_ns, 0, evidence,
                           "Free that memory when its round is done with it, or allocate it once "
                           "before the loop.",
                           growth.witnesses});

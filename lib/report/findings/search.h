@@ -39,6 +39,7 @@ class Search {
   // Of the selected work after set-up. The busy time includes whatever else ran among that work.
   [[nodiscard]] std::int64_t busy_ns() const { return busy_ns_; }
   [[nodiscard]] std::int64_t span_ns() const { return span_ns_; }
+  [[nodiscard]] std::int64_t idle_ns() const { return span_ns_ - busy_ns_; }
   [[nodiscard]] std::int64_t kernels() const { return kernels_; }
 
   [[nodiscard]] const std::vector<FaultTraffic>& fault_traffic() const { return fault_traffic_; }

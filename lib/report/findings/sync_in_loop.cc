@@ -29,7 +29,7 @@ struct GapsAfterWait {
 }  // namespace
 
 std::vector<Suspect> FindSyncInLoop(const Search& search) {
-  if (search.kernels() < kManySyncs) return {};
+  if (search.kernels() < kManySyncs || search.idle_ns() < search.busy_ns() / 4) return {};
   std::map<std::string_view, GapsAfterWait> by_call;
   CallRoles roles(search.model);
   std::int64_t kernels = 0;

@@ -1,12 +1,11 @@
 // um_ping_pong, um_on_demand and um_thrashing: managed memory that moves by page faults.
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/call_roles.h"
+#include "lib/analyze/assessment.h"
 #include "lib/analyze/call_sites.h"
 #include "lib/base/text.h"
 #include "lib/report/findings/search.h"
@@ -73,18 +72,14 @@ std::int64_t SavedByPrefetching(const FaultTraffic& traffic, std::int64_t bytes)
 // A read-mostly page stays on the GPU while the host has a copy. A kernel that writes to it voids
 // that copy with a fault, so pages come to the host again and again, and never go back.
 bool IsWrittenThoughReadMostly(const Search& search, const FaultTraffic& traffic) {
-  const std::int64_t size = search.process.memory.regions()[traffic.region].bytes;
-  const std::int64_t used = traffic.to_device_bytes > 0 ? traffic.to_device_bytes : size;
-  if (traffic.round_trips >= kLoopRounds || used == 0) return false;
-  if (traffic.to_host_bytes / kLoopRounds < used || !traffic.instruction) return false;
-  CallRoles roles(search.model);
-  return std::any_of(search.process.calls.begin(), search.process.calls.end(),
-                     [&](const Event& call) { return roles.Of(call) == CallRole::kAdvises; });
+  return traffic.fetches_in_a_row >= kLoopRounds && traffic.round_trips < kLoopRounds &&
+         StateOf(search.process, Bit(Source::kUmHostToDevice)) <= CoverageState::kPartial;
 }
 
 Suspect PingPongOf(const Search& search, const FaultTraffic& traffic) {
   const TrafficStory story(search, traffic);
-  const std::int64_t bytes = traffic.to_device_bytes + traffic.to_host_bytes;
+  std::int64_t bytes = traffic.to_device_bytes;
+  AddTo(bytes, traffic.to_host_bytes);
   const std::string evidence = absl::StrCat(
       story.memory, " made ", traffic.round_trips, " round trips between ", story.kernel, " and ",
       story.Host(), ", moving ", SizeInWords(traffic.to_device_bytes), " there and ",
@@ -104,7 +99,7 @@ Suspect PingPongOf(const Search& search, const FaultTraffic& traffic) {
 Suspect ReadMostlyPingPongOf(const Search& search, const FaultTraffic& traffic) {
   const TrafficStory story(search, traffic);
   return story.Tell(
-      traffic.stalled_ns, SavedByPrefetching(traffic, 2 * traffic.to_host_bytes),
+      traffic.stalled_ns, SavedByPrefetching(traffic, traffic.to_host_bytes),
       absl::StrCat(story.memory, " is read-mostly, but is written to. So ", story.Host(),
                    " fetched it again and again, ", SizeInWords(traffic.to_host_bytes),
                    " in all, with stalls of ", TimeInWords(traffic.stalled_ns), "."),
