@@ -1,6 +1,7 @@
 #include "lib/report/findings.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <string>
 #include <utility>
@@ -34,20 +35,20 @@ constexpr FindingKind kFindingKinds[] = {
 };
 
 struct Suspicion {
-  const Process* process;
+  const Search* search;
   Suspect suspect;
 };
 
-Finding FindingFrom(const Model& model, const char* kind, const Suspicion& suspicion) {
-  const Process& process = *suspicion.process;
+Finding FindingFrom(const char* kind, const Suspicion& suspicion) {
+  const Search& search = *suspicion.search;
   const Suspect& suspect = suspicion.suspect;
   Finding finding{kind, suspect.evidence, suspect.fix, static_cast<double>(suspect.cost_ns)};
-  if (model.processes.size() > 1)
-    finding.evidence = absl::StrCat("In ", process.Label(), ": ", finding.evidence);
+  if (search.model.processes.size() > 1)
+    finding.evidence = absl::StrCat("In ", search.process.Label(), ": ", finding.evidence);
   finding.saving_ns = std::clamp(static_cast<double>(suspect.saving_ns), 0.0, finding.cost_ns);
-  finding.range = suspect.witnesses.Range(model, process);
+  finding.range = suspect.witnesses.Range(search.model, search.process);
   finding.location =
-      suspect.location.empty() ? suspect.witnesses.Location(model, process) : suspect.location;
+      suspect.location.empty() ? suspect.witnesses.Location(search.sites) : suspect.location;
   return finding;
 }
 
@@ -57,11 +58,12 @@ absl::Span<const FindingKind> FindingKinds() { return kFindingKinds; }
 
 std::vector<Finding> FindingsOf(const Selection& selection) {
   std::map<std::pair<const FindingKind*, std::string>, Suspicion> costliest;  // by subject
+  std::deque<Search> searches;
   for (const Process& process : selection.model().processes) {
-    const Search search(selection, process);
+    const Search& search = searches.emplace_back(selection, process);
     for (const FindingKind& kind : kFindingKinds) {
       for (const Suspect& suspect : kind.find(search)) {
-        const Suspicion suspicion{&process, suspect};
+        const Suspicion suspicion{&search, suspect};
         Suspicion& kept = costliest.try_emplace({&kind, suspect.subject}, suspicion).first->second;
         if (suspect.cost_ns > kept.suspect.cost_ns) kept = suspicion;
       }
@@ -70,7 +72,7 @@ std::vector<Finding> FindingsOf(const Selection& selection) {
   std::vector<Finding> findings;
   findings.reserve(costliest.size());
   for (const auto& [key, suspicion] : costliest)
-    findings.push_back(FindingFrom(selection.model(), key.first->name, suspicion));
+    findings.push_back(FindingFrom(key.first->name, suspicion));
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.cost_ns > b.cost_ns; });
   return findings;

@@ -25,6 +25,7 @@ Search::Search(const Selection& selected, const Process& searched)
     : selection(selected),
       model(selected.model()),
       process(searched),
+      sites(model, process),
       steady_from_(EndOfSetUp(selected, searched)),
       fault_traffic_(FaultTrafficOf(selected, searched)) {
   BusyTime all;

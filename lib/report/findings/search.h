@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/analyze/call_sites.h"
 #include "lib/analyze/fault_traffic.h"
 #include "lib/analyze/selection.h"
 #include "lib/report/findings/witnesses.h"
@@ -31,6 +32,7 @@ class Search {
   const Selection& selection;
   const Model& model;
   const Process& process;
+  const CallSites sites;
 
   // What is done once, before the steady state, is no finding. Whoever filters by range or time has
   // chosen what to look at, and then nothing is set-up.

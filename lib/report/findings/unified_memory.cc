@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assessment.h"
-#include "lib/analyze/call_sites.h"
 #include "lib/base/text.h"
 #include "lib/report/findings/search.h"
 
@@ -49,11 +48,10 @@ class TrafficStory {
     }
     const Process& process = search_.process;
     suspect.location = blames_host ? host_line_ : "";
-    if (suspect.location.empty())
-      suspect.location = suspect.witnesses.Location(search_.model, process);
+    if (suspect.location.empty()) suspect.location = suspect.witnesses.Location(search_.sites);
     const std::uint32_t allocation = process.memory.regions()[traffic_.region].event;
     if (suspect.location.empty() && allocation != kNone) {
-      const auto site = CallSites(search_.model, process).Of(process.allocations[allocation]);
+      const auto site = search_.sites.Of(process.allocations[allocation]);
       if (site) suspect.location = site->ToString();
     }
     return suspect;

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "lib/analyze/attribution.h"
-#include "lib/analyze/call_sites.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -63,11 +62,10 @@ std::string Witnesses::Range(const Model& model, const Process& process) const {
   return innermost;
 }
 
-std::string Witnesses::Location(const Model& model, const Process& process) const {
+std::string Witnesses::Location(const CallSites& sites) const {
   std::vector<Witness> heaviest = sample_;
   std::stable_sort(heaviest.begin(), heaviest.end(),
                    [](const Witness& a, const Witness& b) { return a.weight > b.weight; });
-  const CallSites sites(model, process);
   std::map<std::string, double> by_line;
   int resolved = 0;
   for (const Witness& witness : heaviest) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/analyze/call_sites.h"
 #include "lib/analyze/model.h"
 
 namespace gpuprof::impl {
@@ -19,7 +20,7 @@ class Witnesses {
   // The innermost range that holds most of the blame. Empty if there is none.
   [[nodiscard]] std::string Range(const Model& model, const Process& process) const;
   // The user's line with the most blame. Empty if their calls have no stack.
-  [[nodiscard]] std::string Location(const Model& model, const Process& process) const;
+  [[nodiscard]] std::string Location(const CallSites& sites) const;
 
  private:
   struct Witness {
