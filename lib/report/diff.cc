@@ -1,125 +1,92 @@
 #include "lib/report/diff.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
+#include <functional>
+#include <map>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
-#include "lib/report/diff_amounts.h"
+#include "lib/report/diff_judge.h"
 #include "lib/report/report_builder.h"
 
 namespace gpuprof::impl {
 namespace {
 
-struct Change {
-  const AmountKey* key;
-  Amount from, to;
-  bool regressed = false;
+constexpr std::size_t kCausesShown = 8;
+constexpr std::size_t kRangesShown = 3;
 
-  [[nodiscard]] const char* Verb() const {
-    if (from.count == 0) return "appeared";
-    if (to.count == 0) return "vanished";
-    const bool larger =
-        std::tie(to.ns, to.count, to.bytes) > std::tie(from.ns, from.count, from.bytes);
-    return regressed || larger ? "grew" : "shrank";
+// The parts of a short table, in their order. Ranges and totals only add up the causes.
+enum class DiffPart { kCause, kRange, kTotal };
+
+DiffPart PartOf(AmountKind kind) {
+  if (kind == AmountKind::kRange || kind == AmountKind::kRangeWork) return DiffPart::kRange;
+  return kind == AmountKind::kTotal || IsTimeAlone(kind) ? DiffPart::kTotal : DiffPart::kCause;
+}
+
+// Regressions, and then the rest. In each the causes, the costliest first, and then their sums.
+void SortByImportance(std::vector<AmountChange>& changes) {
+  const auto rank = [](const AmountChange& change) {
+    return std::make_tuple(!change.regressed(), PartOf(change.kind()), -std::abs(change.cost_ns),
+                           std::cref(*change.key));
+  };
+  std::sort(changes.begin(), changes.end(),
+            [&](const AmountChange& a, const AmountChange& b) { return rank(a) < rank(b); });
+}
+
+// The largest change in time first, and what is only shown after what is judged.
+void SortByTime(std::vector<AmountChange>& changes) {
+  const auto rank = [](const AmountChange& change) {
+    return std::make_tuple(NeedsFloor(change.kind()), -std::abs(change.cost_ns),
+                           std::cref(*change.key));
+  };
+  std::sort(changes.begin(), changes.end(),
+            [&](const AmountChange& a, const AmountChange& b) { return rank(a) < rank(b); });
+}
+
+std::vector<AmountChange> FewThatMatter(const std::vector<AmountChange>& sorted,
+                                        const DiffJudge& judge) {
+  std::map<DiffPart, std::size_t> room = {{DiffPart::kCause, kCausesShown},
+                                          {DiffPart::kRange, kRangesShown},
+                                          {DiffPart::kTotal, sorted.size()}};
+  std::vector<AmountChange> few;
+  for (const AmountChange& change : sorted) {
+    std::size_t& left = room[PartOf(change.kind())];
+    if (left == 0 || !judge.Matters(change)) continue;
+    --left;
+    few.push_back(change);
   }
-};
+  return few;
+}
+
+std::uint64_t RegressionsAmong(const std::vector<AmountChange>& changes) {
+  return static_cast<std::uint64_t>(std::count_if(
+      changes.begin(), changes.end(), [](const AmountChange& one) { return one.regressed(); }));
+}
+
+const char* VerbOf(const AmountChange& change, bool counts_only) {
+  const Amount& from = change.from;
+  const Amount& to = change.to;
+  if (from.count == 0) return "appeared";
+  if (to.count == 0) return "vanished";
+  if (change.judgement != AmountChange::Judgement::kNone) return "grew";
+  if (!counts_only && from.ns != to.ns) return to.ns > from.ns ? "grew" : "shrank";
+  if (counts_only && from.bytes != to.bytes) return to.bytes > from.bytes ? "grew" : "shrank";
+  return std::tie(to.count, to.bytes) > std::tie(from.count, from.bytes) ? "grew" : "shrank";
+}
+
+const char* RemarkOn(AmountChange::Judgement judgement) {
+  using Judgement = AmountChange::Judgement;
+  if (judgement == Judgement::kRegression) return " (regression)";
+  if (judgement == Judgement::kWithinSpread) return " (within spread)";
+  return judgement == Judgement::kOutweighed ? " (outweighed)" : "";
+}
 
 Cell CellOf(const std::optional<std::int64_t>& number) { return number ? Cell(*number) : Cell(); }
 
-// What did not occur moved no bytes.
-void ZeroIfAbsent(Amount& amount, const Amount& other) {
-  if (amount.count == 0 && other.bytes) amount.bytes = 0;
-}
-
-class Comparer {
- public:
-  Comparer(const Trace& before, const Trace& after, std::optional<double> threshold_percent)
-      : old_(AmountsOf(*Selection::Make(before, {}))),
-        new_(AmountsOf(*Selection::Make(after, {}))),
-        threshold_percent_(threshold_percent) {}
-
-  // The largest change in time first.
-  [[nodiscard]] std::vector<Change> Changes() const {
-    std::vector<Change> changes;
-    for (const auto& [key, amount] : old_.by_key) AddIfChanged(key, changes);
-    for (const auto& [key, amount] : new_.by_key) {
-      if (old_.by_key.count(key) == 0) AddIfChanged(key, changes);
-    }
-    std::sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
-      const std::int64_t a_ns = std::abs(a.to.ns - a.from.ns);
-      const std::int64_t b_ns = std::abs(b.to.ns - b.from.ns);
-      return a_ns != b_ns ? a_ns > b_ns : *a.key < *b.key;
-    });
-    return changes;
-  }
-
-  [[nodiscard]] bool Complete() const {
-    return std::all_of(old_.coverage.begin(), old_.coverage.end(), [&](const auto& entry) {
-      const CoverageState state = entry.second.state;
-      // What neither run asked for is no obstacle to comparing the rest.
-      const bool harmless = state == CoverageState::kComplete || state == CoverageState::kOff;
-      return harmless && new_.coverage.at(entry.first).state == state;
-    });
-  }
-
-  [[nodiscard]] std::vector<std::string> CoverageNotes() const {
-    std::vector<std::string> notes;
-    const auto add = [&](const char* side, const Assessment& coverage) {
-      for (const std::string& note : coverage.notes) {
-        if (std::count(notes.begin(), notes.end(), side + note) == 0) notes.push_back(side + note);
-      }
-    };
-    for (const auto& [kind, old_coverage] : old_.coverage) {
-      add("Old: ", old_coverage);
-      add("New: ", new_.coverage.at(kind));
-    }
-    return notes;
-  }
-
- private:
-  void AddIfChanged(const AmountKey& key, std::vector<Change>& changes) const {
-    const AmountKind kind = key.first;
-    if (!old_.coverage.at(kind).known() || !new_.coverage.at(kind).known()) return;
-    Amount from = old_.Of(key);
-    Amount to = new_.Of(key);
-    ZeroIfAbsent(from, to);
-    ZeroIfAbsent(to, from);
-    if (from.count == to.count && from.ns == to.ns && from.bytes == to.bytes) return;
-    changes.push_back({&key, from, to, Regressed(kind, from, to)});
-  }
-
-  [[nodiscard]] bool Regressed(AmountKind kind, const Amount& from, const Amount& to) const {
-    // What the old trace lost would look like growth.
-    if (old_.coverage.at(kind).state != CoverageState::kComplete) return false;
-    // How many pieces a migration takes is up to the driver.
-    if (kind == AmountKind::kMigration) return Heavier(from, to);
-    if (from.count > 0) return Worse(from, to);
-    // A fused or renamed kernel appears too, so a new one is a regression only if the total is.
-    const AmountKey total = Amounts::TotalKey();
-    return kind != AmountKind::kRange && Worse(old_.Of(total), new_.Of(total));
-  }
-
-  [[nodiscard]] bool Worse(const Amount& from, const Amount& to) const {
-    return Heavier(from, to) || Exceeds(from.count, to.count);
-  }
-
-  [[nodiscard]] bool Heavier(const Amount& from, const Amount& to) const {
-    if (Exceeds(from.ns, to.ns)) return true;
-    return from.bytes && to.bytes && Exceeds(*from.bytes, *to.bytes);
-  }
-
-  [[nodiscard]] bool Exceeds(std::int64_t from, std::int64_t to) const {
-    if (!threshold_percent_) return false;
-    return static_cast<double>(to - from) > static_cast<double>(from) * *threshold_percent_ / 100;
-  }
-
-  Amounts old_, new_;
-  std::optional<double> threshold_percent_;
-};
-
-Table TableOf(const std::vector<Change>& changes) {
+Table TableOf(const std::vector<AmountChange>& changes, bool counts_only) {
   Table table;
   table.name = "diff";
   table.title = "Changes";
@@ -128,46 +95,131 @@ Table TableOf(const std::vector<Change>& changes) {
                    {"Old Time", Unit::kNanoseconds}, {"New Time", Unit::kNanoseconds},
                    {"Time Change", Unit::kPercent},  {"Old Size", Unit::kBytes},
                    {"New Size", Unit::kBytes},       {"Name", Unit::kText, false, true}};
-  for (const Change& change : changes) {
+  for (const AmountChange& change : changes) {
     const Amount& from = change.from;
     const Amount& to = change.to;
-    table.rows.push_back({absl::StrCat(change.Verb(), change.regressed ? " (regression)" : ""),
-                          NameOf(change.key->first), from.count, to.count, from.ns, to.ns,
-                          Percent(to.ns - from.ns, from.ns), CellOf(from.bytes), CellOf(to.bytes),
-                          change.key->second});
+    const bool counted = !IsTimeAlone(change.kind());
+    table.rows.push_back({absl::StrCat(VerbOf(change, counts_only), RemarkOn(change.judgement)),
+                          NameOf(change.kind()), If(counted, from.count), If(counted, to.count),
+                          If(!counts_only, from.ns), If(!counts_only, to.ns),
+                          If(!counts_only, Percent(to.ns - from.ns, from.ns)), CellOf(from.bytes),
+                          CellOf(to.bytes), change.key->second});
   }
   return table;
+}
+
+Status ValidateOptions(const CompareOptions& options) {
+  for (const auto& [name, percent] : {std::pair("threshold", options.threshold_percent),
+                                      std::pair("floor", options.floor_percent)}) {
+    if (!percent || (std::isfinite(*percent) && *percent >= 0)) continue;
+    return {StatusCode::kInvalidArgument, absl::StrCat("The ", name, " cannot be ", *percent, "."),
+            "Give a percentage, such as 10."};
+  }
+  if (options.floor_percent.value_or(0) < 100) return {};
+  return {StatusCode::kInvalidArgument,
+          "A floor of 100% or more would hide a doubling of the time.",
+          "Give a small percentage, such as 1."};
+}
+
+// One trace, as the filter sees it.
+struct DiffSide {
+  const char* label;
+  Result<Selection> selection;
+  Amounts amounts{};
+
+  [[nodiscard]] bool SelectsNothing() const {
+    const auto occurred = [](const auto& entry) { return entry.second.count > 0; };
+    return std::none_of(amounts.by_key.begin(), amounts.by_key.end(), occurred);
+  }
+};
+
+void NoteNarrowing(const DiffSide& side, std::vector<std::string>& notes) {
+  for (const std::string& note : side.selection->NarrowingNotes())
+    notes.push_back(side.label + note);
+  if (const std::string note = side.selection->UnmatchedKernelNote(); !note.empty())
+    notes.push_back(side.label + note);
+}
+
+// Why a pass would mean nothing; empty if it would mean something.
+std::string VacuousFilter(const DiffSide& before, const DiffSide& after) {
+  if (!before.selection->filtered()) return "";
+  if (before.SelectsNothing() && after.SelectsNothing()) return "the filter selects nothing";
+  const auto lacks_kernel = [](const DiffSide& side) {
+    return !side.selection->UnmatchedKernelNote().empty();
+  };
+  return lacks_kernel(before) && lacks_kernel(after) ? "the filter matches no kernel" : "";
+}
+
+std::string NoteOnHidden(const std::vector<AmountChange>& all,
+                         const std::vector<AmountChange>& shown) {
+  const std::uint64_t regressions = RegressionsAmong(all) - RegressionsAmong(shown);
+  return absl::StrCat("Not shown: ", Counted(all.size() - shown.size(), "lesser change"),
+                      regressions > 0 ? ", with " + Counted(regressions, "regression") : "",
+                      ". --all lists them.");
+}
+
+std::string VerdictOn(std::uint64_t regressions, const CompareOptions& options) {
+  return absl::StrCat(
+      Counted(regressions, "regression"), " beyond ", options.threshold_percent.value_or(0), "%",
+      options.counts_only ? " in counts and sizes" : "",
+      options.floor_percent ? absl::StrCat(", with a floor of ", *options.floor_percent, "%") : "",
+      ".");
+}
+
+Comparison CompareSides(const DiffSide& before, const DiffSide& after,
+                        const CompareOptions& options) {
+  const DiffJudge judge(before.amounts, after.amounts, options);
+  std::vector<AmountChange> changes = judge.Changes();
+  if (options.all && !options.floor_percent) {
+    SortByTime(changes);
+  } else {
+    SortByImportance(changes);
+  }
+  const std::vector<AmountChange> shown = options.all ? changes : FewThatMatter(changes, judge);
+  const bool complete = judge.Complete();
+  Comparison result{TableOf(shown, options.counts_only)};
+  result.table.state = complete ? CoverageState::kComplete : CoverageState::kPartial;
+
+  std::vector<std::string>& notes = result.table.notes;
+  if (changes.empty())
+    notes.emplace_back(complete ? "Nothing changed." : "Nothing changed in what both traces hold.");
+  if (shown.size() < changes.size()) notes.push_back(NoteOnHidden(changes, shown));
+  for (std::string& note : judge.CoverageNotes()) notes.push_back(std::move(note));
+  NoteNarrowing(before, notes);
+  NoteNarrowing(after, notes);
+  if (before.amounts.instances != after.amounts.instances) {
+    notes.push_back(absl::StrCat("These are totals of ",
+                                 Counted(before.amounts.instances, "instance"), " and of ",
+                                 after.amounts.instances, ". --count takes as many of each."));
+  }
+  if (!options.threshold_percent) return result;
+
+  const std::uint64_t regressions = RegressionsAmong(changes);
+  const std::string doubt =
+      complete ? VacuousFilter(before, after) : "missing data could hide a regression";
+  if (regressions == 0 && !doubt.empty()) {
+    result.outcome = Comparison::Outcome::kInconclusive;
+    notes.push_back("Inconclusive: " + doubt + ".");
+    return result;
+  }
+  if (regressions > 0) result.outcome = Comparison::Outcome::kRegression;
+  notes.push_back(VerdictOn(regressions, options));
+  return result;
 }
 
 }  // namespace
 
 Result<Comparison> CompareTraces(const Trace& before, const Trace& after,
                                  const CompareOptions& options) {
-  const std::optional<double> threshold_percent = options.threshold_percent;
-  const Comparer comparer(before, after, threshold_percent);
-  const std::vector<Change> changes = comparer.Changes();
-  const bool complete = comparer.Complete();
-  Comparison result{TableOf(changes)};
-  result.table.state = complete ? CoverageState::kComplete : CoverageState::kPartial;
-  std::vector<std::string>& notes = result.table.notes;
-  notes = comparer.CoverageNotes();
-  if (changes.empty()) {
-    notes.insert(notes.begin(),
-                 complete ? "Nothing changed." : "Nothing changed in what both traces hold.");
+  if (Status valid = ValidateOptions(options); !valid.ok()) return valid;
+  DiffSide old_side{"Old: ", Selection::Make(before, options.filter)};
+  DiffSide new_side{"New: ", Selection::Make(after, options.filter)};
+  for (DiffSide* side : {&old_side, &new_side}) {
+    const Status& status = side->selection.status();
+    if (!status.ok()) return Status(status.code(), side->label + status.cause(), status.remedy());
+    side->amounts = AmountsOf(*side->selection);
   }
-  if (!threshold_percent) return result;
-
-  const auto regressions = static_cast<std::uint64_t>(std::count_if(
-      changes.begin(), changes.end(), [](const Change& change) { return change.regressed; }));
-  if (regressions == 0 && !complete) {
-    result.outcome = Comparison::Outcome::kInconclusive;
-    notes.emplace_back("Inconclusive: missing data could hide a regression.");
-    return result;
-  }
-  if (regressions > 0) result.outcome = Comparison::Outcome::kRegression;
-  notes.push_back(
-      absl::StrCat(Counted(regressions, "regression"), " beyond ", *threshold_percent, "%."));
-  return result;
+  return CompareSides(old_side, new_side, options);
 }
 
 }  // namespace gpuprof::impl
