@@ -35,6 +35,30 @@ TEST_CASE("timeline draws each record where it belongs") {
   CHECK(out.find('\033') == std::string::npos);
 }
 
+TEST_CASE("timeline draws copies that overlap, the host's waits and streams' names") {
+  const Scratch scratch;
+  Synthetic t;  // 79 columns of 1 us
+  t.process.streams = {{7, {}, false, "decode"}};
+  t.Range("step", 0, 1000);
+  t.Kernel("warm", 10, 200, 900);
+  t.Range("step", 100000, 179000);
+  t.Kernel("gemm", 100010, 101000, 102000);
+  t.Copy(1, 1, 100030, 110000, 114000);
+  t.Copy(1, 1, 100050, 113000, 115000);
+  t.Copy(2, 1, 100070, 112000, 115000);
+  t.Call("cudaDeviceSynchronize_v3020", 105000).row.end = Synthetic::kOrigin + 115000;
+  Save(t, "t");
+  const std::string out =
+      Gpuprof({"timeline", "t", "--width", "100", "--range", "step", "--skip", "1"}).out;
+  // The copies may be of pageable memory.
+  CHECK_HAS(out, "host waits         |?    ~~~~~~~~~~ ");
+  CHECK_HAS(out, "GPU 0 decode       | A ");
+  CHECK_HAS(out, "copies to GPU      |          >>>> ");
+  CHECK_HAS(out, "  at once          |             >> ");
+  CHECK_HAS(out, "copies to host     |            <<< ");
+  CHECK_LACKS(out, "warm");
+}
+
 TEST_CASE("timeline draws an allocation as address against time") {
   const Scratch scratch;
   Synthetic t;

@@ -20,13 +20,15 @@ class Timeline final : public Command {
     input_.Define(flags);
     flags.Text("--time", "FROM/TO", filter_.time,
                "Zoom to this time since the start, such as 1.5s/2s; either side may be empty");
-    flags.Text("--range", "GLOB[/N]", range_,
-               "Zoom to the matching ranges and their work, or to the Nth of them, from 0");
+    filter_.ranges.Define(
+        flags, "Zoom to the matching ranges and their work; GLOB/N zooms to the Nth, from 0");
     flags.Text("--memory", "NAME", memory_,
                "Draw one managed allocation as address against time; * picks the busiest");
     flags.Text("--kernel", "GLOB", filter_.kernel, "Of the kernels, only those that match");
     flags.Text("--device", "N", filter_.device, "Of the GPU work, only this device's");
     flags.Text("--stream", "N", filter_.stream, "Of the GPU work, only this stream's");
+    flags.Text("--thread", "GLOB", filter_.thread,
+               "Only what the thread of this name or id did or launched");
     flags.Text("--width", "N", width_, "Fit this many characters instead of the terminal");
     flags.Footer("It uses colour on a terminal, unless NO_COLOR is set.");
   }
@@ -41,24 +43,36 @@ class Timeline final : public Command {
   [[nodiscard]] Result<std::string> Draw() const {
     const auto width = ParseWholeFlag("--width", width_);
     if (!width.ok()) return width.status();
-    const Result<Filter> filter = filter_.Parse();
-    if (!filter.ok()) return filter.status();
+    // Ranges choose the time, and all that happened in it is drawn, or a busy GPU would look idle.
+    FilterFlags drawn = filter_;
+    drawn.ranges = {};
+    const Result<Filter> filter = drawn.Parse();
+    const Result<Filter> zoom_filter = filter_.Parse();
+    if (!zoom_filter.ok()) return zoom_filter.status();
     const Result<Trace> trace = input_.Load();
     if (!trace.ok()) return trace.status();
     const Result<Selection> selection = Selection::Make(*trace, *filter);
     if (!selection.ok()) return selection.status();
-    const Result<TimeSpan> span = ZoomOf(*selection, range_);
+
+    const RangeFlags& ranges = filter_.ranges;
+    const bool by_instances = ranges.during || !ranges.skip.empty() || !ranges.count.empty();
+    const Result<Selection> zoom = by_instances ? Selection::Make(*trace, *zoom_filter) : selection;
+    if (!zoom.ok()) return zoom.status();
+    const Result<TimeSpan> span = ZoomOf(*zoom, by_instances ? "" : ranges.range);
     if (!span.ok()) return span.status();
     const std::size_t columns =
         *width ? static_cast<std::size_t>(**width) : TerminalWidth(STDOUT_FILENO);
-    const bool zoomed = !range_.empty() || !filter_.time.empty();
+    const bool zoomed = by_instances || !ranges.range.empty() || !filter_.time.empty();
     const Look look{*span, columns, WantsColour(), zoomed};
-    return memory_.empty() ? DrawLanes(*selection, look) : DrawMemory(*selection, memory_, look);
+    Result<std::string> drawing =
+        memory_.empty() ? DrawLanes(*selection, look) : DrawMemory(*selection, memory_, look);
+    if (drawing.ok()) *drawing += NotesOnZoom(*zoom, look);
+    return drawing;
   }
 
   InputFlags input_;
   FilterFlags filter_;
-  std::string range_, memory_, width_;
+  std::string memory_, width_;
 };
 
 }  // namespace

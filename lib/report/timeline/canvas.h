@@ -36,10 +36,13 @@ class Canvas {
   [[nodiscard]] std::size_t columns() const { return columns_; }
   [[nodiscard]] double column_ns() const { return column_ns_; }
 
+  [[nodiscard]] bool Shows(const Event& event) const {
+    return event.timed() && event.end >= look_.span.begin && event.start <= look_.span.end;
+  }
   // Calls fn(column, the event's nanoseconds in it) for each column that it touches.
   template <class F>
   void Spread(const Event& event, F fn) const {
-    if (!event.timed() || event.end < look_.span.begin || event.start > look_.span.end) return;
+    if (!Shows(event)) return;
     const auto from =
         static_cast<double>(std::max(event.start, look_.span.begin) - look_.span.begin);
     const auto to = static_cast<double>(std::min(event.end, look_.span.end) - look_.span.begin);

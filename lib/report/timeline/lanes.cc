@@ -1,14 +1,13 @@
 #include <map>
-#include <numeric>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assessment.h"
-#include "lib/analyze/shape_names.h"
+#include "lib/analyze/waits.h"
 #include "lib/base/text.h"
 #include "lib/report/gpu_processes.h"
-#include "lib/report/terminal.h"
+#include "lib/report/timeline/lane.h"
+#include "lib/report/timeline/memory_lanes.h"
 #include "lib/report/timeline/views.h"
 
 namespace gpuprof::impl {
@@ -16,99 +15,10 @@ namespace {
 
 constexpr std::string_view kKernelSymbols = "ABCDEFGHIJKL#";
 constexpr std::string_view kRangeSymbols = "MNOPQRSTUVW#";
-constexpr std::string_view kMemorySymbols = "><=0";
+constexpr std::string_view kWaitSymbols = "~?";
 constexpr std::uint32_t kMaxDepth = 4;
 constexpr std::size_t kMaxLanes = 24;  // of threads or of streams, in one process
 constexpr std::size_t kMaxProcessesDrawn = 16;
-
-// Gives a letter to each of the names that took the most time, and the last symbol to the rest.
-class Alphabet {
- public:
-  explicit Alphabet(std::string_view symbols) : symbols_(symbols) {}
-
-  template <class F>
-  void Choose(const std::vector<double>& time_by_shape, F name_of_shape) {
-    std::map<std::string, double> times;
-    for (std::uint32_t shape = 0; shape < time_by_shape.size(); ++shape) {
-      if (time_by_shape[shape] > 0) times[name_of_shape(shape)] += time_by_shape[shape];
-    }
-    for (const auto& [name, time] : times) names_.push_back(name);
-    std::stable_sort(names_.begin(), names_.end(), [&](const std::string& a, const std::string& b) {
-      return times[a] > times[b];
-    });
-    others_ = names_.size() - std::min(names_.size(), symbols_.size() - 1);
-    names_.resize(names_.size() - others_);
-    by_shape_.resize(time_by_shape.size());
-    for (std::uint32_t shape = 0; shape < time_by_shape.size(); ++shape) {
-      const auto found = time_by_shape[shape] > 0
-                             ? std::find(names_.begin(), names_.end(), name_of_shape(shape))
-                             : names_.end();
-      by_shape_[shape] = found == names_.end() ? symbols_.size() - 1
-                                               : static_cast<std::size_t>(found - names_.begin());
-    }
-  }
-  [[nodiscard]] std::size_t Of(const Event& event) const { return by_shape_[event.shape]; }
-
-  void WriteLegend(Canvas& canvas, const char* noun, std::size_t width) const {
-    std::vector<std::string> names;
-    names.reserve(names_.size());
-    for (const std::string& name : names_) names.push_back(Printable(name));
-    ShortenDistinctly(names, width);
-    for (std::size_t i = 0; i < names.size(); ++i)
-      canvas.Legend(symbols_[i], absl::StrCat(noun, " ", names[i]));
-    if (others_ > 0) canvas.Legend(symbols_.back(), Counted(others_, absl::StrCat("other ", noun)));
-  }
-
- private:
-  std::string_view symbols_;
-  std::vector<std::string> names_;
-  std::size_t others_ = 0;
-  std::vector<std::size_t> by_shape_;
-};
-
-char Fainter(char symbol) {
-  return symbol == '#' ? '+' : absl::ascii_tolower(static_cast<unsigned char>(symbol));
-}
-
-// Each column shows the symbol that took the most of it.
-class Lane {
- public:
-  Lane(const Canvas& canvas, std::string_view symbols)
-      : canvas_(canvas), symbols_(symbols), time_(canvas.columns() * symbols.size()) {}
-
-  void Add(const Event& event, std::size_t symbol) {
-    // Even an instant shows.
-    canvas_.Spread(event, [&](std::size_t column, double ns) {
-      time_[column * symbols_.size() + symbol] += ns + 1e-3;
-    });
-  }
-
-  [[nodiscard]] std::string Cells() const {
-    std::string cells(canvas_.columns(), ' ');
-    for (std::size_t column = 0; column < cells.size(); ++column) {
-      const double* first = &time_[column * symbols_.size()];
-      const double* most = std::max_element(first, first + symbols_.size());
-      if (*most == 0) continue;
-      const char symbol = symbols_[static_cast<std::size_t>(most - first)];
-      const bool busy =
-          2 * std::accumulate(first, first + symbols_.size(), 0.0) >= canvas_.column_ns();
-      cells[column] = busy ? symbol : Fainter(symbol);
-    }
-    return cells;
-  }
-
- private:
-  const Canvas& canvas_;
-  std::string_view symbols_;
-  std::vector<double> time_;
-};
-
-std::size_t MemorySymbol(Kind kind, const Shape& shape) {
-  if (kind == Kind::kMemset) return 3;
-  const Direction direction = DirectionOf(kind, shape);
-  if (direction == Direction::kHostToDevice) return 0;
-  return direction == Direction::kDeviceToHost ? 1 : 2;
-}
 
 char FaultSymbol(std::int64_t count) {
   if (count == 0) return ' ';
@@ -132,8 +42,8 @@ class Drawing {
       DrawProcesses();
       WriteLegend();
     }
-    for (const std::string& note :
-         Assess(model_, kGpuWork | kMigrations | kUmFaults | RangeSourcesOf(model_)).notes)
+    constexpr Sources kDrawn = kGpuWork | kMigrations | kUmFaults | Bit(Source::kApiCalls);
+    for (const std::string& note : Assess(model_, kDrawn | RangeSourcesOf(model_)).notes)
       canvas_.Paragraph(note, "  ");
     return canvas_.Take();
   }
@@ -154,7 +64,7 @@ class Drawing {
 
   void ChooseLetters() {
     kernels_.Choose(TimeByShape<Event>(Kind::kKernel), [&](std::uint32_t shape) {
-      return model_.KernelOf({0, 0, 0, shape}).templated;
+      return model_.KernelOf({0, 0, 0, shape}).brief;
     });
     ranges_.Choose(TimeByShape<RangeEvent>(Kind::kRange), [&](std::uint32_t shape) {
       return model_.RangeName({0, 0, 0, shape});
@@ -210,6 +120,7 @@ class Drawing {
       if (processes.size() > 1) canvas_.Paragraph(process.Label());
       DrawRanges(process);
       if (on_gpu.count(&process) == 0) continue;
+      DrawWaits(process);
       DrawWork(process);
       DrawUnifiedMemory(process);
     }
@@ -236,21 +147,50 @@ class Drawing {
     DrawKeyed<RangeEvent>(process, Kind::kRange, ranges_, kRangeSymbols, thread_and_depth, label);
   }
 
+  void DrawWaits(const Process& process) {
+    const std::vector<Match> waits = FindWaits(model_, process);
+    std::map<std::uint32_t, Lane> lanes;  // by thread
+    bool crowded = false;
+    selection_.ForEach(process, Kind::kCall, [&](const Event& call) {
+      const Match wait = waits[process.calls.IndexOf(call)];
+      if (wait == Match::kNo || !canvas_.Shows(call)) return;
+      const std::uint32_t thread = model_.ShapeOf(call).thread;
+      if (lanes.size() == kMaxLanes && lanes.count(thread) == 0) {
+        crowded = true;
+        return;
+      }
+      Lane& lane = lanes.try_emplace(thread, canvas_, kWaitSymbols).first->second;
+      lane.Add(call, wait == Match::kYes ? 0 : 1);
+    });
+    for (const auto& [thread, lane] : lanes) {
+      canvas_.Row(lanes.size() == 1 ? "host waits" : "waits " + process.ThreadLabel(thread),
+                  lane.Cells());
+    }
+    if (crowded) canvas_.Remark("...", "more threads wait; zoom in, or use --thread");
+    if (lanes.empty()) Absent(process, "host waits", Bit(Source::kApiCalls));
+    any_wait_ = any_wait_ || !lanes.empty();
+  }
+
+  // A stream's name says more than its number, and there is no room for both.
+  static std::string StreamLaneLabel(const Process& process, Key device_and_stream) {
+    const auto [device, id] = device_and_stream;
+    for (const StreamInfo& stream : process.info.streams) {
+      if (stream.id == id && !stream.name.empty())
+        return absl::StrCat("GPU ", device, " ", stream.name);
+    }
+    return absl::StrCat("GPU ", device, " stream ", id);
+  }
+
   void DrawWork(const Process& process) {
     DrawKeyed<Event>(
         process, Kind::kKernel, kernels_, kKernelSymbols,
         [&](const Event& kernel) {
           return Key{model_.ShapeOf(kernel).device, model_.ShapeOf(kernel).stream};
         },
-        [](Key key) { return absl::StrCat("GPU ", key.first, " stream ", key.second); });
-
-    Lane copies(canvas_, kMemorySymbols);
-    for (const Kind kind : {Kind::kCopy, Kind::kMemset}) {
-      selection_.ForEach(process, kind, [&](const Event& event) {
-        copies.Add(event, MemorySymbol(kind, model_.ShapeOf(event)));
-      });
-    }
-    RowOrAbsent(process, "copies", Bit(Source::kCopies), copies.Cells());
+        [&](Key key) { return StreamLaneLabel(process, key); });
+    const std::vector<LabelledRow> copies = CopyRows(selection_, process, canvas_);
+    for (const LabelledRow& row : copies) canvas_.Row(row.label, row.cells);
+    if (copies.empty()) Absent(process, "copies", Bit(Source::kCopies));
   }
 
   void DrawUnifiedMemory(const Process& process) {
@@ -283,6 +223,10 @@ class Drawing {
         "> to a GPU, < to the host, = other copy, 0 memset. Faults: . under 10, : under 100, ! "
         "more.",
         "  ");
+    if (any_wait_) {
+      canvas_.Paragraph("~ the host waits for the GPU, - for under half a column, ? perhaps.",
+                        "  ");
+    }
     canvas_.Paragraph(absl::StrCat("A column is ", HumanTime(canvas_.column_ns()),
                                    ". Lower case means busy for less than half of it.",
                                    too_deep_ ? " Ranges deeper than four are not drawn." : ""),
@@ -296,6 +240,7 @@ class Drawing {
   Alphabet kernels_{kKernelSymbols};
   Alphabet ranges_{kRangeSymbols};
   bool too_deep_ = false;
+  bool any_wait_ = false;
 };
 
 }  // namespace

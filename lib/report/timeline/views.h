@@ -12,7 +12,10 @@ namespace gpuprof::impl {
 // and narrows that to those ranges and the work that they launched.
 Result<TimeSpan> ZoomOf(const Selection& selection, const std::string& range);
 
-// A lane for each thread's ranges, each stream, copies, migrations and faults.
+// Paragraphs on why the selection that chose the time may hold other things than it seems to.
+std::string NotesOnZoom(const Selection& selection, const Look& look);
+
+// A lane for each thread's ranges and waits, each stream, copies, migrations and faults.
 std::string DrawLanes(const Selection& selection, const Look& look);
 
 // Of the allocations whose name or address matches, the one that migrated most, as address against

@@ -62,4 +62,12 @@ Result<TimeSpan> ZoomOf(const Selection& selection, const std::string& range) {
   return span;
 }
 
+std::string NotesOnZoom(const Selection& selection, const Look& look) {
+  Canvas canvas(selection.model(), look);
+  for (const std::string& note : selection.NarrowingNotes()) canvas.Paragraph(note, "  ");
+  if (!selection.criteria().instances.empty() && MayLackInstances(selection.model()))
+    canvas.Paragraph("Ranges may be missing, so these may be the wrong instances.", "  ");
+  return canvas.Take();
+}
+
 }  // namespace gpuprof::impl
