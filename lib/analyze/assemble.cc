@@ -167,6 +167,18 @@ void PrepareWindows(Process& process) {
   SortWindows(process);
 }
 
+// A filtered export brings the gaps that were found in the whole trace. To seek them again in a
+// part would count some twice, and take what was left out for lost. These are by window id.
+std::map<std::uint64_t, std::vector<Gap>> SettledGaps(const Process& process) {
+  std::map<std::uint64_t, std::vector<Gap>> settled;
+  for (const WindowInfo& window : process.windows) {
+    const auto says_filtered = [](const Gap& gap) { return gap.cause == kFilteredExport; };
+    if (std::any_of(window.gaps.begin(), window.gaps.end(), says_filtered))
+      settled[window.id] = window.gaps;
+  }
+  return settled;
+}
+
 // False only if no call has this trait. It spares a pass over the calls.
 bool AnyCallMay(const Model& model, CallTrait trait) {
   return std::any_of(model.call_traits.begin(), model.call_traits.end(),
@@ -202,6 +214,7 @@ void AssembleModel(Model& model) {
   model.origin_ns = kEndOfTime;
   for (Process& process : model.processes) {
     PrepareWindows(process);
+    const std::map<std::uint64_t, std::vector<Gap>> settled = SettledGaps(process);
     Sort(model, process);
     if (RenumberCorrelations(process)) Sort(model, process);
     DropRepeatedRanges(model, process);
@@ -223,6 +236,10 @@ void AssembleModel(Model& model) {
     process.memory.Build(model, process);
     Reconcile(model, process, delivers);
     RemarkOnFailedCalls(model, process);
+    for (WindowInfo& window : process.windows) {
+      if (const auto gaps = settled.find(window.id); gaps != settled.end())
+        window.gaps = gaps->second;
+    }
     model.origin_ns = std::min(model.origin_ns, FirstTime(process));
   }
   if (model.origin_ns == kEndOfTime) model.origin_ns = 0;

@@ -49,6 +49,8 @@ inline constexpr char kNoEnd[] =
     "The trace has no end: the process was killed or crashed, is still running, or "
     "could not finish the file. Its last moments are missing.";
 
+inline constexpr char kFilteredExport[] = "The export was filtered.";
+
 void SortWindows(Process& process);
 
 inline bool IsOpen(const Model& model, const RangeEvent& range) {

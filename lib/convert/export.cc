@@ -4,6 +4,7 @@
 
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
+#include "lib/convert/excerpt.h"
 #include "lib/convert/exporters.h"
 #include "lib/convert/sqlite_trace.h"
 #include "lib/convert/user_files.h"
@@ -42,12 +43,8 @@ Status ExportTrace(const Trace& trace, const Filter& filter, const std::string& 
   const Result<Selection> selection = Selection::Make(trace, filter);
   if (!selection.ok()) return selection.status();
   if (!selection->model().status.ok()) return selection->model().status;
-  if (*format == ExportFormat::kNative) {
-    if (!selection->filtered()) return trace.Save(path);
-    return {StatusCode::kInvalidArgument,
-            "A .gpuprof export keeps every record, so it takes no filter.",
-            "Filter it when you read it."};
-  }
+  if (*format == ExportFormat::kNative)
+    return (selection->filtered() ? ExcerptOf(*selection) : trace).Save(path);
   AtomicFile file(path);
   if (!file.status().ok()) return file.status();
   if (on_temporary) on_temporary(file.temporary_path());

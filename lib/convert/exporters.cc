@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "lib/analyze/assemble.h"
 #include "lib/analyze/assessment.h"
 
 namespace gpuprof::impl {
@@ -11,7 +12,7 @@ std::vector<SourceCoverage> ExportedCoverage(const Selection& selection) {
   for (SourceCoverage& source : sources) {
     if (!selection.filtered() || source.state > CoverageState::kPartial) continue;
     const bool was_partial = source.state == CoverageState::kPartial;
-    source.reason = (was_partial ? source.reason + " " : "") + "The export was filtered.";
+    source.reason = (was_partial ? source.reason + " " : "") + kFilteredExport;
     source.state = CoverageState::kPartial;
     source.lost.reset();
   }

@@ -8,6 +8,7 @@
 #include "lib/analyze/shape_names.h"
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
+#include "lib/convert/gpu_ranges.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -38,6 +39,7 @@ class Walker {
     pid_ = pid;
     tracks_.clear();
     lanes_.clear();
+    stream_names_.clear();
     arrows_.clear();
     const ProcessInfo& info = process.info;
     root_ = &TrackNamed(nullptr,
@@ -47,6 +49,7 @@ class Walker {
     if (&process == &model_.processes.front()) Coverage();
     Ranges();
     Work();
+    RangesOnGpu();
     Calls();
     UnifiedMemory();
     Allocations();
@@ -74,6 +77,12 @@ class Walker {
     return TrackNamed(root_,
                       absl::StrCat("GPU ", id, device != nullptr ? " (" + device->name + ")" : ""),
                       Type::kGroup);
+  }
+
+  const std::string& StreamName(std::uint32_t id) {
+    const auto [entry, added] = stream_names_.try_emplace(id);
+    if (added) entry->second = "S" + process_->StreamLabel(id).substr(1);
+    return entry->second;
   }
 
   // A slice for the event, on the first track of that name with room for it.
@@ -129,7 +138,7 @@ class Walker {
     selection_.ForEachWork(*process_, [&](Kind kind, const Event& work) {
       if (!work.timed()) return;
       const Shape& s = model_.ShapeOf(work);
-      Slice slice = Place(Device(s.device), absl::StrCat("Stream ", s.stream), work);
+      Slice slice = Place(Device(s.device), StreamName(s.stream), work);
       const Event* call = calls.Find(work.correlation);
       const bool launched_before = call != nullptr && call->timed() && call->start < work.start;
       if (launched_before && tester.Test(Kind::kCall, *call) == Match::kYes) {
@@ -155,6 +164,17 @@ class Walker {
       Emit(slice, "kernel", model_.KernelOf(work).full);
     });
     std::sort(arrows_.begin(), arrows_.end());
+  }
+
+  void RangesOnGpu() {
+    for (const GpuRange& on_gpu : GpuRangesOf(selection_, *process_)) {
+      const RangeEvent& range = *on_gpu.range;
+      Slice slice = Place(Device(on_gpu.device), StreamName(on_gpu.stream) + " ranges",
+                          {on_gpu.start, on_gpu.end, 0, 0}, true);
+      if ((model_.ShapeOf(range).flags & kRangeNumbered) != 0)
+        slice.args.emplace_back("number", range.number);
+      Emit(slice, "gpu_range", model_.RangeName(range));
+    }
   }
 
   void Calls() {
@@ -242,6 +262,7 @@ class Walker {
   const Track* root_ = nullptr;
   std::map<std::pair<std::uint64_t, std::string>, Track> tracks_;  // by parent and name
   std::map<std::pair<std::uint64_t, std::string>, std::vector<TrackLane>> lanes_;
+  std::map<std::uint32_t, std::string> stream_names_;
   std::vector<std::pair<std::size_t, std::uint64_t>> arrows_;  // each call's
 };
 
