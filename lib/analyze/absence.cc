@@ -68,7 +68,8 @@ std::string CaptureNote(const Model& model, const std::string& glob,
       if (ranges->In(attributor.Of(Kind::kCall, call)) != Match::kYes) continue;
       return absl::StrCat("The range ", Quoted(glob),
                           " was open while a graph was captured. Captured work belongs to the "
-                          "ranges that are open when the graph is launched, so put a range there.");
+                          "ranges that are open when the graph is launched, so put a range there, "
+                          "or see the report captured_ranges.");
     }
   }
   return "";

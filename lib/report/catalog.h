@@ -19,6 +19,7 @@ ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, 
     UmTotalSum, UmCpuPageFaultsSum, UmEventSum, UmAllocSum, UmKernSum, UmRangeSum, UmPingPong,
     RangeTree, GpuBusy, GpuGaps, MemPeak, MemUnfreed, KernOccupancy, RankSum, FindingsTable,
     CoverageTable;
+ReportFunction CapturedRanges;
 
 struct ReportSpec {
   const char* name;
