@@ -29,20 +29,31 @@ class Records {
   // caused goes with the kernel that it falls in; the others go by time.
   [[nodiscard]] Records In(std::string range_glob) const {
     Records narrowed = *this;
-    narrowed.data_.criteria.in.push_back(std::move(range_glob));
+    narrowed.data_.criteria.AddIn(std::move(range_glob));
     return narrowed;
   }
   // Launched by any thread while a matching range was open.
   [[nodiscard]] Records During(std::string range_glob) const {
     Records narrowed = *this;
-    narrowed.data_.criteria.during.push_back(std::move(range_glob));
+    narrowed.data_.criteria.AddDuring(std::move(range_glob));
     return narrowed;
   }
   // As In, but the bound must hold for every instance of the range.
   [[nodiscard]] Records Each(std::string range_glob) const {
+    return ForEach(std::move(range_glob), false);
+  }
+  // As During, likewise.
+  [[nodiscard]] Records EachDuring(std::string range_glob) const {
+    return ForEach(std::move(range_glob), true);
+  }
+  // Leaves out the first instances of the range that was named last, such as a warm-up. Straight
+  // after Ranges, those are its own.
+  [[nodiscard]] Records Skip(std::int64_t instances) const {
     Records narrowed = *this;
-    if (data_.each) narrowed.data_.criteria.in.push_back(*data_.each);
-    narrowed.data_.each = std::move(range_glob);
+    internal::Criteria& criteria = narrowed.data_.criteria;
+    if (!criteria.latest_range && data_.subject == internal::Subject::kRanges)
+      criteria.latest_range = data_.name;
+    criteria.LatestInstances().skip = instances;
     return narrowed;
   }
   // Allocations, migrations or faults of memory with a matching NameMemory label.
@@ -63,6 +74,25 @@ class Records {
     narrowed.data_.criteria.stream = stream;
     return narrowed;
   }
+  // What one thread did or launched, by its name or the operating system's id for it.
+  [[nodiscard]] Records OnThread(std::string name_glob) const {
+    Records narrowed = *this;
+    narrowed.data_.criteria.thread = std::move(name_glob);
+    return narrowed;
+  }
+  [[nodiscard]] Records OnThread(std::int64_t id) const { return OnThread(std::to_string(id)); }
+  // Allocations that were still held when recording ended.
+  [[nodiscard]] Records Unfreed() const {
+    Records narrowed = *this;
+    narrowed.data_.unfreed = true;
+    return narrowed;
+  }
+  // API calls that returned an error. "Not ready", and the error of a query, are only answers.
+  [[nodiscard]] Records Failed() const {
+    Records narrowed = *this;
+    narrowed.data_.failed = true;
+    return narrowed;
+  }
 
   using Time = Metric<std::chrono::nanoseconds>;
   [[nodiscard]] Metric<std::int64_t> Count() const { return As<std::int64_t>(Quantity::kCount); }
@@ -77,6 +107,26 @@ class Records {
   [[nodiscard]] Time MaxTime() const { return As<std::chrono::nanoseconds>(Quantity::kMaxTime); }
   // The time in which at least one of the records was running.
   [[nodiscard]] Time BusyTime() const { return As<std::chrono::nanoseconds>(Quantity::kBusyTime); }
+  // From 0 to 100, interpolated: 50 is the median.
+  [[nodiscard]] Time PercentileTime(double percent) const {
+    Records measured = *this;
+    measured.data_.number = percent;
+    return measured.As<std::chrono::nanoseconds>(Quantity::kPercentileTime);
+  }
+  // The longest time between the records in which none was running. For Ranges, the longest time
+  // that the GPU was idle in them, as in GpuBusy.
+  [[nodiscard]] Time LongestGap() const {
+    return As<std::chrono::nanoseconds>(Quantity::kLongestGap);
+  }
+  // The share (0 to 1) of the records' time in which one of `others` was running too.
+  [[nodiscard]] Metric<double> OverlapWith(const Records& others) const {
+    Records measured = *this;
+    measured.data_.records = {others.data_};
+    return measured.As<double>(Quantity::kOverlap);
+  }
+  // The share (0 to 1) of the ranges' time in which the GPU ran any kernel, copy or memset. Here a
+  // range lasts until the work that it launched has ended.
+  [[nodiscard]] Metric<double> GpuBusy() const { return As<double>(Quantity::kGpuBusy); }
   // The most bytes that the selected allocations held at once.
   [[nodiscard]] Metric<ByteCount> PeakMemory() const {
     return As<ByteCount>(Quantity::kPeakMemory);
@@ -86,6 +136,31 @@ class Records {
     return As<std::int64_t>(Quantity::kRegisters);
   }
   [[nodiscard]] Metric<double> Occupancy() const { return As<double>(Quantity::kOccupancy); }
+  // The most shared memory per block, static and dynamic, and local memory per thread.
+  [[nodiscard]] Metric<ByteCount> SharedMemory() const {
+    return As<ByteCount>(Quantity::kSharedMemory);
+  }
+  [[nodiscard]] Metric<ByteCount> LocalMemory() const {
+    return As<ByteCount>(Quantity::kLocalMemory);
+  }
+  // Blocks per grid, threads per block, and how many times the grid fills the device. A bound on
+  // one of these must hold for every kernel.
+  [[nodiscard]] Metric<std::int64_t> Blocks() const { return As<std::int64_t>(Quantity::kBlocks); }
+  [[nodiscard]] Metric<std::int64_t> Threads() const {
+    return As<std::int64_t>(Quantity::kThreads);
+  }
+  [[nodiscard]] Metric<double> Waves() const { return As<double>(Quantity::kWaves); }
+  // Bytes and FLOPs per second. Copies, memsets and migrations go by their own bytes and time.
+  // Ranges go by what they declared, and the busy time of the work that they launched.
+  [[nodiscard]] Metric<double> Bandwidth() const { return As<double>(Quantity::kBandwidth); }
+  [[nodiscard]] Metric<double> FlopRate() const { return As<double>(Quantity::kFlopRate); }
+  // Those of Ranges as shares of the device's peak: that of its DRAM, and of FP32 arithmetic.
+  [[nodiscard]] Metric<double> BandwidthUtilization() const {
+    return As<double>(Quantity::kBandwidthUtilization);
+  }
+  [[nodiscard]] Metric<double> FlopUtilization() const {
+    return As<double>(Quantity::kFlopUtilization);
+  }
 
  private:
   friend struct internal::Access;
@@ -93,6 +168,14 @@ class Records {
   explicit Records(internal::Subject subject, std::optional<std::string> name = std::nullopt,
                    std::optional<Direction> direction = std::nullopt)
       : data_{subject, Quantity::kCount, std::move(name), direction, std::nullopt, {}} {}
+  [[nodiscard]] Records ForEach(std::string range_glob, bool by_time) const {
+    Records narrowed = *this;
+    if (data_.each) narrowed = data_.each_by_time ? During(*data_.each) : In(*data_.each);
+    narrowed.data_.criteria.latest_range = range_glob;
+    narrowed.data_.each = std::move(range_glob);
+    narrowed.data_.each_by_time = by_time;
+    return narrowed;
+  }
   template <class T>
   [[nodiscard]] Metric<T> As(Quantity quantity) const {
     internal::Query query = data_;
@@ -144,11 +227,20 @@ inline Records GpuPageFaults() {
 inline Records Ranges(std::string glob = "*") {
   return internal::Access::Make<Records>(internal::Subject::kRanges, std::move(glob));
 }
+// What the summary finds wrong. The glob matches its kind, such as "sync_in_loop".
+inline Records Findings(std::string kind_glob = "*") {
+  return internal::Access::Make<Records>(internal::Subject::kFindings, std::move(kind_glob));
+}
 
 constexpr ByteCount operator""_B(unsigned long long n) { return n; }
 constexpr ByteCount operator""_KiB(unsigned long long n) { return n << 10; }
 constexpr ByteCount operator""_MiB(unsigned long long n) { return n << 20; }
 constexpr ByteCount operator""_GiB(unsigned long long n) { return n << 30; }
+// Rates, in powers of ten.
+constexpr double operator""_GBps(long double n) { return static_cast<double>(n) * 1e9; }
+constexpr double operator""_GBps(unsigned long long n) { return static_cast<double>(n) * 1e9; }
+constexpr double operator""_GFLOPS(long double n) { return static_cast<double>(n) * 1e9; }
+constexpr double operator""_GFLOPS(unsigned long long n) { return static_cast<double>(n) * 1e9; }
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 
 }  // namespace expect

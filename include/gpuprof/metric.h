@@ -45,6 +45,7 @@ enum class Subject {
   kCpuPageFaults,
   kGpuPageFaults,
   kRanges,
+  kFindings,
   kTiming
 };
 enum class Quantity {
@@ -57,6 +58,19 @@ enum class Quantity {
   kPeakMemory,
   kRegisters,
   kOccupancy,
+  kPercentileTime,
+  kLongestGap,
+  kOverlap,
+  kGpuBusy,
+  kBlocks,
+  kThreads,
+  kWaves,
+  kSharedMemory,
+  kLocalMemory,
+  kBandwidth,
+  kBandwidthUtilization,
+  kFlopRate,
+  kFlopUtilization,
   kGpuTime,
   kTimeRatio,
   kGpuSpan,
@@ -83,6 +97,15 @@ struct Query {
   std::optional<Direction> direction;
   std::optional<std::string> each;
   Criteria criteria;
+  bool each_by_time = false;  // `each` comes from EachDuring
+  bool unfreed = false;
+  bool failed = false;
+  // The measure's argument, for those that take one.
+  double number = 0;
+  std::string text{};
+  std::vector<Query> records{};
+  // What it is divided by, if it is a ratio.
+  std::vector<Query> divisor{};
 };
 
 // A comparison of `query` with `bound`, or a logical operator over `operands`.
@@ -162,6 +185,14 @@ class Metric {
   template <class U> Compared<U> operator>(U bound) const { return Is(Relation::kGreater, bound); }
   template <class U> Compared<U> operator>=(U bound) const { return Is(Relation::kGreaterEqual, bound); }
   // clang-format on
+
+  // The ratio of two metrics, in counts, bytes and nanoseconds. With Each, instance by instance.
+  template <class U>
+  Metric<double> operator/(const Metric<U>& divisor) const {
+    internal::Query ratio = data_;
+    ratio.divisor.push_back(internal::Access::Data(divisor));
+    return internal::Access::Make<Metric<double>>(std::move(ratio));
+  }
 
  private:
   friend struct internal::Access;

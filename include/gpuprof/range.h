@@ -26,6 +26,7 @@ GPUPROF_API extern std::atomic<bool> ranges_wanted;
 GPUPROF_API std::uint64_t BeginRange(std::string_view name, const std::int64_t* number,
                                      std::uint64_t parent) noexcept;
 GPUPROF_API void EndRange(std::uint64_t id) noexcept;
+GPUPROF_API void DeclareWork(std::uint64_t id, bool flops, double amount) noexcept;
 
 }  // namespace internal
 
@@ -61,10 +62,16 @@ class Range {
     return token;
   }
 
+  // What the GPU work launched in this range must read and write, and compute. That gives its
+  // Bandwidth() and FlopRate(), and the report range_rates. Repeated calls add up.
+  void DeclareBytes(std::size_t bytes) const { Declare(id_, false, static_cast<double>(bytes)); }
+  void DeclareFlops(double flops) const { Declare(id_, true, flops); }
+
  private:
 #ifdef GPUPROF_DISABLE
   static std::uint64_t Begin(std::string_view, const std::int64_t*, std::uint64_t) { return 0; }
   static void End(std::uint64_t) {}
+  static void Declare(std::uint64_t, bool, double) {}
 #else
   static std::uint64_t Begin(std::string_view name, const std::int64_t* number,
                              std::uint64_t parent) {
@@ -73,6 +80,9 @@ class Range {
   }
   static void End(std::uint64_t id) {
     if (id != 0) internal::EndRange(id);
+  }
+  static void Declare(std::uint64_t id, bool flops, double amount) {
+    if (id != 0) internal::DeclareWork(id, flops, amount);
   }
 #endif
 

@@ -23,22 +23,6 @@ enum CudaError : std::uint32_t {
   kHostMemoryAlreadyRegistered = 712,
 };
 
-// Libraries probe with these, as NCCL does for kernels that the GPU lacks. An error is an answer.
-bool IsQuery(std::string_view call) {
-  return Contains(call, "Get") || Contains(call, "Query") || Contains(call, "Occupancy") ||
-         Contains(call, "CanAccess") || Contains(call, "IsCapturing");
-}
-
-bool IsFailure(std::string_view call, std::uint32_t result) {
-  if (result == 0) return false;
-  if (Contains(call, "LastError")) return false;  // it repeats another call's result
-  if (EndsContext(result)) return true;
-  const bool expected = result == kNotReady || result == kShuttingDown ||
-                        result == kPeerAccessAlreadyEnabled ||
-                        result == kHostMemoryAlreadyRegistered;
-  return !expected && !IsQuery(call);
-}
-
 // The last that begins by `time`, or else the first.
 std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) {
   const auto after = std::partition_point(windows.begin() + 1, windows.end(),
@@ -48,15 +32,34 @@ std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) 
 
 }  // namespace
 
+bool ErrorIsAnAnswer(std::string_view call) {
+  return Contains(call, "Get") || Contains(call, "Query") || Contains(call, "Occupancy") ||
+         Contains(call, "CanAccess") || Contains(call, "IsCapturing") ||
+         Contains(call, "LastError");
+}
+
+bool IsFailure(std::string_view call, std::uint32_t result) {
+  if (result == 0) return false;
+  if (Contains(call, "LastError")) return false;  // it repeats another call's result
+  if (EndsContext(result)) return true;
+  const bool expected = result == kNotReady || result == kShuttingDown ||
+                        result == kPeerAccessAlreadyEnabled ||
+                        result == kHostMemoryAlreadyRegistered;
+  return !expected && !ErrorIsAnAnswer(call);
+}
+
+bool IsInnerCall(const Process& process, const Event& call) {
+  const std::size_t index = process.calls.IndexOf(call);
+  return index > 0 && call.correlation != 0 &&
+         call.correlation == process.calls[index - 1].correlation;
+}
+
 void ForEachFailedCall(const Model& model, const Process& process,
                        absl::FunctionRef<void(const Event&)> fn) {
-  std::uint32_t previous_id = 0;
   for (const Event& call : process.calls) {
-    // The runtime passes on, or deals with, what its own driver calls return.
-    const bool nested = call.correlation != 0 && call.correlation == previous_id;
-    previous_id = call.correlation;
     const std::uint32_t result = model.ShapeOf(call).result;
-    if (!nested && result != 0 && IsFailure(PlainCallName(model.NameOf(call)), result)) fn(call);
+    if (result == 0 || IsInnerCall(process, call)) continue;
+    if (IsFailure(PlainCallName(model.NameOf(call)), result)) fn(call);
   }
 }
 

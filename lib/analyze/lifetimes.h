@@ -36,6 +36,12 @@ struct Lifetime {
   }
 };
 
+// Variables and the driver's reserve for graphs are not the program's to free.
+inline bool IsUnfreed(const Lifetime& allocation) {
+  return allocation.freed_ns == 0 && allocation.role != Lifetime::Role::kVariable &&
+         allocation.role != Lifetime::Role::kGraphPiece;
+}
+
 // A call that may have taken or kept memory of which there is no record.
 struct HiddenAllocation {
   enum class Cause : std::uint8_t { kGraphNodes, kUnmappedHandle };

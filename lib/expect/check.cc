@@ -3,138 +3,119 @@
 #include <gpuprof/expect.h>
 
 #include <cmath>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/expect/evidence.h"
 #include "lib/expect/judge.h"
+#include "lib/expect/read_query.h"
 
 namespace gpuprof {
 namespace impl {
 namespace {
 
-Result<Matching> MatchesOrError(const std::shared_ptr<const Model>& model, const Query& query) {
-  if (query.subject != Subject::kTiming) return FindMatches(model, query);
-  return Status(StatusCode::kInvalidArgument,
-                TextOf(query) + " is a measure of a Timing, not of a Trace.",
-                "Check the result of Repeat or Compare, or use BusyTime().");
-}
-
-std::string BoundsText(const Bounds& bounds, Dimension dimension) {
-  if (!bounds.defined) return "unknown";
-  if (bounds.exact()) return ValueText(bounds.low, dimension);
-  if (bounds.high == kInfinity) return "at least " + ValueText(bounds.low, dimension);
-  return absl::StrCat("between ", ValueText(bounds.low, dimension), " and ",
-                      ValueText(bounds.high, dimension));
-}
-
 // How far a value is on the wrong side of the bound; the larger, the worse.
 double Badness(const Bounds& bounds, const Claim& claim) {
+  const double least = bounds.values.empty() ? bounds.low : bounds.values.front();
+  const double most = bounds.values.empty() ? bounds.low : bounds.values.back();
   if (claim.relation == Relation::kLess || claim.relation == Relation::kLessEqual)
-    return bounds.low - claim.bound;
+    return most - claim.bound;
   if (claim.relation == Relation::kGreater || claim.relation == Relation::kGreaterEqual)
-    return claim.bound - bounds.low;
-  return std::fabs(bounds.low - claim.bound);
+    return claim.bound - least;
+  return std::fabs(least - claim.bound);
 }
 
-std::string InstanceText(const Model& model, const Matching& matching, const HitSet& set,
-                         std::size_t broken) {
-  const RangeEvent& range = *set.instance;
-  std::string text = absl::StrCat(" in the worst instance, ", Quoted(model.RangeName(range)));
-  if ((model.ShapeOf(range).flags & kRangeNumbered) != 0)
-    absl::StrAppend(&text, " number ", range.number);
-  absl::StrAppend(&text, " (", &set - matching.sets.data() + 1, " of ", matching.sets.size(),
-                  ", at ", HumanTime(static_cast<double>(range.start - model.origin_ns)));
-  if (model.processes.size() > 1) absl::StrAppend(&text, ", ", set.process->Label());
-  return absl::StrCat(text, ")", broken > 0 ? absl::StrCat("; ", broken, " broke the bound") : "");
+// The part of a reading that comes off worst.
+struct WorstPart {
+  std::size_t index = 0;
+  Truth truth = Truth::kUnknown;
+  std::size_t broken = 0;  // how many parts break the bound
+};
+
+WorstPart WorstOf(const Reading& reading, const Claim& claim) {
+  WorstPart worst;
+  for (std::size_t i = 0; i < reading.parts.size(); ++i) {
+    const Bounds& bounds = reading.parts[i].bounds;
+    const Truth truth = Compare(bounds, claim.relation, claim.bound);
+    if (truth == Truth::kFalse) ++worst.broken;
+    const bool further = Badness(bounds, claim) > Badness(reading.parts[worst.index].bounds, claim);
+    if (i == 0 || truth < worst.truth || (truth == worst.truth && further))
+      worst = {i, truth, worst.broken};
+  }
+  return worst;
 }
 
-// When too little matched, what did run is the clue.
-std::string WhatElseRan(const std::shared_ptr<const Model>& model, Query query) {
-  if (query.name.value_or("*") == "*" && !query.direction) return "";
-  query.name = "*";
-  query.direction.reset();
-  if (query.each) query.criteria.in.push_back(*std::exchange(query.each, std::nullopt));
-  const Result<Matching> wider = FindMatches(model, query);
-  const std::string table =
-      wider.ok() && !wider->sets.empty() ? EvidenceTable(*model, query, wider->sets[0]) : "";
-  return table.empty() ? ""
-                       : absl::StrCat("  Nothing matches. ", SpecOf(query.subject).word,
-                                      "() there are:\n", table);
-}
-
-// A range that reaches past the recording may have launched more.
-Bounds WidenedForCutInstance(const Bounds& bounds, Quantity quantity) {
-  const bool may_fall = quantity == Quantity::kOccupancy || quantity == Quantity::kMedianTime;
-  return {may_fall ? 0 : bounds.low, kInfinity, true,
-          "This instance reaches past an edge of the recording."};
+std::string InstanceText(const Model& model, const Reading& reading, const WorstPart& worst) {
+  const Reading::Part& part = reading.parts[worst.index];
+  if (part.instance == nullptr) return "";
+  std::string text =
+      absl::StrCat(" in the worst instance, ", InstanceName(model, *part.instance), " (",
+                   worst.index + 1, " of ", reading.parts.size(), ", at ",
+                   HumanTime(static_cast<double>(part.instance->start - model.origin_ns)));
+  if (model.processes.size() > 1) absl::StrAppend(&text, ", ", part.process->Label());
+  return absl::StrCat(text, ")",
+                      worst.broken > 0 ? absl::StrCat("; ", worst.broken, " broke the bound") : "");
 }
 
 Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& claim,
                        Truth unremarkable) {
-  const Query& query = claim.query;
-  if (query.quantity == Quantity::kOccupancy && !(claim.bound >= 0 && claim.bound <= 1)) {
-    return {Truth::kUnknown, "", "",
-            Status(StatusCode::kInvalidArgument, "Occupancy() is a fraction from 0 to 1.",
-                   "For 50%, write 0.5.")};
-  }
-  const Result<Matching> matching = MatchesOrError(model, query);
-  if (matching.status().code() == StatusCode::kInvalidArgument)
-    return {Truth::kUnknown, "", "", matching.status()};
-  if (!matching.ok()) return {Truth::kUnknown, "unknown", NoteLine(matching.status().ToString())};
+  const Result<Reading> reading = ReadQuery(model, claim.query);
+  if (reading.status().code() == StatusCode::kInvalidArgument)
+    return {Truth::kUnknown, "", "", reading.status()};
+  if (Status sensible = ValidateBound(claim); !sensible.ok())
+    return {Truth::kUnknown, "", "", sensible};
+  if (!reading.ok()) return {Truth::kUnknown, "unknown", NoteLine(reading.status().ToString())};
 
-  Outcome outcome{Truth::kUnknown, "unknown"};
-  const HitSet* worst = nullptr;
-  Bounds worst_bounds;
-  std::size_t broken = 0;
-  for (const HitSet& set : matching->sets) {
-    Bounds bounds = MeasureHits(*model, query, set, matching->coverage);
-    if (set.instance != nullptr && set.instance->cut && bounds.defined)
-      bounds = WidenedForCutInstance(bounds, query.quantity);
-    const Truth truth = Compare(bounds, claim.relation, claim.bound);
-    if (truth == Truth::kFalse) ++broken;
-    const bool worse =
-        worst == nullptr || truth < outcome.truth ||
-        (truth == outcome.truth && Badness(bounds, claim) > Badness(worst_bounds, claim));
-    if (!worse) continue;
-    worst = &set;
-    worst_bounds = std::move(bounds);
-    outcome.truth = truth;
+  const WorstPart worst = WorstOf(*reading, claim);
+  const Bounds* bounds = reading->parts.empty() ? nullptr : &reading->parts[worst.index].bounds;
+  Outcome outcome{worst.truth, "unknown"};
+  if (reading->instances_missing && outcome.truth == Truth::kTrue) outcome.truth = Truth::kUnknown;
+  if (bounds != nullptr) {
+    outcome.measured =
+        BoundsText(*bounds, DimensionOf(claim.query)) + InstanceText(*model, *reading, worst);
   }
-  if (matching->instances_missing && outcome.truth == Truth::kTrue) outcome.truth = Truth::kUnknown;
-  if (worst != nullptr) {
-    outcome.measured = BoundsText(worst_bounds, SpecOf(query.quantity).dimension) +
-                       (query.each ? InstanceText(*model, *matching, *worst, broken) : "");
-  }
-  for (const std::string& remark : matching->remarks) outcome.caution += NoteLine(remark);
+  for (const std::string& remark : reading->remarks) outcome.caution += NoteLine(remark);
   if (outcome.truth == unremarkable) return outcome;
-  if (!worst_bounds.doubt.empty()) outcome.detail = NoteLine(worst_bounds.doubt);
-  for (const std::string& note : matching->coverage.notes) outcome.detail += NoteLine(note);
-  if (worst != nullptr)
-    outcome.detail +=
-        worst->hits.empty() ? WhatElseRan(model, query) : EvidenceTable(*model, query, *worst);
+  if (bounds != nullptr && !bounds->doubt.empty()) outcome.detail = NoteLine(bounds->doubt);
+  for (const std::string& note : reading->coverage.notes) outcome.detail += NoteLine(note);
+  if (bounds == nullptr) return outcome;
+  Reading::Decides decides;
+  if (worst.truth != Truth::kUnknown) {
+    decides = [&](const Bounds& own) {
+      return Compare(own, claim.relation, claim.bound) == worst.truth;
+    };
+  }
+  outcome.detail += reading->evidence(worst.index, decides);
   return outcome;
 }
 
 Measured<double> MeasureOnTrace(const Trace& trace, const Query& query) {
-  const std::shared_ptr<const Model> model = ModelOf(trace);
-  if (query.each)
-    return {
-        {},
-        {},
-        CoverageState::kUnavailable,
-        "A metric with Each has a value for every instance. Use In, or Check it against a bound."};
-  const Result<Matching> matching = MatchesOrError(model, query);
-  if (!matching.ok()) return {{}, {}, CoverageState::kUnavailable, matching.status().ToString()};
-  const Bounds bounds = matching->sets.empty()
-                            ? Bounds{0, kInfinity, false}
-                            : MeasureHits(*model, query, matching->sets[0], matching->coverage);
-  Measured<double> measured{{}, {}, matching->coverage.state, bounds.doubt};
+  const auto none = [](const std::string& note) {
+    return Measured<double>{{}, {}, CoverageState::kUnavailable, note};
+  };
+  if (query.each || (!query.divisor.empty() && query.divisor[0].each)) {
+    return none(
+        "A metric with Each has a value for every instance. Use In, or Check it against a bound.");
+  }
+  const Result<Reading> reading = ReadQuery(ModelOf(trace), query);
+  if (!reading.ok()) return none(reading.status().ToString());
+  const Bounds bounds = reading->parts.empty() ? UnknownBounds() : reading->parts[0].bounds;
+  Measured<double> measured{{}, {}, reading->coverage.state, bounds.doubt};
   if (bounds.defined) measured.at_least = bounds.low;
   if (bounds.exact()) return {bounds.low, bounds.low, measured.state, ""};
+  if (bounds.lists_all_values()) {
+    measured.note =
+        absl::StrCat("It differs between kernels: ", BoundsText(bounds, DimensionOf(query)),
+                     ". Name one of them.");
+    return measured;
+  }
   if (bounds.defined) measured.state = CoverageState::kPartial;
-  for (const std::string& note : matching->coverage.notes)
+  for (const std::string& note : reading->coverage.notes)
     absl::StrAppend(&measured.note, measured.note.empty() ? "" : " ", note);
   return measured;
 }

@@ -55,7 +55,11 @@ void Lexer::ReadNumber(Token& token) {
   for (; at_ < line_.size(); ++at_) {
     const char c = line_[at_];
     const bool digit_follows = at_ + 1 < line_.size() && IsDigit(line_[at_ + 1]);
-    if (IsDigit(c) || ((c == '.' || c == 'e') && digit_follows)) {
+    const bool signed_exponent = c == 'e' && at_ + 2 < line_.size() && IsDigit(line_[at_ + 2]) &&
+                                 (line_[at_ + 1] == '-' || line_[at_ + 1] == '+');
+    if (signed_exponent) {
+      token.text += line_.substr(at_++, 2);
+    } else if (IsDigit(c) || ((c == '.' || c == 'e') && digit_follows)) {
       token.text += c;
     } else if (!((c == '\'' || c == '_') && digit_follows)) {
       return;

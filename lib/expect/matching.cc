@@ -5,47 +5,15 @@
 #include <iterator>
 #include <map>
 #include <tuple>
-#include <type_traits>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lib/analyze/batches.h"
-#include "lib/analyze/provenance.h"
-#include "lib/analyze/shape_names.h"
-#include "lib/analyze/waits.h"
+#include "lib/analyze/failed_calls.h"
 #include "lib/expect/caveats.h"
+#include "lib/expect/scanner.h"
 
 namespace gpuprof::impl {
 namespace {
-
-// An update of its graph costs a copy only its size.
-bool HasDirection(const Shape& copy) { return copy.size() || (copy.flags & kGraphWasUpdated) != 0; }
-
-bool ShapeMatches(const Model& model, const Query& query, std::size_t index) {
-  const Shape& shape = model.shapes[index];
-  const std::string& name = model.names[shape.name];
-  const std::string glob = query.name.value_or("*");
-  const auto directed = [&](Kind kind) {
-    return !query.direction || *query.direction == DirectionOf(kind, shape);
-  };
-  switch (query.subject) {
-    case Subject::kCopies:
-      return directed(Kind::kCopy) || !HasDirection(shape);
-    case Subject::kApiCalls:
-      return CallMatches(glob, name);
-    case Subject::kAllocations:
-      return shape.type == kAllocate;
-    case Subject::kMigrations:
-      return IsMigration(shape.type) && directed(Kind::kUm);
-    case Subject::kCpuPageFaults:
-      return shape.type == kUmCpuFault;
-    case Subject::kGpuPageFaults:
-      return shape.type == kUmGpuFault;
-    case Subject::kRanges:
-      return RangeMatches(glob, model.names[shape.domain], name);
-    default:
-      return true;
-  }
-}
 
 Sources SourcesOf(const Model& model, const Query& query) {
   if (query.subject == Subject::kRanges) return RangeSourcesOf(model);
@@ -58,6 +26,7 @@ Sources SourcesOf(const Model& model, const Query& query) {
 
 void NoteMutedCalls(const Model& model, const Query& query, Assessment& coverage) {
   for (const std::string& call : MutedCalls(model)) {
+    if (query.failed && ErrorIsAnAnswer(call)) continue;
     if (!CallMatches(query.name.value_or("*"), call) &&
         PlainCallName(query.name.value_or("")) != call)
       continue;
@@ -69,106 +38,6 @@ void NoteMutedCalls(const Model& model, const Query& query, Assessment& coverage
     return;
   }
 }
-
-// Finds one process's records that are, or may be, selected.
-class Scanner {
- public:
-  // `shapes` says which shapes are the subject's.
-  Scanner(const Selection& selection, const Process& process, const Query& query,
-          const std::vector<bool>& shapes)
-      : selection_(selection),
-        model_(selection.model()),
-        process_(process),
-        query_(query),
-        kind_(SpecOf(query.subject).kind),
-        shapes_(shapes),
-        tester_(selection, process) {
-    if (query.subject == Subject::kSyncs) waits_ = FindWaits(model_, process);
-    const bool by_range =
-        query.each || !query.criteria.in.empty() || !query.criteria.during.empty();
-    lacks_kernels_ = by_range && !HasEveryRecord(process, Bit(Source::kKernels));
-  }
-
-  // Calls fn(hit) for each.
-  template <class F>
-  void ForEach(F fn) {
-    if (kind_ == Kind::kRange) return ForEachIn(process_.ranges, fn);
-    if (kind_ == Kind::kAllocation) return ForEachIn(process_.allocations, fn);
-    if (kind_ == Kind::kUm) return ForEachIn(process_.um, fn);
-    ForEachIn(process_.Of(kind_), fn);
-  }
-
- private:
-  template <class E, class F>
-  void ForEachIn(const Array<E>& events, F fn) {
-    for (const E& event : events) {
-      if (!shapes_[event.shape]) continue;
-      Hit hit{&process_, &event, nullptr, 1, 0, Doubt::kSure, false};
-      if (!Describe(event, hit)) continue;
-      const Match match = tester_.Test(kind_, event);
-      if (match == Match::kNo) continue;
-      if (match == Match::kMaybe) {
-        const bool by_stream =
-            IsGpuWork(kind_) && selection_.OnStream(process_, event) == Match::kMaybe;
-        hit.doubt = by_stream ? Doubt::kStream : Doubt::kOrigin;
-      }
-      fn(hit);
-    }
-  }
-
-  // Each fills in the hit, and returns whether the record is, or may be, of the subject.
-  bool Describe(const Event& event, Hit& hit) const {
-    if (query_.subject == Subject::kSyncs) {
-      const Match waits = waits_[process_.calls.IndexOf(event)];
-      if (waits == Match::kMaybe) hit.doubt = Doubt::kWait;
-      return waits != Match::kNo;
-    }
-    hit.bytes = model_.BytesOf(event);
-    if (kind_ != Kind::kCopy) return true;
-    const Shape& shape = model_.ShapeOf(event);
-    hit.count = CopiesIn(shape);
-    if (query_.direction && !HasDirection(shape)) hit.doubt = Doubt::kDirection;
-    return true;
-  }
-
-  static bool Describe(const RangeEvent& range, Hit& hit) {
-    hit.cut = range.cut;
-    return true;
-  }
-
-  bool Describe(const MemoryEvent& event, Hit& hit) const {
-    hit.memory_event = &event;
-    if (kind_ == Kind::kAllocation) {
-      const Lifetime::Role role = process_.memory.regions()[hit.region()].role;
-      hit.bytes = event.amount();
-      if (role == Lifetime::Role::kLevel) hit.count = 0;
-      if (role == Lifetime::Role::kGraphPiece || role == Lifetime::Role::kView)
-        hit.doubt = Doubt::kMemory;
-      return role != Lifetime::Role::kVariable;
-    }
-    if (query_.subject == Subject::kGpuPageFaults) hit.count = event.amount();
-    const std::size_t index = process_.um.IndexOf(event);
-    // In no kernel, it went by time. But its own kernel may be one of those that are missing.
-    if (lacks_kernels_ && CausedByKernel(model_.ShapeOf(event)) &&
-        process_.memory.KernelsOf(index).empty())
-      hit.doubt = Doubt::kOrigin;
-    const bool undivided = process_.memory.HasMoreShares(index);
-    for (const MemoryMap::Share& share : process_.memory.SharesOf(index)) {
-      if (undivided || tester_.Takes(share.region)) hit.bytes += share.bytes;
-    }
-    return true;
-  }
-
-  const Selection& selection_;
-  const Model& model_;
-  const Process& process_;
-  const Query& query_;
-  Kind kind_;
-  const std::vector<bool>& shapes_;
-  Selection::Tester tester_;
-  bool lacks_kernels_ = false;  // and the query needs them to find ranges
-  std::vector<Match> waits_;    // by call
-};
 
 // In("epoch").Each("step") is about the steps that begin inside an epoch, and any other that has
 // work in one. Where none begins inside, as in Each("epoch").In("step"), it is about them all.
@@ -189,13 +58,11 @@ void DropOutsiders(const std::vector<Match>& inside, std::size_t first_set,
   std::move(wanted.begin(), wanted.end(), std::back_inserter(sets));
 }
 
-// Adds a set for each instance of Each's range.
+// Adds a set for each of the matcher's instances.
 void ScanInstances(const Selection& selection, const Process& process, const Query& query,
-                   const std::vector<bool>& shapes, const std::vector<bool>& range_shapes,
+                   const std::vector<bool>& shapes, const RangeMatcher& matcher,
                    std::vector<HitSet>& sets) {
   const Kind kind = SpecOf(query.subject).kind;
-  const RangeMatcher matcher(selection.model(), process, range_shapes,
-                             InstanceSpanOf(query.criteria, *query.each));
   Selection::Tester tester(selection, process);
   std::vector<Match> inside;
   const std::size_t first_set = sets.size();
@@ -203,19 +70,29 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
     inside.push_back(tester.Test(Kind::kRange, process.ranges[index]));
     sets.push_back({&process, &process.ranges[index], {}});
   }
+  // As in During, with no calls at all the time that it ran stands in for its launch.
+  const bool by_own_time = query.each_by_time && process.calls.empty() &&
+                           StateOf(process, Bit(Source::kApiCalls)) > CoverageState::kPartial;
   Attributor attributor(selection.model(), process);
   bool unplaced = false;
-  Scanner(selection, process, query, shapes).ForEach([&](const Hit& hit) {
+  ScanRecords(selection, process, query, shapes, [&](const Hit& hit) {
     if (kind == Kind::kUm && process.memory.HasMoreKernels(process.um.IndexOf(*hit.memory_event))) {
       unplaced = true;
       return;
     }
-    const auto origins = attributor.AllOf(kind, *hit.event);
+    auto origins = attributor.AllOf(kind, *hit.event);
+    const std::int64_t start = hit.event->start;
+    if (by_own_time && start != 0) origins = {{Origin::Basis::kTime, kNone, start, start}};
     std::map<std::size_t, std::size_t> votes;  // by instance, how many origins are sure of it
+    const auto vote = [&](std::size_t instance, Match match) {
+      votes[instance] += match == Match::kYes ? 1 : 0;
+    };
     for (const Origin& origin : origins) {
-      matcher.ForEachInstance(origin, [&](std::size_t instance, Match match) {
-        votes[instance] += match == Match::kYes ? 1 : 0;
-      });
+      if (query.each_by_time) {
+        matcher.ForEachOpenInstance(origin, vote);
+      } else {
+        matcher.ForEachInstance(origin, vote);
+      }
     }
     for (const auto& [instance, sure] : votes) {
       Hit& added = sets[first_set + instance].hits.emplace_back(hit);
@@ -231,27 +108,52 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
 Assessment CoverageFor(const Selection& selection, const Query& query, Sources needs) {
   const Model& model = selection.model();
   const Sources own = SourcesOf(model, query);
-  for (const Sources group : {own, needs & kRangeSources, needs & Bit(Source::kAttribution),
-                              needs & Bit(Source::kAllocations)}) {
+  Sources measured = SpecOf(query.quantity).sources;
+  if (MeasuresWorkOfRanges(query)) {
+    measured |= kGpuWork;
+    needs |= Bit(Source::kAttribution);
+  }
+  for (const Sources group :
+       {own, measured, needs & kRangeSources, needs & Bit(Source::kAttribution),
+        needs & Bit(Source::kAllocations)}) {
     if (group == 0) continue;
     if (Assessment part = Assess(model, group); !part.known()) return part;
   }
-  Assessment coverage = selection.Coverage(own | needs);
+  Assessment coverage = selection.Coverage(own | measured | needs);
   if (query.subject == Subject::kApiCalls) NoteMutedCalls(model, query, coverage);
   return coverage;
 }
 
-}  // namespace
-
-Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Query& query) {
-  if (Status valid = Validate(query); !valid.ok()) return valid;
+// Those of the records, but for Each.
+internal::Criteria CriteriaOfRecords(const Query& query) {
   internal::Criteria criteria = query.criteria;
   if (query.subject == Subject::kKernels && query.name != "*") criteria.kernel = query.name;
-  const Result<Selection> selection = Selection::Make(model, criteria);
+  // Ranges("step").Skip(1) keeps the steps that lie in a step after the first.
+  const auto of_own_name = [&](const internal::Instances& choice) {
+    return choice.range == query.name;
+  };
+  if (query.subject == Subject::kRanges &&
+      std::any_of(criteria.instances.begin(), criteria.instances.end(), of_own_name))
+    criteria.in.push_back(query.name.value_or("*"));
+  return criteria;
+}
+
+}  // namespace
+
+Query WithoutEach(Query query) {
+  if (!query.each) return query;
+  (query.each_by_time ? query.criteria.during : query.criteria.in).push_back(*query.each);
+  query.each.reset();
+  return query;
+}
+
+Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Query& query) {
+  const Result<Selection> selection = Selection::Make(model, CriteriaOfRecords(query));
   if (!selection.ok()) return selection.status();
   // All that is in any instance of Each's range.
-  if (query.each) criteria.in.push_back(*query.each);
-  const Result<Selection> whole = query.each ? Selection::Make(model, criteria) : selection;
+  const Query together = WithoutEach(query);
+  const Result<Selection> whole =
+      query.each ? Selection::Make(model, CriteriaOfRecords(together)) : selection;
   if (!whole.ok()) return whole.status();
 
   const Kind kind = SpecOf(query.subject).kind;
@@ -263,18 +165,17 @@ Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Qu
   if (!matching.coverage.known()) return matching;
   matching.instances_missing = query.each && Assess(*model, needs & kRangeSources).lower_bound;
 
-  std::vector<bool> shapes(model->shapes.size());
-  for (std::size_t i = 0; i < shapes.size(); ++i) shapes[i] = ShapeMatches(*model, query, i);
-  const std::vector<bool> range_shapes =
-      query.each ? *MatchRangeShapes(*model, *query.each) : std::vector<bool>();
+  const std::vector<bool> shapes = ShapesOfSubject(*model, query);
   if (!query.each) matching.sets.emplace_back();
   for (const Process& process : model->processes) {
     if (query.each) {
-      ScanInstances(*selection, process, query, shapes, range_shapes, matching.sets);
+      const RangeMatcher instances =
+          query.each_by_time ? whole->DuringMatcher(process, together.criteria.during.size() - 1)
+                             : whole->InMatcher(process, together.criteria.in.size() - 1);
+      ScanInstances(*selection, process, query, shapes, instances, matching.sets);
     } else {
-      Scanner(*selection, process, query, shapes).ForEach([&](const Hit& hit) {
-        matching.sets[0].hits.push_back(hit);
-      });
+      ScanRecords(*selection, process, query, shapes,
+                  [&](const Hit& hit) { matching.sets[0].hits.push_back(hit); });
     }
   }
   // Calls are held in order of their ids.

@@ -14,6 +14,7 @@ void NarrowQuery(internal::Query& query, const internal::Criteria& by) {
   }
   own.during.insert(own.during.end(), by.during.begin(), by.during.end());
   own.instances.insert(own.instances.end(), by.instances.begin(), by.instances.end());
+  for (internal::Query& divisor : query.divisor) NarrowQuery(divisor, by);
 }
 
 void NarrowClaim(internal::Claim& claim, const internal::Criteria& by) {

@@ -1,6 +1,12 @@
 #include "lib/expect/parser.h"
 
+#include <gpuprof/expect.h>
+
+#include <algorithm>
 #include <charconv>
+#include <optional>
+#include <system_error>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -15,6 +21,7 @@ namespace gpuprof::impl {
 namespace {
 
 using Type = Token::Type;
+using expect::Records;
 
 // After the first error, every method does nothing.
 class Parser {
@@ -85,64 +92,110 @@ class Parser {
     if (depth > kMaxNesting)
       Fail(token_.column, absl::StrCat("brackets and ! nest more than ", kMaxNesting, " deep."));
     if (Take("!")) return {Relation::kNot, {}, 0, {ParseTerm(depth + 1)}};
-    if (Take("(")) {
+    const bool bracketed_ratio = OpensBracketedRatio();
+    if (!bracketed_ratio && Take("(")) {
       Claim inner = ParseChain(Relation::kOr, depth + 1);
       Require(")");
       return inner;
     }
     Claim claim;
     const std::size_t column = token_.column;
+    if (bracketed_ratio) Require("(");
     claim.query = ParseQuery();
+    while (Take("/")) claim.query.divisor.push_back(ParseQuery());
+    if (bracketed_ratio) Require(")");
     if (const Status valid = Validate(claim.query); !valid.ok())
       Fail(column, valid.cause(), valid.remedy());
     claim.relation = ParseRelation();
-    claim.bound = ParseBound(SpecOf(claim.query.quantity).dimension);
+    const std::size_t bound_column = token_.column;
+    claim.bound = ParseBound(DimensionOf(claim.query));
+    if (const Status valid = ValidateBound(claim); !valid.ok())
+      Fail(bound_column, valid.cause(), valid.remedy());
     return claim;
+  }
+
+  // Whether the next bracket holds a ratio alone, and no comparison.
+  [[nodiscard]] bool OpensBracketedRatio() const {
+    Parser ahead = *this;
+    if (!ahead.Take("(")) return false;
+    ahead.ParseQuery();
+    if (!ahead.Take("/")) return false;
+    ahead.ParseQuery();
+    return ahead.Take(")");
   }
 
   void SkipNamespaces() {
     while (Take("gpuprof") || Take("expect")) Require("::");
   }
 
-  Query ParseQuery() {
+  Records ParseSubject() {
     SkipNamespaces();
     const SubjectSpec& subject =
         Choose(Subjects().first(static_cast<std::size_t>(Subject::kTiming)));
-    Query query;
-    query.subject = subject.subject;
+    std::optional<std::string> name;
+    std::optional<Direction> direction;
     Require("(");
     if (subject.argument == SubjectSpec::Argument::kGlob)
-      query.name = token_.text == ")" && token_.type == Type::kSymbol ? "*" : ParseString();
+      name = token_.text == ")" && token_.type == Type::kSymbol ? "*" : ParseString();
     if (subject.argument == SubjectSpec::Argument::kDirection && token_.text != ")") {
       SkipNamespaces();
-      query.direction = Choose(Directions()).direction;
+      direction = Choose(Directions()).direction;
     }
     Require(")");
+    return internal::Access::Make<Records>(subject.subject, name, direction);
+  }
+
+  Query ParseQuery() {
+    Records records = ParseSubject();
     do {
       if (!Take(".")) Expected("a measure, such as .Count()");
-    } while (ParseNarrowing(query));
-    query.quantity = Choose(Quantities().first(static_cast<std::size_t>(Quantity::kGpuTime)),
-                            {"In", "During", "Each", "Of", "OnDevice", "OnStream"})
-                         .quantity;
+    } while (ParseNarrowing(records));
+    Query query = internal::Access::Data(records);
+    const QuantitySpec& measure =
+        Choose(Quantities().first(static_cast<std::size_t>(Quantity::kGpuTime)), NarrowingWords());
+    query.quantity = measure.quantity;
     Require("(");
+    using Takes = QuantitySpec::Argument;
+    if (measure.argument == Takes::kNumber) query.number = ParseNumber();
+    if (measure.argument == Takes::kText) query.text = ParseString();
+    if (measure.argument == Takes::kRecords) query.records = {ParseRecordsAlone()};
     Require(")");
     return query;
   }
 
-  bool ParseNarrowing(Query& query) {
+  Query ParseRecordsAlone() {
+    Records records = ParseSubject();
+    while (Take(".")) {
+      if (!ParseNarrowing(records)) Expected("one of " + absl::StrJoin(NarrowingWords(), ", "));
+    }
+    return internal::Access::Data(records);
+  }
+
+  static std::vector<std::string> NarrowingWords() {
+    return {"In",       "During",   "Each",     "EachDuring", "Skip",  "Of",
+            "OnDevice", "OnStream", "OnThread", "Unfreed",    "Failed"};
+  }
+
+  // Through the methods of C++, so that the two cannot differ.
+  bool ParseNarrowing(Records& records) {
     const std::string word = token_.text;
-    if (!(Take("In") || Take("During") || Take("Each") || Take("Of") || Take("OnDevice") ||
-          Take("OnStream")))
-      return false;
+    const std::vector<std::string> words = NarrowingWords();
+    if (std::count(words.begin(), words.end(), word) == 0 || !Take(word)) return false;
     Require("(");
-    internal::Criteria& criteria = query.criteria;
-    if (word == "In") criteria.in.push_back(ParseString());
-    if (word == "During") criteria.during.push_back(ParseString());
-    if (word == "Each" && query.each) criteria.in.push_back(*query.each);
-    if (word == "Each") query.each = ParseString();
-    if (word == "Of") criteria.memory = ParseString();
-    if (word == "OnDevice") criteria.device = ParseWhole();
-    if (word == "OnStream") criteria.stream = ParseWhole();
+    if (word == "In") records = records.In(ParseString());
+    if (word == "During") records = records.During(ParseString());
+    if (word == "Each") records = records.Each(ParseString());
+    if (word == "EachDuring") records = records.EachDuring(ParseString());
+    if (word == "Skip") records = records.Skip(ParseWhole());
+    if (word == "Of") records = records.Of(ParseString());
+    if (word == "OnDevice") records = records.OnDevice(ParseWhole());
+    if (word == "OnStream") records = records.OnStream(ParseWhole());
+    if (word == "OnThread") {
+      records = token_.type == Type::kNumber ? records.OnThread(ParseWhole())
+                                             : records.OnThread(ParseString());
+    }
+    if (word == "Unfreed") records = records.Unfreed();
+    if (word == "Failed") records = records.Failed();
     Require(")");
     return true;
   }
@@ -170,19 +223,39 @@ class Parser {
     return Relation::kEqual;
   }
 
+  double ParseNumber() {
+    double value = 0;
+    const char* end = token_.text.data() + token_.text.size();
+    const std::from_chars_result read = std::from_chars(token_.text.data(), end, value);
+    if (token_.type != Type::kNumber || read.ptr != end || read.ec != std::errc())
+      Expected("a number");
+    Advance();
+    return value;
+  }
+
+  // 20_GBps, 20 GBps or 20 GB/s, where `stem` is "GB" and `word` is "GBps".
+  double ParseRate(const std::string& stem, const std::string& word) {
+    const double value = ParseNumber();
+    if (Take(word) || Take("_" + word)) return value * 1e9;
+    if (Take(stem)) {
+      Require("/");
+      Require("s");
+      return value * 1e9;
+    }
+    if (token_.type == Type::kWord) Expected("the unit _" + word);
+    return value;
+  }
+
   double ParseBound(Dimension dimension) {
     if (dimension == Dimension::kCount) return static_cast<double>(ParseWhole());
+    if (dimension == Dimension::kByteRate) return ParseRate("GB", "GBps");
+    if (dimension == Dimension::kFlopRate) return ParseRate("GFLOP", "GFLOPS");
+    if (dimension == Dimension::kFraction || dimension == Dimension::kNumber) {
+      const double value = (Take("-") ? -1 : 1) * ParseNumber();
+      return Take("%") ? value / 100 : value;
+    }
     if (token_.type != Type::kNumber) Expected("a number");
     const Token number = Advance();
-    if (dimension == Dimension::kFraction) {
-      double value = -1;
-      const char* end = number.text.data() + number.text.size();
-      const bool whole = std::from_chars(number.text.data(), end, value).ptr == end;
-      if (Take("%")) value /= 100;
-      if (!whole || value < 0 || value > 1)
-        Fail(number.column, "expected a fraction from 0 to 1, such as 0.5 or 50%.");
-      return value;
-    }
     const bool size = dimension == Dimension::kBytes;
     const bool has_unit = token_.type == Type::kWord;
     const std::string text =

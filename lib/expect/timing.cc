@@ -121,6 +121,8 @@ std::string WallTimeCaution(const Timing& timing, const Claim& claim, Truth verd
 
 Outcome CompareOnTiming(const Timing& timing, const Claim& claim) {
   const Quantity quantity = claim.query.quantity;
+  if (!claim.query.divisor.empty() && claim.query.subject == Subject::kTiming)
+    return {Truth::kUnknown, "", "", Validate(claim.query)};
   if (claim.query.subject != Subject::kTiming) {
     return {Truth::kUnknown, "", "",
             Status(StatusCode::kInvalidArgument,

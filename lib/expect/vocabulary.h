@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/types/span.h"
+#include "lib/expect/measures.h"
 #include "lib/format/schema.h"
 
 namespace gpuprof::impl {
@@ -16,7 +17,15 @@ using internal::Query;
 using internal::Relation;
 using internal::Subject;
 
-enum class Dimension { kCount, kBytes, kTime, kFraction };
+enum class Dimension {
+  kCount,
+  kBytes,
+  kTime,
+  kFraction,  // from 0 to 1
+  kNumber,    // of any size
+  kByteRate,
+  kFlopRate
+};
 
 // What a subject's records have, as bits.
 enum Property : unsigned {
@@ -27,7 +36,9 @@ enum Property : unsigned {
   kHasMemory = 16,
   kIsKernel = 32,
   kIsAllocation = 64,
-  kIsTiming = 128
+  kIsTiming = 128,
+  kIsRange = 256,
+  kHasRate = 512,
 };
 
 struct SubjectSpec {
@@ -41,10 +52,15 @@ struct SubjectSpec {
 };
 
 struct QuantitySpec {
+  // Which of Query's `number`, `text` and `records` it takes.
+  enum class Argument { kNothing, kNumber, kText, kRecords };
   Quantity quantity;
   const char* word;
   Dimension dimension;
   unsigned needs;
+  GaugeMaker* make_gauge = nullptr;  // a measure of a Timing has none
+  Sources sources = 0;               // that it rests on, beside those of its records
+  Argument argument = Argument::kNothing;
 };
 
 struct DirectionSpec {
@@ -60,8 +76,14 @@ const SubjectSpec& SpecOf(Subject subject);
 const QuantitySpec& SpecOf(Quantity quantity);
 const char* WordOf(Relation relation);
 
-// Fails for a narrowing or a measure that its subject does not have.
+Dimension DimensionOf(const Query& query);
+// Whether it is a measure of Ranges that is about the GPU's work in them.
+bool MeasuresWorkOfRanges(const Query& query);
+
+// Fails for a narrowing, a measure or an argument that its subject does not have.
 Status Validate(const Query& query);
+// Fails for a bound that must have been meant in another unit.
+Status ValidateBound(const Claim& claim);
 
 // As one would write it.
 std::string TextOf(const Query& query);

@@ -55,6 +55,13 @@ void RangeTable::End(std::uint64_t id, std::int64_t time_ns, std::uint32_t threa
   early_ends_[id] = {time_ns, thread};
 }
 
+void RangeTable::Declare(std::uint64_t id, std::int64_t time_ns, std::uint32_t type,
+                         std::uint64_t amount) {
+  Shape shape;
+  shape.type = type;
+  chunks_.Add(Kind::kDeclaredWork, shape, {time_ns, time_ns, 0, id, amount});
+}
+
 void RangeTable::WriteOpen(std::int64_t now_ns) {
   for (const auto& [id, open] : open_)
     Write(WithText(open), std::max(now_ns, open.start.time_ns), kRangeOpen);

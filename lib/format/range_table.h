@@ -33,6 +33,8 @@ class RangeTable {
   void End(std::uint64_t id, std::int64_t time_ns, std::uint32_t thread);
   // For a caller that has both at hand.
   void Write(const RangeStart& start, std::int64_t end_ns, std::uint32_t extra_flags = 0);
+  // Writes work that a range declared. `type` is a DeclaredType.
+  void Declare(std::uint64_t id, std::int64_t time_ns, std::uint32_t type, std::uint64_t amount);
   // Writes the ranges that are still open, as such.
   void WriteOpen(std::int64_t now_ns);
 

@@ -20,6 +20,7 @@ enum CallFlag : std::uint32_t {
 };
 enum SyncType : std::uint32_t { kEventSync = 1, kStreamWaitsForEvent, kStreamSync, kContextSync };
 enum WorkFlag : std::uint32_t { kUnsized = 1, kGraphWasUpdated = 2 };
+enum KernelFlag : std::uint32_t { kLocalBytesFromCuda = 4 };
 enum AllocationType : std::uint32_t { kAllocate = 1, kRelease };
 enum UmType : std::uint32_t {
   kUmToDevice = 1,

@@ -20,6 +20,7 @@ ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, 
     RangeTree, GpuBusy, GpuGaps, MemPeak, MemUnfreed, KernOccupancy, RankSum, FindingsTable,
     CoverageTable;
 ReportFunction CapturedRanges;
+ReportFunction RangeRates;
 
 struct ReportSpec {
   const char* name;

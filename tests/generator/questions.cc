@@ -111,7 +111,8 @@ Query RandomQuery(const Entry& entry, Random& random) {
 std::vector<Query> Queries(const Words& words, const Ledger& ledger, Random& random) {
   std::vector<Query> queries;
   for (const impl::SubjectSpec& subject : impl::Subjects()) {
-    if (subject.subject == Subject::kApiCalls || subject.subject == Subject::kTiming) continue;
+    const bool has_records = subject.subject < Subject::kFindings;
+    if (subject.subject == Subject::kApiCalls || !has_records) continue;
     for (const Quantity quantity : {Quantity::kCount, Quantity::kBytes, Quantity::kPeakMemory}) {
       const Query query = QueryOf(subject.subject, quantity);
       if (impl::Validate(query).ok()) queries.push_back(query);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string_view>
 #include <thread>
+#include <tuple>
 
 #include "tests/standin/api_call.h"
 #include "tests/standin/state.h"
@@ -76,10 +77,12 @@ void Call(const char* name, int result) { ApiCall(name).set_result(result); }
 
 const Function* FunctionOf(const Kernel& kernel) {
   static auto& mutex = *new std::mutex;
-  static auto& functions = *new std::map<std::pair<std::string, int>, Function>;
+  static auto& functions = *new std::map<std::tuple<std::string, int, int>, Function>;
   const std::lock_guard lock(mutex);
-  const Function function{kernel.name, kernel.blocks_per_sm};
-  return &functions.try_emplace({function.name, function.blocks_per_sm}, function).first->second;
+  const Function function{kernel.name, kernel.blocks_per_sm, kernel.local_bytes};
+  return &functions
+              .try_emplace({function.name, function.blocks_per_sm, function.local_bytes}, function)
+              .first->second;
 }
 
 void EmitKernel(const Kernel& kernel, const Origin& origin) {

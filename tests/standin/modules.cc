@@ -83,6 +83,11 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction fun
   *blocks = standin::FunctionAt(function).blocks_per_sm;
   return static_cast<CUresult>(standin::Enter(__func__));
 }
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  if (attribute != CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) return CUDA_ERROR_INVALID_VALUE;
+  *value = standin::FunctionAt(function).local_bytes;
+  return static_cast<CUresult>(standin::Enter(__func__));
+}
 CUresult cuFuncGetName(const char** name, CUfunction function) {
   *name = standin::FunctionAt(function).name.c_str();
   return CUDA_SUCCESS;

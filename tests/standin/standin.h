@@ -104,6 +104,7 @@ struct Kernel {
   int max_clusters = 0;
   bool skipped = false;              // it never ran, and its record has no times
   const char* stale_name = nullptr;  // what its record has in place of `name`
+  int local_bytes = 0;               // the driver's answer; as in CUPTI's, its record has 0
 };
 void Launch(const Kernel& kernel = {});
 void FinishKernels();

@@ -53,6 +53,7 @@ struct CopyRecord : CUpti_ActivityMemcpy5 {
 struct Function {
   std::string name;
   int blocks_per_sm = 0;
+  int local_bytes = 0;
 };
 const Function* FunctionOf(const Kernel& kernel);
 // CUPTI's ids. The context is the calling thread's.

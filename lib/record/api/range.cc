@@ -22,6 +22,14 @@ std::uint64_t internal::BeginRange(std::string_view name, const std::int64_t* nu
 
 void internal::EndRange(std::uint64_t id) noexcept { Runtime::Get().ranges().End(id); }
 
+void internal::DeclareWork(std::uint64_t id, bool flops, double amount) noexcept {
+  // An amount that a row cannot hold, NaN among them, declares nothing.
+  const bool fits = amount >= 0 && amount < 0x1p64;
+  if (!fits) return;
+  Runtime::Get().ranges().Declare(id, flops ? impl::kDeclaredFlops : impl::kDeclaredBytes,
+                                  static_cast<std::uint64_t>(amount));
+}
+
 void NameMemory(const void* ptr, std::size_t bytes, std::string_view label) noexcept {
   if (ptr == nullptr || bytes == 0) return;
   impl::Quietly([&] {

@@ -35,6 +35,9 @@ const Bridge& OwnBridge() {
       [](const char* name, std::size_t name_size, const std::int64_t* number,
          std::uint64_t parent) {
         return Begin({{name, name_size}, {}, kPushPop, 0, 0, parent}, number);
+      },
+      [](std::uint64_t id, std::uint32_t type, std::uint64_t amount) {
+        Runtime::Get().ranges().Declare(id, type, amount);
       }};
   return kBridge;
 }

@@ -22,6 +22,8 @@ struct Bridge {
   // Since 1.1. For a gpuprof::Range, whose parent NVTX could not carry.
   std::uint64_t (*begin_child)(const char* name, std::size_t name_size, const std::int64_t* number,
                                std::uint64_t parent);
+  // Since 1.2. `type` is a DeclaredType.
+  void (*declare)(std::uint64_t id, std::uint32_t type, std::uint64_t amount);
 };
 
 // Exported by libgpuprof.so. Sends NVTX events to `target` unless that is null, and returns its

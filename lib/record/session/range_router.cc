@@ -3,6 +3,7 @@
 #include <gpuprof/range.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstddef>
 #include <string>
 #include <utility>
 
@@ -80,7 +81,7 @@ void RangeRouter::SendToParent() {
 void RangeRouter::LookForListeners() {
   const std::string tool = Env(kNvtxInjectionVariable);
   const Bridge* injected = bridges_.Injected();
-  if (injected != nullptr && injected->size >= sizeof(Bridge) &&
+  if (injected != nullptr && injected->size > offsetof(Bridge, begin_child) &&
       tool == Env(kCudaInjectionVariable)) {
     nvtxInitialize(nullptr);  // which has that copy log ranges from before CUDA starts
     SetRoute(kToInjected, true);
@@ -133,6 +134,18 @@ void RangeRouter::End(std::uint64_t id) noexcept {
   // Even with no Session open: the next one must not think that the range still is.
   if (log_id != 0) log_.End(log_id);
   if ((id & kIsTrigger) != 0) Quietly([&] { triggers_.end(log_id); });
+}
+
+// Neither NVTX nor a forked child's mailbox can carry it, so there the range declares nothing.
+void RangeRouter::Declare(std::uint64_t id, std::uint32_t type, std::uint64_t amount) noexcept {
+  if ((id & kWentToInjected) != 0) {
+    const Bridge& injected = *bridges_.Injected();
+    if (injected.size > offsetof(Bridge, declare))
+      injected.declare(id & ~kWentToInjected, type, amount);
+    return;
+  }
+  if ((id & kWentToNvtx) != 0 || (routes_ & kToParent) != 0) return;
+  if (const std::uint64_t log_id = id & kLogIdMask) log_.Declare(log_id, type, amount);
 }
 
 }  // namespace impl

@@ -57,6 +57,8 @@ class RangeRouter {
     return (routes & kToLog) != 0 ? log_.Begin(range) : 0;
   }
   void End(std::uint64_t id) noexcept;
+  // `type` is a DeclaredType.
+  void Declare(std::uint64_t id, std::uint32_t type, std::uint64_t amount) noexcept;
 
  private:
   std::uint64_t BeginElsewhere(const RangeSpec& range) noexcept;

@@ -22,12 +22,6 @@ void ForEachAllocation(ReportBuilder& report, const Process& process, F fn) {
   });
 }
 
-// Variables and the driver's reserve for graphs are not the program's to free.
-bool IsUnfreed(const Lifetime& allocation) {
-  return allocation.freed_ns == 0 && allocation.role != Role::kVariable &&
-         allocation.role != Role::kGraphPiece;
-}
-
 // The allocations of one kind of memory on one device.
 struct Pool {
   PeakMemory peak;

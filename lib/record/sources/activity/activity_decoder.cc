@@ -255,8 +255,11 @@ void ActivityDecoder::Kernel(const CUpti_ActivityKernel9& kernel) {
   shape.registers = kernel.registersPerThread;
   shape.static_shared_bytes = static_cast<std::uint32_t>(kernel.staticSharedMemory);
   shape.dynamic_shared_bytes = static_cast<std::uint32_t>(kernel.dynamicSharedMemory);
-  shape.local_bytes = kernel.localMemoryPerThread;
-  shape.resident_blocks = ResidentBlocks(kernel, identity.resident_blocks);
+  const KernelFacts* asked = identity.facts;
+  const std::optional<std::uint32_t> local = asked != nullptr ? asked->local_bytes : std::nullopt;
+  shape.local_bytes = local.value_or(kernel.localMemoryPerThread);
+  shape.flags = local ? kLocalBytesFromCuda : 0U;
+  shape.resident_blocks = ResidentBlocks(kernel, asked != nullptr ? asked->resident_blocks : 0);
   GpuWork(Kind::kKernel, kernel, shape);
 }
 

@@ -45,14 +45,14 @@ KernelIdentity KernelIdentifier::OfUnnoted(const CUpti_ActivityKernel9& kernel,
   const std::uint32_t first = facts_.first_noted_launch;
   const bool before_window =
       launches_noted && (first == 0 || static_cast<std::int32_t>(kernel.correlationId - first) < 0);
-  return {RecordedName(kernel), 0, Kind::kKernel, !before_window && RanAfterUnload(kernel)};
+  return {RecordedName(kernel), nullptr, Kind::kKernel, !before_window && RanAfterUnload(kernel)};
 }
 
 KernelIdentity KernelIdentifier::SearchGraph(const CUpti_ActivityKernel9& kernel) const {
   const char* name = RecordedName(kernel);
   const GraphFacts* graph = facts_.graphs.Find(kernel.graphId);
   // CUPTI first meets the kernels of such a graph when it runs.
-  if (graph == nullptr) return {name, 0, KindBehind(name), RanAfterUnload(kernel)};
+  if (graph == nullptr) return {name, nullptr, KindBehind(name), RanAfterUnload(kernel)};
 
   const KernelFacts* only_fit = nullptr;
   int fits = 0;
@@ -63,15 +63,15 @@ KernelIdentity KernelIdentifier::SearchGraph(const CUpti_ActivityKernel9& kernel
     if (known->block_threads != BlockThreads(kernel)) continue;
     if (known->dynamic_shared_bytes != static_cast<std::uint32_t>(kernel.dynamicSharedMemory))
       continue;
-    if (same_name) return {name, known->resident_blocks};
+    if (same_name) return {name, known};
     only_fit = known;
     ++fits;
   }
   const Kind kind = graph->conditional && !has_name ? KindBehind(name) : Kind::kKernel;
-  if (kind != Kind::kKernel || !graph->names_suspect) return {name, 0, kind};
+  if (kind != Kind::kKernel || !graph->names_suspect) return {name, nullptr, kind};
   // The name is none of the graph's, so it is an earlier kernel's.
-  if (fits == 1) return {only_fit->name.c_str(), only_fit->resident_blocks};
-  return {name, 0, Kind::kKernel, true};
+  if (fits == 1) return {only_fit->name.c_str(), only_fit};
+  return {name, nullptr, Kind::kKernel, true};
 }
 
 KernelIdentity KernelIdentifier::OfGraphNode(const CUpti_ActivityKernel9& kernel) {

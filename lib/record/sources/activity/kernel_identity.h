@@ -13,8 +13,8 @@
 namespace gpuprof::impl {
 
 struct KernelIdentity {
-  const char* name = "";  // it lasts at least as long as the record
-  std::uint32_t resident_blocks = 0;
+  const char* name = "";               // it lasts at least as long as the record
+  const KernelFacts* facts = nullptr;  // what CUDA said of it, if it was asked
   Kind kind = Kind::kKernel;
   bool name_in_doubt = false;
 };
@@ -29,7 +29,7 @@ class KernelIdentifier {
     if (kernel.graphNodeId != 0) return OfGraphNode(kernel);
     const std::optional<CallNote> note = facts_.notes.Read(kernel.correlationId);
     if (!note || note->kernel == nullptr) return OfUnnoted(kernel, launches_noted);
-    return {note->kernel->name.c_str(), note->kernel->resident_blocks};
+    return {note->kernel->name.c_str(), note->kernel};
   }
 
   // A record's pointer stands for its name only within one buffer.

@@ -37,6 +37,10 @@ struct DriverQueries {
                                                                       "cuDeviceGetAttribute"};
   DriverFunction<int*, CUfunction, int, std::size_t> blocks_per_sm{
       driver, "cuOccupancyMaxActiveBlocksPerMultiprocessor"};
+  DriverFunction<int*, CUfunction_attribute, CUfunction> function_attribute{driver,
+                                                                            "cuFuncGetAttribute"};
+  DriverFunction<int*, CUfunction_attribute, CUkernel, CUdevice> kernel_attribute{
+      driver, "cuKernelGetAttribute"};
   DriverFunction<const char**, CUfunction> function_name{driver, "cuFuncGetName"};
   DriverFunction<const char**, CUkernel> kernel_name{driver, "cuKernelGetName"};
   DriverFunction<CUfunction*, CUkernel> kernel_function{driver, "cuKernelGetFunction"};

@@ -66,6 +66,17 @@ std::uint32_t KernelInspector::ResidentBlocks(const KernelLaunch& launch) const 
   return answered ? static_cast<std::uint32_t>(blocks * multiprocessors) : 0;
 }
 
+std::optional<std::uint32_t> KernelInspector::LocalBytes(CUfunction function) const {
+  constexpr CUfunction_attribute kLocalSize = CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+  int bytes = 0;
+  if (queries_.function_attribute(&bytes, kLocalSize, function)) return bytes;
+  CUdevice device = 0;
+  const bool answered =
+      queries_.current_device(&device) &&
+      queries_.kernel_attribute(&bytes, kLocalSize, reinterpret_cast<CUkernel>(function), device);
+  return answered ? std::optional<std::uint32_t>(bytes) : std::nullopt;
+}
+
 bool KernelInspector::HasDeviceRuntime(CUfunction function) const {
   CUmodule module = nullptr;
   if (!queries_.function_module(&module, function)) {
@@ -83,8 +94,9 @@ const KernelFacts* KernelInspector::Ask(const KernelLaunch& launch, const char* 
   const bool named = name != nullptr || queries_.function_name(&name, launch.function) ||
                      queries_.kernel_name(&name, reinterpret_cast<CUkernel>(launch.function));
   if (!named || name == nullptr) return nullptr;
-  const KernelFacts* kernel = facts_.kernels.Intern(
-      {name, launch.block_threads, launch.dynamic_shared_bytes, ResidentBlocks(launch)});
+  const KernelFacts* kernel =
+      facts_.kernels.Intern({name, launch.block_threads, launch.dynamic_shared_bytes,
+                             ResidentBlocks(launch), LocalBytes(launch.function)});
   if (modules_unseen_ && HasDeviceRuntime(launch.function))
     facts_.device_launchers.Intern(kernel->name);
   return kernel;

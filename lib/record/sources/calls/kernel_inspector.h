@@ -1,4 +1,4 @@
-// Learns a kernel's true name and its occupancy, which its record does not reliably give.
+// Learns a kernel's true name, occupancy and local memory, which its record does not reliably give.
 #pragma once
 
 #include <cupti.h>
@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 
 #include "lib/record/sources/calls/driver_queries.h"
@@ -91,6 +92,7 @@ class KernelInspector {
   const KernelFacts* LookUp(const KernelLaunch& launch, const char* name, Memo& memo);
   const KernelFacts* Ask(const KernelLaunch& launch, const char* name);
   [[nodiscard]] std::uint32_t ResidentBlocks(const KernelLaunch& launch) const;
+  [[nodiscard]] std::optional<std::uint32_t> LocalBytes(CUfunction function) const;
   [[nodiscard]] bool HasDeviceRuntime(CUfunction function) const;
 
   const DriverQueries& queries_;

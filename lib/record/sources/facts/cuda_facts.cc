@@ -9,9 +9,9 @@
 namespace gpuprof::impl {
 
 bool KernelFacts::operator==(const KernelFacts& other) const {
-  return std::tie(block_threads, dynamic_shared_bytes, resident_blocks, name) ==
+  return std::tie(block_threads, dynamic_shared_bytes, resident_blocks, local_bytes, name) ==
          std::tie(other.block_threads, other.dynamic_shared_bytes, other.resident_blocks,
-                  other.name);
+                  other.local_bytes, other.name);
 }
 
 std::size_t KernelFacts::Hash::operator()(const KernelFacts& kernel) const {

@@ -20,7 +20,8 @@ struct KernelFacts {
   std::string name;  // mangled
   std::uint32_t block_threads = 0;
   std::uint32_t dynamic_shared_bytes = 0;
-  std::uint32_t resident_blocks = 0;  // on the whole device; 0 if CUDA did not say
+  std::uint32_t resident_blocks = 0;           // on the whole device; 0 if CUDA did not say
+  std::optional<std::uint32_t> local_bytes{};  // per thread
 
   bool operator==(const KernelFacts& other) const;
   struct Hash {

@@ -11,7 +11,8 @@ constexpr std::size_t kMaxTextBytes = 16 << 10;
 constexpr int kCountBits = 36;
 constexpr std::uint64_t kThreadNumbers = (std::uint64_t{1} << (RangeLog::kIdBits - kCountBits)) - 2;
 
-// An end is this alone. A beginning goes on with an Opening, its name and its domain.
+// An end is this alone. A beginning goes on with an Opening, its name and its domain, and declared
+// work with a Declaration. Their sizes tell them apart.
 struct LoggedRange {
   std::int64_t ticks;
   std::uint64_t id;
@@ -22,6 +23,12 @@ struct Opening {
   std::uint64_t parent;
   std::uint16_t type, flags, name_size, domain_size;
 };
+struct Declaration {
+  std::uint64_t amount;
+  std::uint64_t type;
+};
+static_assert(sizeof(Declaration) < sizeof(Opening));
+constexpr std::size_t kDeclarationBytes = sizeof(LoggedRange) + sizeof(Declaration);
 
 // Names are short, and a call to memcpy would cost more than copying them does.
 inline char* CopyText(std::string_view text, char* out) {
@@ -59,6 +66,13 @@ std::size_t ReadEvents(std::string_view events, std::uint32_t thread, const Tick
       table.End(event.id, ticks.ToNs(event.ticks), thread);
       continue;
     }
+    if (event.size == kDeclarationBytes) {
+      Declaration declared{};
+      std::memcpy(&declared, rest, sizeof declared);
+      table.Declare(event.id, ticks.ToNs(event.ticks), static_cast<std::uint32_t>(declared.type),
+                    declared.amount);
+      continue;
+    }
     Opening opening{};
     std::memcpy(&opening, rest, sizeof opening);
     const char* name = rest + sizeof opening;
@@ -73,7 +87,7 @@ std::size_t ReadEvents(std::string_view events, std::uint32_t thread, const Tick
                            {name, opening.name_size}};
     // Most ranges have no children, and need not wait in the table for their end.
     const LoggedRange next = event_at(at);
-    if (next.id == event.id && next.ticks <= until) {
+    if (next.id == event.id && next.size == sizeof next && next.ticks <= until) {
       at += next.size;
       table.Write(start, ticks.ToNs(next.ticks));
     } else {
@@ -117,6 +131,15 @@ void RangeLog::End(std::uint64_t id) noexcept {
   if (out == nullptr) return;
   new (out) LoggedRange{ticks, id, sizeof(LoggedRange)};
   thread->log.Commit(sizeof(LoggedRange));
+}
+
+void RangeLog::Declare(std::uint64_t id, std::uint32_t type, std::uint64_t amount) noexcept {
+  auto* thread = logs_.Own();
+  char* out = thread == nullptr ? nullptr : thread->log.Reserve(kDeclarationBytes);
+  if (out == nullptr) return;
+  new (out) LoggedRange{clock_.Ticks(), id, kDeclarationBytes};
+  new (out + sizeof(LoggedRange)) Declaration{amount, type};
+  thread->log.Commit(kDeclarationBytes);
 }
 
 void RangeLog::Drain(const TickConverter& ticks, ThreadNames& names, RangeTable& table) {

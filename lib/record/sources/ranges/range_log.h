@@ -19,7 +19,7 @@ struct RangeSpec {
   std::uint64_t parent = 0;
 };
 
-// Begin and End are thread-safe, and take no lock.
+// Begin, End and Declare are thread-safe, and take no lock.
 class RangeLog {
  public:
   static constexpr int kIdBits = 60;
@@ -29,6 +29,8 @@ class RangeLog {
   // Returns the range's id, or 0 if the logs are full.
   std::uint64_t Begin(const RangeSpec& range) noexcept;
   void End(std::uint64_t id) noexcept;
+  // `type` is a DeclaredType.
+  void Declare(std::uint64_t id, std::uint32_t type, std::uint64_t amount) noexcept;
 
   // Moves the events up to the converter's latest Instant into `table`. For one thread at a time.
   void Drain(const TickConverter& ticks, ThreadNames& names, RangeTable& table);

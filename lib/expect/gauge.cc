@@ -1,0 +1,68 @@
+#include "lib/expect/gauge.h"
+
+#include <cstdint>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/text.h"
+
+namespace gpuprof::impl {
+namespace {
+
+// Follows "3 matching records".
+const char* WordsFor(Doubt doubt) {
+  switch (doubt) {
+    case Doubt::kStream:
+      return " may or may not have run on that stream.";
+    case Doubt::kDirection:
+      return " may or may not go that way.";
+    case Doubt::kWait:
+      return " may or may not have made the host wait: a copy, memset or free with no record of "
+             "what it did, an upload of pageable memory that the driver staged this time, or the "
+             "end of a context.";
+    case Doubt::kMemory:
+      return " may or may not be memory that the program asked for.";
+    case Doubt::kFreed:
+      return " may have been freed where the trace does not show it: between two windows, along "
+             "with a context, or in records that are missing.";
+    default:
+      return " may or may not belong: a thread with no range launched it meanwhile, its call or "
+             "its token's range is missing, or it falls in several kernels or allocations. Give "
+             "worker threads a Range with a Token, or use During or EachDuring.";
+  }
+}
+
+}  // namespace
+
+Flaws::Flaws(const Model& model, const Query& query, const HitSet& set, const Assessment& coverage,
+             unsigned uses)
+    : text(set.unseen), explained_by_coverage_(coverage.lower_bound) {
+  const bool of_time = (uses & kHasTime) != 0;
+  const bool of_work_bytes = (uses & kHasBytes) != 0 && IsGpuWork(SpecOf(query.subject).kind);
+  std::map<Doubt, std::uint64_t> doubts;
+  std::uint64_t untimed = 0;
+  bool unsized = false;
+  for (const Hit& hit : set.hits) {
+    if (!hit.sure()) ++doubts[hit.doubt];
+    if (of_time && (!hit.event->timed() || hit.cut)) ++untimed;
+    if (of_work_bytes && !model.ShapeOf(*hit.event).size()) unsized = true;
+  }
+  for (const auto& [doubt, count] : doubts)
+    Add(Counted(count, "matching record") + WordsFor(doubt));
+  if (untimed > 0)
+    Add(Counted(untimed, "matching record") + " had not ended, or lacks a usable time.");
+  doubtful = !doubts.empty();
+  open_ended = coverage.lower_bound || !set.unseen.empty() || untimed > 0 || unsized;
+  unusable = coverage.unsure || (of_time && coverage.bad_times);
+}
+
+void Flaws::Add(const std::string& sentence) {
+  absl::StrAppend(&text, text.empty() ? "" : " ", sentence);
+}
+
+Bounds Flaws::Undefined() const {
+  const bool explained = !text.empty() || unusable || explained_by_coverage_;
+  return UnknownBounds(explained ? text : "No record matches, so there is no such value.");
+}
+
+}  // namespace gpuprof::impl
