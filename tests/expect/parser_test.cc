@@ -26,6 +26,16 @@ TEST_CASE("text means what the same words mean in C++") {
   CHECK_SAME_WORDS(Kernels().Occupancy() >= 0.5 && Kernels().Registers() < 64);
   CHECK_SAME_WORDS(Allocations().PeakMemory() < 1_GiB || CpuPageFaults().Count() == 0 ||
                    GpuPageFaults().TotalTime() == 0ns || ApiCalls("cu*").Count() > 1);
+  CHECK_SAME_WORDS(Allocations().Each("step").Skip(1).Unfreed().Count() == 0 &&
+                   ApiCalls().EachDuring("a").OnThread(7).Failed().Count() == 0);
+  CHECK_SAME_WORDS(Copies().OverlapWith(Kernels("a").In("b").OnThread("c")) >= 0.8 &&
+                   Ranges("step").Skip(2).GpuBusy() >= 9e-1 && Findings("leak").Count() == 0);
+  CHECK_SAME_WORDS(Copies().Bandwidth() > 2.5_GBps && Ranges("r").FlopRate() > 1e+12 &&
+                   Kernels().PercentileTime(99.9) < 1ms && Kernels().Waves() >= 2);
+  CHECK_SAME_WORDS((Copies().Count() / Kernels().Count()) < 1.5 &&
+                   (Syncs().Count() / Ranges().Count() <= 1 || Kernels().LongestGap() < 1us));
+  CHECK(Parsed("Ranges('r').Skip(1).Bandwidth() > 20 GB/s") ==
+        "1:Ranges(\"r\").Skip(1).Bandwidth() > 20_GBps;");
   CHECK(Parsed("Copies().Bytes()<=2097152") == "1:Copies().Bytes() <= 2_MiB;");
 }
 
@@ -52,6 +62,9 @@ TEST_CASE("a syntax error gives line, column and what was expected") {
   CHECK_HAS(Parsed("Kernels().TotalTime() < 5"), "a unit of time");
   CHECK_HAS(Parsed("Copies().Bytes() < 5ms"), "a unit of size");
   CHECK_HAS(Parsed("Kernels().Occupancy() > 50"), "from 0 to 1");
+  CHECK_HAS(Parsed("Copies().Bandwidth() > 20"), "b:1:24: Bandwidth() is in bytes per second.");
+  CHECK_HAS(Parsed("Copies().Bandwidth() > 20 MB/s"), "expected the unit _GBps");
+  CHECK_HAS(Parsed("Copies().OverlapWith(Kernels().Count()) > 0"), "expected one of In, During");
   CHECK_HAS(Parsed("Kernels().Bytes() == 0"), "Kernels() has no Bytes()");
 }
 
