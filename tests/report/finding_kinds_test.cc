@@ -203,52 +203,50 @@ TEST_CASE("blocking copies of pageable memory are a finding if they recur") {
   CHECK(once.Kinds().empty());
 }
 
-TEST_CASE("a small grid is a finding if the kernel is long, wide enough to split, and alone") {
+Script StepsOfOneKernel(const std::string& name, std::uint32_t blocks, std::int64_t ns) {
   Script t;
-  const auto run = [&](const std::string& name, std::uint32_t blocks, std::int64_t ns) {
-    t.Loop("step", 5, [&](std::uint64_t) { t.Compute(ns, name, blocks); });
-  };
-  SECTION("it is") {
-    run("narrow", 33, kMs);
-    REQUIRE(t.Kinds() == "small_grid");
-    CHECK(t.First().saving_ns == 5 * kMs * 3 / 4);
-    CHECK_HAS(t.First().evidence, "33 blocks for 132 SMs");
-    return;
-  }
-  SECTION("most SMs have a block") { run("wide", 96, kMs); }
-  SECTION("it is short") { run("brief", 1, 5 * kMicrosecond); }
-  SECTION("NCCL means it") { run("ncclDevKernel_AllReduce", 2, kMs); }
-  SECTION("others run beside it") {
-    for (std::uint32_t stream = 1; stream <= 8; ++stream)
-      t.Kernel("narrow", 20 * stream, 1000 * stream, kMs).shape.stream = stream;
-  }
-  CHECK(t.Kinds().empty());
+  t.Loop("step", 5, [&](std::uint64_t) { t.Compute(ns, name, blocks); });
+  return t;
+}
+
+TEST_CASE("a small grid is a finding if the kernel is long, not narrow on purpose, and alone") {
+  const Script narrow = StepsOfOneKernel("narrow", 33, kMs);
+  REQUIRE(narrow.Kinds() == "small_grid");
+  CHECK(narrow.First().saving_ns == 5 * kMs * 3 / 4);
+  CHECK_HAS(narrow.First().evidence, "33 blocks for 132 SMs");
+
+  CHECK(StepsOfOneKernel("wide", 96, kMs).Kinds().empty());
+  CHECK(StepsOfOneKernel("brief", 1, 5 * kMicrosecond).Kinds().empty());
+  CHECK(StepsOfOneKernel("ncclDevKernel_AllReduce", 2, kMs).Kinds().empty());
+  Script together;
+  for (std::uint32_t stream = 1; stream <= 8; ++stream)
+    together.Kernel("narrow", 20 * stream, 1000 * stream, kMs).shape.stream = stream;
+  CHECK(together.Kinds().empty());
+}
+
+// Of 40 rounds, the first `growing` allocate.
+Script GrowingLoop(std::uint64_t growing, std::uint64_t caller) {
+  Script t;
+  t.process.modules = {{"/lib/libc10_cuda.so", "", 0, 0x1000, 0x2000}};
+  t.Loop("", 40, [&](std::uint64_t round) {
+    if (round <= growing) {
+      t.Malloc(round, 10);
+      t.CalledFrom(caller);
+    }
+    t.Compute(kMs);
+  });
+  return t;
 }
 
 TEST_CASE("unfreed memory is a leak only if it keeps growing, outside a framework's pool") {
-  Script t;
-  t.process.modules = {{"/lib/libc10_cuda.so", "", 0, 0x1000, 0x2000}};
-  const auto steps = [&](std::uint64_t growing, std::uint64_t caller) {
-    t.Loop("", 40, [&](std::uint64_t round) {
-      if (round <= growing) {
-        t.Malloc(round, 10);
-        t.CalledFrom(caller);
-      }
-      t.Compute(kMs);
-    });
-  };
-  SECTION("it does") {
-    steps(40, 0x222);
-    REQUIRE(t.Kinds() == "leak");
-    CHECK_HAS(t.First().evidence, "40 allocations of 40 MiB in all");
-    return;
-  }
-  SECTION("it stops") { steps(8, 0x222); }
-  SECTION("PyTorch holds it") { steps(40, 0x1222); }
-  SECTION("it is allocated once") {
-    t.Loop("", 40, [&](std::uint64_t i) { t.Malloc(i); });
-  }
-  CHECK(t.Kinds().empty());
+  constexpr std::uint64_t kProgram = 0x222, kPyTorch = 0x1222;
+  REQUIRE(GrowingLoop(40, kProgram).Kinds() == "leak");
+  CHECK_HAS(GrowingLoop(40, kProgram).First().evidence, "40 allocations of 40 MiB in all");
+  CHECK(GrowingLoop(8, kProgram).Kinds().empty());
+  CHECK(GrowingLoop(40, kPyTorch).Kinds().empty());
+  Script once;
+  once.Loop("", 40, [&](std::uint64_t buffer) { once.Malloc(buffer); });
+  CHECK(once.Kinds().empty());
 }
 
 TEST_CASE("a poll or a probe is no failure, and a fatal error is one finding") {
