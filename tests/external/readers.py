@@ -141,6 +141,8 @@ def perfetto():
             assert agree(
                 seen["range"], totals(table(trace, "nvtx_sum"), "Range", "Instances"), slack
             ), (trace, extension)
+            projected = table(trace, "nvtx_gpu_proj_sum")
+            assert set(seen["gpu_range"]) == {row["Range"].lstrip(":") for row in projected}, trace
             calls = table(trace, "cuda_api_sum")
             all_calls = [sum(r[c] for r in calls) for c in ("Num Calls", "Total Time (ns)")]
             assert agree(

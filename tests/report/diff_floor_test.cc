@@ -137,6 +137,22 @@ TEST_CASE("diff compares counts alone on request, and the instances that it is t
   CHECK_HAS(impl::CompareTraces(old, old, counts).status(), "Old: Skipping 10 leaves nothing");
 }
 
+TEST_CASE("diff passes real runs of one program and real fixes, and finds a real cause") {
+  const auto run = [](const std::string& name) {
+    return MustLoad(GPUPROF_TEST_DATA "/programs/" + name + ".gpuprof");
+  };
+  impl::CompareOptions options = ForCi();
+  // A kernel's loading made the first step of one of the two 50 ms longer.
+  CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), options) == "pass");
+  CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), {10, 1}) == "pass");
+  options.filter.Skip(1);
+  CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), options) == "pass");
+  // Without TF32, cuBLAS falls back on kernels that use no tensor cores.
+  CHECK_HAS(TopRegression(run("gpt2_1"), run("gpt2_notf32"), options), "simt_sgemm");
+  CHECK(TopRegression(run("advice_readmostly"), run("advice_prefetch"), {10, 1}) == "pass");
+  CHECK(TopRegression(run("advice_prefetch"), run("advice_readmostly"), {10, 1}) != "pass");
+}
+
 TEST_CASE("diff prints few changes for people, and all of them for programs") {
   const Scratch scratch;
   std::vector<std::pair<std::string, std::int64_t>> kernels;
