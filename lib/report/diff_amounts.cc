@@ -75,7 +75,7 @@ class AmountCounter {
   };
 
   void AddProcess(const Process& process) {
-    SelectedSpans spans(selection_, process);
+    SelectedSpans spans(selection_, process, range_shapes_);
     selection_.TakeUndecided();  // they are counted again below, by kind
     for (const Kind kind : kGpuKinds) AddWork(process, kind, spans);
     AddMigrations(process, spans);
@@ -211,6 +211,7 @@ class AmountCounter {
 
   const Selection& selection_;
   const Model& model_;
+  const std::vector<bool> range_shapes_ = SelectedSpans::RangeShapesOf(selection_);
   Amounts amounts_;
   std::map<AmountKey, Sum> sums_;
   std::array<std::vector<Sum*>, kKindCount> by_shape_;

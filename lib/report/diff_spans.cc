@@ -1,16 +1,26 @@
 #include "lib/report/diff_spans.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace gpuprof::impl {
 
-SelectedSpans::SelectedSpans(const Selection& selection, const Process& process)
+std::vector<bool> SelectedSpans::RangeShapesOf(const Selection& selection) {
+  const std::optional<std::string>& glob = selection.criteria().latest_range;
+  if (!glob) return {};
+  Result<std::vector<bool>> shapes = MatchRangeShapes(selection.model(), *glob);
+  return shapes.ok() ? *std::move(shapes) : std::vector<bool>();
+}
+
+SelectedSpans::SelectedSpans(const Selection& selection, const Process& process,
+                             const std::vector<bool>& range_shapes)
     : process_(process),
       attributor_(selection.model(), process),
       are_instances_(selection.criteria().latest_range.has_value()) {
   if (are_instances_) {
-    BeginAtInstances(selection);
+    BeginAtInstances(selection, range_shapes);
   } else {
     BeginAtWindows(selection);
   }
@@ -24,12 +34,10 @@ SelectedSpans::SelectedSpans(const Selection& selection, const Process& process)
   MeasureBusyTime(selection);
 }
 
-void SelectedSpans::BeginAtInstances(const Selection& selection) {
-  const Model& model = selection.model();
-  const std::string& glob = *selection.criteria().latest_range;
-  const Result<std::vector<bool>> shapes = MatchRangeShapes(model, glob);
-  if (!shapes.ok()) return;
-  const InstancePlaces places = PlacesOfInstances(model, process_, *shapes);
+void SelectedSpans::BeginAtInstances(const Selection& selection,
+                                     const std::vector<bool>& range_shapes) {
+  if (range_shapes.empty()) return;
+  const InstancePlaces places = PlacesOfInstances(selection.model(), process_, range_shapes);
   Selection::Tester tester(selection, process_);
   std::uint32_t next_place = 0;
   for (const RangeEvent& range : process_.ranges) {

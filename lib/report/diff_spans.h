@@ -21,7 +21,10 @@ class SelectedSpans {
     [[nodiscard]] std::int64_t wall_ns() const { return end > start ? end - start : 0; }
   };
 
-  SelectedSpans(const Selection& selection, const Process& process);
+  // Which shapes are those of the filter's range; empty if it names none, or that never occurred.
+  static std::vector<bool> RangeShapesOf(const Selection& selection);
+  SelectedSpans(const Selection& selection, const Process& process,
+                const std::vector<bool>& range_shapes);
 
   // In order. Where two would overlap, the earlier has that time.
   [[nodiscard]] const std::vector<Span>& all() const { return spans_; }
@@ -30,7 +33,7 @@ class SelectedSpans {
   std::uint32_t IndexOf(Kind kind, const Event& event);
 
  private:
-  void BeginAtInstances(const Selection& selection);
+  void BeginAtInstances(const Selection& selection, const std::vector<bool>& range_shapes);
   void BeginAtWindows(const Selection& selection);
   void Include(std::uint32_t index, const Event& event);
   void MakeDisjoint(const Selection& selection);

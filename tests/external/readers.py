@@ -154,7 +154,7 @@ def perfetto():
                 count for kind in ("kernel", "copy", "memset") for count, _ in seen[kind].values()
             )
             assert seen["arrows"][""][0] == launched, (trace, extension, seen["arrows"], launched)
-            assert len(seen["coverage"]) == 17 and (
+            assert len(seen["coverage"]) == 21 and (
                 seen["counters"][""][0] > 0 or "graphs" in trace
             )
 
