@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/captures.h"
 #include "lib/analyze/range_matcher.h"
+#include "lib/base/short_names.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -12,13 +13,15 @@ namespace gpuprof::impl {
 std::optional<std::vector<std::string>> NamesIfUnmatched(const Model& model, Kind kind,
                                                          const std::string& glob) {
   std::vector<bool> tried(model.shapes.size());
+  const std::vector<bool> kernels =
+      kind == Kind::kKernel ? MatchKernels(model.kernel_names, glob) : std::vector<bool>();
   std::set<std::string> seen;
   const auto matches = [&](const Event& event) {
     if (tried[event.shape]) return false;
     tried[event.shape] = true;
     if (kind == Kind::kKernel) {
       seen.insert(model.KernelOf(event).base);
-      return model.KernelOf(event).Matches(glob);
+      return bool{kernels[model.kernel_name_index[event.shape]]};
     }
     if (kind == Kind::kRange) {
       seen.insert(model.RangeName(event));

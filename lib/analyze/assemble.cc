@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/analyze/failed_calls.h"
+#include "lib/base/short_names.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -33,6 +34,7 @@ void NameShapes(Model& model) {
       if (shape.short_name != 0) name.base = model.names[shape.short_name];
     }
   }
+  GiveShortNames(model.kernel_names);
 }
 
 // Ties are broken by content, so that the order of arrival leaves no trace.

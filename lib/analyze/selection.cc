@@ -5,6 +5,7 @@
 
 #include "lib/analyze/absence.h"
 #include "lib/analyze/kernel_filter.h"
+#include "lib/base/short_names.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -58,10 +59,8 @@ Result<Selection> Selection::Make(std::shared_ptr<const Model> model,
     return Status(StatusCode::kInvalidArgument, "The time filter ends before it begins.",
                   "Give the earlier time first.");
   }
-  if (criteria.kernel) {
-    for (const KernelName& name : selection.model_->kernel_names)
-      selection.kernels_.push_back(name.Matches(*criteria.kernel));
-  }
+  if (criteria.kernel)
+    selection.kernels_ = MatchKernels(selection.model_->kernel_names, *criteria.kernel);
   if (criteria.stream) selection.streams_.emplace(*selection.model_, *criteria.stream);
   selection.places_unsure_ = !criteria.instances.empty() && MayLackInstances(*selection.model_);
   if (!criteria.in.empty()) selection.needs_ |= Bit(Source::kAttribution);

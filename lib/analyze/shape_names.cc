@@ -41,7 +41,7 @@ std::string EventName(const Model& model, Kind kind, const Event& event) {
   const Shape& shape = model.ShapeOf(event);
   switch (kind) {
     case Kind::kKernel:
-      return model.KernelOf(event).templated;
+      return model.KernelOf(event).brief;
     case Kind::kCopy:
     case Kind::kMemset:
       return OperationName(kind, shape);

@@ -19,7 +19,7 @@ const char* MemoryKindLabel(std::uint32_t kind);     // "Pageable"
 
 // "[CUDA memcpy Host-to-Device]" or "[CUDA memset]", for a copy, memset or migration.
 std::string OperationName(Kind kind, const Shape& shape);
-// A kernel's name with its template arguments, an operation's, a call's, a range's, or a counter's.
+// A kernel's short name, an operation's, a call's, a range's, or a counter's.
 std::string EventName(const Model& model, Kind kind, const Event& event);
 
 // Of a copy or a migration. Arrays count as device memory.

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "lib/base/range_names.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -98,7 +99,7 @@ bool GlobMatch(std::string_view glob, std::string_view text) {
 }
 
 bool RangeMatches(std::string_view glob, std::string_view domain, std::string_view name) {
-  if (glob == name || GlobMatch(glob, name)) return true;
+  if (glob == name || GlobMatch(glob, name) || glob == OperatorName(name)) return true;
   if (domain.empty()) return Contains(glob, ":") && GlobMatch(glob, ":" + std::string(name));
   const std::string shown = std::string(domain).append(":").append(name);
   return glob == shown || GlobMatch(glob, shown);

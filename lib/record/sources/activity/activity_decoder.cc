@@ -6,6 +6,7 @@
 
 #include "lib/base/cuda_results.h"
 #include "lib/base/names.h"
+#include "lib/base/short_names.h"
 #include "lib/base/text.h"
 #include "lib/format/filter_gap.h"
 
@@ -190,7 +191,9 @@ inline std::uint32_t ActivityDecoder::NameIndex(const char* text) {
 bool ActivityDecoder::Wanted(const char* kernel) {
   if (wanted_.size() >= kMaxRemembered) wanted_.clear();
   const auto [entry, added] = wanted_.try_emplace(kernel);
-  if (added) entry->second = KernelName::Of(kernel).Matches(choice_.kernel_glob);
+  if (!added) return entry->second;
+  const KernelName name = KernelName::Of(kernel);
+  entry->second = name.Matches(choice_.kernel_glob) || MayBeShortNameOf(choice_.kernel_glob, name);
   return entry->second;
 }
 
