@@ -52,7 +52,7 @@ endif()
 
 if(GPUPROF_BUILD_SUMMARIZER)
   file(GLOB sources CONFIGURE_DEPENDS analyze/*.cc report/*.cc report/reports/*.cc expect/*.cc
-       report/findings/*.cc expect/measures/*.cc convert/*.cc)
+       report/findings/*.cc report/overview/*.cc expect/measures/*.cc convert/*.cc)
   list(FILTER sources EXCLUDE REGEX "convert/import.cc$")
   gpuprof_objects(gpuprof_summarize ${sources} format/chunk_decoder.cc format/frame_reader.cc
                   format/packet_decoder.cc ${generated}/gpuprof.pb.cc)

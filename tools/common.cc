@@ -187,7 +187,8 @@ void OutputFlags::Define(Flags& flags) {
   flags.Text("-f,--format", "FORMAT", format,
              "column (the default), table, csv, tsv, json or markdown");
   flags.Text("-o,--output", "FILE", path, "Write here instead of standard output");
-  flags.Text("--timeunit", "UNIT", time_unit, "ns (the default), us, ms or sec");
+  flags.Text("--timeunit", "UNIT", time_unit,
+             "ns, us, ms or sec; otherwise ns, and readable units in the summary");
   flags.Text("--width", "N", width,
              "Fit this many characters instead of the terminal; 0 for no limit");
 }

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t kFewestInstances = 3;
 constexpr std::size_t kEnoughForSpread = 5;
 constexpr std::size_t kMostLaunchTimes = 1 << 20;
+constexpr std::size_t kUsualWarmUp = 5;
 constexpr double kWarmUpSlowdown = 1.5;
 
 // When the GPU work was launched, in order. Of a large trace, an even sample.
@@ -39,13 +40,21 @@ std::vector<std::int64_t> LaunchTimesOf(const Process& process) {
   return times;
 }
 
+double MedianDuration(const std::vector<const RangeEvent*>& instances, std::size_t from,
+                      std::size_t to) {
+  Samples samples;
+  for (std::size_t i = from; i < to; ++i) samples.AddDuration(*instances[i]);
+  return samples.Summarize().value_or(Statistics{}).median;
+}
+
+// Warm-up is short. Instances that stay slow for longer are a pace of their own.
 std::size_t CountWarmUp(const std::vector<const RangeEvent*>& instances) {
-  const std::size_t half = instances.size() / 2;
-  Samples later;
-  for (std::size_t i = half; i < instances.size(); ++i) later.AddDuration(*instances[i]);
-  const double slow = kWarmUpSlowdown * later.Summarize().value_or(Statistics{}).median;
+  const std::size_t size = instances.size();
+  const std::size_t most = std::min(size / 2, std::max(kUsualWarmUp, size / 10));
+  const double slow = kWarmUpSlowdown * std::max(MedianDuration(instances, most, 2 * most),
+                                                 MedianDuration(instances, size / 2, size));
   std::size_t count = 0;
-  while (count<half&& static_cast<double>(instances[count]->duration())> slow) ++count;
+  while (count<most&& static_cast<double>(instances[count]->duration())> slow) ++count;
   return count;
 }
 

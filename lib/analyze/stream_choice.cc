@@ -80,7 +80,11 @@ StreamChoice::Streams InferDefaults(const Model& model, const Process& process,
 // For 0, or an id from cudaStreamGetId.
 StreamChoice::Streams LookUp(const Model& model, const Process& process, const SeenStreams& seen,
                              std::int64_t number) {
-  const bool listed = !process.info.streams.empty();
+  // An import may list streams only for their names.
+  const bool listed = std::any_of(
+      process.info.streams.begin(), process.info.streams.end(), [](const StreamInfo& stream) {
+        return stream.is_default || stream.cuda_id || stream.name.empty();
+      });
   if (number == 0 && !listed) return InferDefaults(model, process, seen);
   // A stream that a whole list lacks was named by no call: it is one of a graph's own.
   const bool whole = listed && process.info.streams.size() < kMaxListedStreams &&

@@ -87,16 +87,25 @@ void ReadDevices(Database& database, const NsysProcesses& processes) {
   }
 }
 
-void ReadDefaultStreams(Database& database, const NsysProcesses& processes) {
+void ReadStreams(Database& database, const NsysProcesses& processes) {
   constexpr std::int64_t kNullStream = 3;
-  std::map<std::uint32_t, std::vector<StreamInfo>> by_pid;
-  database.ForEach("TARGET_INFO_CUDA_STREAM", {}, [&](const SqlRow& row) {
-    if (row.Number("flag") != kNullStream) return;
-    std::vector<StreamInfo>& streams = by_pid[row.Id("processId")];
+  std::map<std::uint32_t, std::map<std::uint32_t, StreamInfo>> by_pid;
+  const auto change = [&](const SqlRow& row, auto fn) {
+    std::map<std::uint32_t, StreamInfo>& streams = by_pid[row.Id("processId")];
+    const std::uint32_t id = row.Id("streamId");
     if (streams.size() < kMaxListedNames)
-      streams.push_back({row.Id("streamId"), std::nullopt, true});
+      fn(streams.try_emplace(id, StreamInfo{id, std::nullopt}).first->second);
+  };
+  database.ForEach("TARGET_INFO_CUDA_STREAM", {}, [&](const SqlRow& row) {
+    if (row.Number("flag") == kNullStream)
+      change(row, [](StreamInfo& stream) { stream.is_default = true; });
   });
-  for (const auto& [id, process] : processes) process->streams = by_pid[process->pid];
+  database.ForEach("TARGET_INFO_NVTX_CUDA_STREAM", {}, [&](const SqlRow& row) {
+    change(row, [&](StreamInfo& stream) { stream.name = Label(row.Text("name")); });
+  });
+  for (const auto& [id, process] : processes) {
+    for (const auto& [number, stream] : by_pid[process->pid]) process->streams.push_back(stream);
+  }
 }
 
 }  // namespace
@@ -118,7 +127,7 @@ void DescribeNsysProcesses(Database& database, const NsysStrings& strings,
   for (const auto& [id, process] : processes) process->producer = producer;
   ReadNames(database, strings, processes);
   ReadDevices(database, processes);
-  ReadDefaultStreams(database, processes);
+  ReadStreams(database, processes);
 }
 
 }  // namespace gpuprof::impl

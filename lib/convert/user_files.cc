@@ -9,6 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/format/schema.h"
+#include "lib/report/people_text.h"
 
 namespace gpuprof::impl {
 
@@ -75,7 +76,8 @@ Status WriteReport(const Report& report, const Style& style, const std::string& 
       for (const std::string& note : table.notes) std::cerr << table.name << ": " << note << '\n';
     }
     for (const Finding& finding : report.findings)
-      std::cerr << "finding: " << finding.evidence << ' ' << finding.fix << '\n';
+      std::cerr << "finding: " << finding.evidence << ' ' << finding.fix << " ("
+                << HeadlineOf(finding) << ")\n";
   }
   return WriteText(path.empty() ? "-" : path, Render(report, style));
 }

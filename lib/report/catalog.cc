@@ -2,11 +2,17 @@
 
 #include <gpuprof/summary.h>
 
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/report/id_names.h"
 
 namespace gpuprof {
 namespace impl {
@@ -88,6 +94,8 @@ constexpr ReportSpec kReports[] = {
      KernOccupancy, kKernels, kNoKernels, true},
     {"rank_sum", "Processes and ranks", "each rank's work, the skew, and the worst rank", RankSum,
      kGpuWork, kNoWork},
+    {"overview", "Overview", "wall time, GPU busy share, what limits the run, and the findings",
+     Overview, kGpuWork | kCalls, "Nothing ran."},
     {"findings", "Findings", "what costs time, with evidence and a fix", FindingsTable,
      kGpuWork | kCalls | kUmTraffic, "Nothing stands out."},
     {"coverage", "Coverage", "the state of every source, and why", CoverageTable, 0, ""},
@@ -102,23 +110,63 @@ Status ParseArgument(std::string_view argument, const ReportSpec& spec, ReportAr
       return {};
     }
   }
-  if (spec.names_kernels && (argument == "base" || argument == "mangled")) {
-    args.names = argument == "base" ? ReportArgs::Names::kBase : ReportArgs::Names::kMangled;
+  using Names = ReportArgs::Names;
+  constexpr std::pair<std::string_view, Names> kSpellings[] = {{"base", Names::kBase},
+                                                               {"mangled", Names::kMangled},
+                                                               {"short", Names::kShort},
+                                                               {"full", Names::kFull}};
+  const std::string_view report = spec.name;
+  const bool prefixes = spec.names_kernels && StartsWith(report, "cuda_");
+  const bool groups =
+      prefixes || StartsWith(report, "nvtx_") || report == "range_tree" || report == "um_range_sum";
+  std::string known = "rows=N (-1 for all)";
+  const auto is = [&](bool taken, std::string_view name) {
+    if (taken) known.append(", ").append(name);
+    return taken && argument == name;
+  };
+  for (const auto& [name, names] : kSpellings) {
+    if (!is(spec.names_kernels || (report == "range_tree" && names == Names::kFull), name))
+      continue;
+    args.names = names;
     return {};
   }
-  const bool prefixes = spec.names_kernels && StartsWith(spec.name, "cuda_");
-  if (prefixes && argument == "nvtx-name") {
+  if (is(prefixes, "nvtx-name")) {
     args.range_prefix = true;
-    return {};
+  } else if (is(groups, "by-operator")) {
+    args.by_operator = true;
+  } else {
+    return {StatusCode::kInvalidArgument,
+            absl::StrCat("The report ", spec.name, " has no argument ", Quoted(argument), "."),
+            absl::StrCat("It takes ", known, ".")};
   }
-  return {StatusCode::kInvalidArgument,
-          absl::StrCat("The report ", spec.name, " has no argument ", Quoted(argument), "."),
-          absl::StrCat("It takes rows=N (-1 for all)", spec.names_kernels ? ", base, mangled" : "",
-                       prefixes ? ", nvtx-name." : ".")};
+  return {};
+}
+
+void DropColumns(const std::vector<std::string>& names, Table& table, Presentation& presentation) {
+  for (std::size_t i = table.columns.size(); i-- > 0;) {
+    if (std::count(names.begin(), names.end(), table.columns[i].name) == 0) continue;
+    const auto at = static_cast<std::ptrdiff_t>(i);
+    table.columns.erase(table.columns.begin() + at);
+    for (Cells& row : table.rows) row.erase(row.begin() + at);
+    if (!presentation.terminal) continue;
+    for (Cells& row : presentation.terminal->rows) row.erase(row.begin() + at);
+  }
+}
+
+// Those of rows that were cut would only fill the JSON.
+void DropUnusedShortNames(const Table& table, Presentation& presentation) {
+  std::map<std::string, std::string> used;
+  for (const Cells& row : table.rows) {
+    for (const Cell& cell : row) {
+      if (const auto* text = std::get_if<std::string>(&cell))
+        used.insert(presentation.short_names.extract(*text));
+    }
+  }
+  presentation.short_names = std::move(used);
 }
 
 void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selection, bool had_rows,
-                 Table& table) {
+                 Table& table, Presentation& presentation) {
   if (sources == 0) {
     table.state = Assess(selection.model(), kAllSources).state;
     return;
@@ -133,6 +181,7 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
     notes.emplace_back(assessment.known()
                            ? "Nothing was recorded for this table, but that may not be all:"
                            : "No data.");
+    presentation.no_data_note = notes.back();
   }
   if ((sources & (kKernels | kUmSources)) != 0) {
     if (std::string note = selection.UnmatchedKernelNote(); !note.empty())
@@ -140,6 +189,7 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
   }
   for (std::string& note : selection.NarrowingNotes()) notes.push_back(std::move(note));
   notes.insert(notes.end(), assessment.notes.begin(), assessment.notes.end());
+  presentation.gap_notes = assessment.notes;
   if (selection.TakeUndecided() > 0) {
     table.state = std::max(table.state, CoverageState::kPartial);
     notes.emplace_back(
@@ -186,6 +236,13 @@ Result<std::vector<ReportRequest>> ParseReports(const std::vector<std::string>& 
   return requests;
 }
 
+Sources SourcesOf(const ReportRequest& request, const Selection& selection) {
+  Sources sources = request.spec->sources | (request.args.range_prefix ? kAttributed : 0);
+  if ((sources & kRangeSources) != 0)
+    sources = (sources & ~kRangeSources) | RangeSourcesOf(selection.model());
+  return sources == 0 ? 0 : sources | selection.needs();
+}
+
 Table RunReport(const ReportRequest& request, const Selection& selection) {
   const ReportSpec& spec = *request.spec;
   Table table;
@@ -194,24 +251,31 @@ Table RunReport(const ReportRequest& request, const Selection& selection) {
   ReportBuilder builder(selection, request.args, table);
   spec.build(builder);
 
-  Sources sources = spec.sources | (request.args.range_prefix ? kAttributed : 0);
-  if ((sources & kRangeSources) != 0)
-    sources = (sources & ~kRangeSources) | RangeSourcesOf(selection.model());
-  AddCoverage(spec, sources == 0 ? 0 : sources | selection.needs(), selection, !table.rows.empty(),
-              table);
+  Presentation& presentation = builder.presentation;
+  AddCoverage(spec, SourcesOf(request, selection), selection, !table.rows.empty(), table,
+              presentation);
   if (request.args.rows >= 0 && table.rows.size() > static_cast<std::size_t>(request.args.rows)) {
-    table.notes.push_back(absl::StrCat("These are the first ", request.args.rows, " rows; ",
-                                       spec.name, ":rows=-1 gives all."));
+    presentation.cut_note = absl::StrCat("These are the first ", request.args.rows, " rows; ",
+                                         spec.name, ":rows=-1 gives all.");
+    table.notes.push_back(presentation.cut_note);
     table.rows.resize(static_cast<std::size_t>(request.args.rows));
+    DropUnusedShortNames(table, presentation);
   }
+  DropColumns(request.dropped_columns, table, presentation);
+  if (request.readable_units) presentation.readable_sizes = presentation.readable_times = true;
+  if (presentation.terminal) presentation.terminal->stand_for = Fingerprint(table.rows);
+  NameIds(selection.model(), table, presentation);
+  table.presentation = std::make_shared<const Presentation>(std::move(presentation));
   return table;
 }
 
 Report RunReports(const std::vector<ReportRequest>& requests, const Selection& selection) {
   Report report;
   report.notes = Assess(selection.model(), kAllSources).remarks;
-  for (const ReportRequest& request : requests)
-    report.tables.push_back(RunReport(request, selection));
+  for (const ReportRequest& request : requests) {
+    const Table& table = report.tables.emplace_back(RunReport(request, selection));
+    if (const auto& answer = PresentationOf(table).answer) report.findings = answer->findings;
+  }
   return report;
 }
 

@@ -21,6 +21,7 @@ ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, 
     CoverageTable;
 ReportFunction CapturedRanges;
 ReportFunction RangeRates;
+ReportFunction Overview;
 
 struct ReportSpec {
   const char* name;
@@ -38,6 +39,9 @@ absl::Span<const ReportSpec> Reports();
 struct ReportRequest {
   const ReportSpec* spec = nullptr;
   ReportArgs args;
+  // For a section of the summary.
+  std::vector<std::string> dropped_columns{};
+  bool readable_units = false;
 };
 
 // "name[:argument]..."
@@ -45,8 +49,11 @@ Result<ReportRequest> ParseReport(std::string_view text);
 // Each of `lists` holds any number of those, with commas or spaces between them.
 Result<std::vector<ReportRequest>> ParseReports(const std::vector<std::string>& lists);
 
+// Those that its table rests on, under this filter.
+Sources SourcesOf(const ReportRequest& request, const Selection& selection);
+
 Table RunReport(const ReportRequest& request, const Selection& selection);
-// The tables, after the trace's remarks.
+// The tables, after the trace's remarks, and the findings if the overview is among them.
 Report RunReports(const std::vector<ReportRequest>& requests, const Selection& selection);
 
 }  // namespace gpuprof::impl

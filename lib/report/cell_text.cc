@@ -75,4 +75,45 @@ std::string CellText(const Cell& cell, const Column& column, const Style& style,
   return Fixed(value, scale.divisor, decimals, with_commas && column.unit != Unit::kId);
 }
 
+std::string HumanRate(double bytes_per_second) {
+  const double gigabytes = bytes_per_second / 1e9;
+  if (gigabytes > 0 && gigabytes < 0.01) return "<0.01 GB/s";
+  return absl::StrFormat("%.*f GB/s", gigabytes < 10 ? 2 : gigabytes < 100 ? 1 : 0, gigabytes);
+}
+
+bool ShownText::IsReadable(const Column& column) const {
+  if (column.unit == Unit::kNanoseconds)
+    return presentation_.readable_times && style_.time_unit == Style().time_unit;
+  return presentation_.readable_sizes &&
+         (column.unit == Unit::kBytes || column.unit == Unit::kBytesPerSecond);
+}
+
+std::string ShownText::Header(const Column& column) const {
+  return IsReadable(column) ? Printable(column.name) : HeaderText(column, style_);
+}
+
+bool ShownText::IsShortName(const Cell& cell) const {
+  const auto* text = std::get_if<std::string>(&cell);
+  return text != nullptr && presentation_.short_names.count(*text) != 0;
+}
+
+std::string ShownText::Of(const Cell& cell, const Column& column) const {
+  if (IsShortName(cell))
+    return Printable(presentation_.short_names.at(std::get<std::string>(cell)));
+  const auto* whole = std::get_if<std::int64_t>(&cell);
+  const auto* fraction = std::get_if<double>(&cell);
+  if (IsReadable(column) && (whole != nullptr || fraction != nullptr)) {
+    const double value = whole != nullptr ? static_cast<double>(*whole) : *fraction;
+    if (column.unit == Unit::kBytesPerSecond) return HumanRate(value);
+    return column.unit == Unit::kBytes ? HumanBytes(value) : HumanTime(value);
+  }
+  std::string text = CellText(cell, column, style_, style_.format != Format::kMarkdown);
+  const auto names = presentation_.id_names.find(column.name);
+  if (whole == nullptr || names == presentation_.id_names.end()) return text;
+  const auto name = names->second.find(*whole);
+  if (name == names->second.end()) return text;
+  constexpr std::size_t kLongestName = 24;
+  return absl::StrCat(text, " (", Shorten(Printable(name->second), kLongestName), ")");
+}
+
 }  // namespace gpuprof::impl

@@ -17,8 +17,13 @@ class KernelLabels {
     const std::uint32_t node =
         report_.args.range_prefix ? attributor_.Of(Kind::kKernel, kernel).node : kNone;
     if (node == kNone) return report_.KernelLabel(kernel);
-    return report_.model.NameOf(process_.ranges[process_.range_index.nodes()[node].range]) + "/" +
-           report_.KernelLabel(kernel);
+    const std::string prefix =
+        report_.RangeLabel(process_.ranges[process_.range_index.nodes()[node].range]) + "/";
+    std::string label = prefix + report_.KernelLabel(kernel);
+    if (report_.args.names == ReportArgs::Names::kUsual)
+      report_.presentation.short_names.try_emplace(label,
+                                                   prefix + report_.model.KernelOf(kernel).brief);
+    return label;
   }
 
  private:

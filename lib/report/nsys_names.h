@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "lib/analyze/model.h"
+#include "lib/report/report_builder.h"
 
 namespace gpuprof::impl {
 
@@ -14,8 +14,8 @@ inline std::string NsysCallName(const std::string& name) {
 }
 
 // "domain:name", or ":name" in the default domain.
-inline std::string NsysRangeName(const Model& model, const Event& range) {
-  return model.names[model.ShapeOf(range).domain] + ":" + model.NameOf(range);
+inline std::string NsysRangeName(const ReportBuilder& report, const Event& range) {
+  return report.model.names[report.model.ShapeOf(range).domain] + ":" + report.RangeLabel(range);
 }
 
 inline const char* NsysRangeStyle(const Shape& range) {

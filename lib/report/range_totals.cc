@@ -1,10 +1,12 @@
 #include "lib/report/range_totals.h"
 
 #include <algorithm>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "lib/base/range_names.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -17,6 +19,53 @@ struct Branch {
   bool listed = false;
   std::vector<std::uint32_t> children{};
 };
+
+std::vector<Branch> MergeOperators(const std::vector<Branch>& branches) {
+  std::vector<Branch> merged = {{{"", -1}}};
+  std::vector<std::uint32_t> merged_as(branches.size(), kRoot);
+  absl::flat_hash_map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> index;
+  for (std::size_t i = kRoot + 1; i < branches.size(); ++i) {
+    const RangeBranch& part = branches[i].totals;
+    const std::uint32_t parent = merged_as[branches[i].parent];
+    const std::string_view name = OperatorName(part.name);
+    const auto [entry, added] =
+        index.try_emplace({parent, name}, static_cast<std::uint32_t>(merged.size()));
+    if (added) {
+      merged[parent].children.push_back(entry->second);
+      merged.push_back({{std::string(name), part.level}, parent});
+    }
+    merged_as[i] = entry->second;
+    Branch& sum = merged[entry->second];
+    sum.listed = sum.listed || branches[i].listed;
+    sum.totals.instances += part.instances;
+    AddTo(sum.totals.total_ns, part.total_ns);
+    AddTo(sum.totals.self_ns, std::max<std::int64_t>(0, part.self_ns));
+    sum.totals.work.Add(part.work);
+  }
+  return merged;
+}
+
+std::vector<RangeBranch> ListBranches(std::vector<Branch> branches, bool work_first) {
+  // The last of the siblings is taken first.
+  const auto listed_later = [&](std::uint32_t first, std::uint32_t second) {
+    const RangeBranch& a = branches[first].totals;
+    const RangeBranch& b = branches[second].totals;
+    const bool a_works = work_first && a.work.operations() > 0;
+    const bool b_works = work_first && b.work.operations() > 0;
+    return std::tie(a_works, a.total_ns, b.name) < std::tie(b_works, b.total_ns, a.name);
+  };
+  std::vector<RangeBranch> list;
+  std::vector<std::uint32_t> pending = {kRoot};
+  while (!pending.empty()) {
+    Branch& branch = branches[pending.back()];
+    pending.pop_back();
+    std::sort(branch.children.begin(), branch.children.end(), listed_later);
+    pending.insert(pending.end(), branch.children.begin(), branch.children.end());
+    branch.totals.self_ns = std::max<std::int64_t>(0, branch.totals.self_ns);
+    if (branch.listed) list.push_back(std::move(branch.totals));
+  }
+  return list;
+}
 
 class Tree {
  public:
@@ -36,7 +85,7 @@ class Tree {
     AddWork(process, branch_of_node);
   }
 
-  RangeTotals Finish() {
+  RangeTotals Finish(bool with_operators) {
     // Children are made after their parents, so one pass from the back carries everything up.
     for (std::size_t i = branches_.size() - 1; i > kRoot; --i) {
       Branch& parent = branches_[branches_[i].parent];
@@ -46,15 +95,8 @@ class Tree {
     }
     result_.inside = branches_[kRoot].totals.work;
     branches_[kRoot].listed = false;
-    std::vector<std::uint32_t> pending = {kRoot};
-    while (!pending.empty()) {
-      Branch& branch = branches_[pending.back()];
-      pending.pop_back();
-      SortShortestFirst(branch.children);
-      pending.insert(pending.end(), branch.children.begin(), branch.children.end());
-      branch.totals.self_ns = std::max<std::int64_t>(0, branch.totals.self_ns);
-      if (branch.listed) result_.branches.push_back(std::move(branch.totals));
-    }
+    if (with_operators) result_.operators = ListBranches(MergeOperators(branches_), true);
+    result_.branches = ListBranches(std::move(branches_), false);
     return std::move(result_);
   }
 
@@ -87,14 +129,6 @@ class Tree {
       Branch& branch = branches_[branch_of_node[origin.node]];
       branch.listed = true;
       branch.totals.work.Add(work);
-    });
-  }
-
-  void SortShortestFirst(std::vector<std::uint32_t>& siblings) const {
-    std::sort(siblings.begin(), siblings.end(), [&](std::uint32_t first, std::uint32_t second) {
-      const RangeBranch& a = branches_[first].totals;
-      const RangeBranch& b = branches_[second].totals;
-      return std::tie(a.total_ns, b.name) < std::tie(b.total_ns, a.name);
     });
   }
 
@@ -133,10 +167,10 @@ void WorkTotals::Add(const WorkTotals& other) {
   AddTo(ns, other.ns);
 }
 
-RangeTotals RangeTotalsOf(const Selection& selection) {
+RangeTotals RangeTotalsOf(const Selection& selection, bool with_operators) {
   Tree tree(selection);
   for (const Process& process : selection.model().processes) tree.Add(process);
-  return tree.Finish();
+  return tree.Finish(with_operators);
 }
 
 }  // namespace gpuprof::impl

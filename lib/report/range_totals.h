@@ -30,11 +30,13 @@ struct RangeBranch {
 
 struct RangeTotals {
   std::vector<RangeBranch> branches;  // each before its children, and the longest of those first
-  WorkTotals inside;                  // of any range
+  // If asked for: the same, added up by OperatorName, and those with GPU work first.
+  std::vector<RangeBranch> operators;
+  WorkTotals inside;  // of any range
   WorkTotals outside;
   WorkTotals launch_unknown;
 };
 
-RangeTotals RangeTotalsOf(const Selection& selection);
+RangeTotals RangeTotalsOf(const Selection& selection, bool with_operators = false);
 
 }  // namespace gpuprof::impl

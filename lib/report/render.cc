@@ -11,7 +11,8 @@
 #include "lib/analyze/assessment.h"
 #include "lib/base/text.h"
 #include "lib/report/cell_text.h"
-#include "lib/report/terminal.h"
+#include "lib/report/people_text.h"
+#include "lib/report/presentation.h"
 
 namespace gpuprof {
 namespace impl {
@@ -22,7 +23,7 @@ using Line = std::vector<std::string>;
 // The header line, or else all the rows. `escape` is applied to text, not to numbers.
 template <class F>
 std::string Lines(const Table& table, const Style& style, bool header, const char* separator,
-                  F escape, const char* before = "", const char* after = "") {
+                  F escape) {
   std::string out;
   for (std::size_t r = 0; r < (header ? 1 : table.rows.size()); ++r) {
     Line line;
@@ -33,7 +34,7 @@ std::string Lines(const Table& table, const Style& style, bool header, const cha
           header ? HeaderText(column, style) : CellText(cell, column, style, false);
       line.push_back(header || std::holds_alternative<std::string>(cell) ? escape(text) : text);
     }
-    absl::StrAppend(&out, before, absl::StrJoin(line, separator), after, "\n");
+    absl::StrAppend(&out, absl::StrJoin(line, separator), "\n");
   }
   return out;
 }
@@ -50,34 +51,6 @@ std::string Separated(const Table& table, const Style& style) {
   };
   return Lines(table, style, true, csv ? "," : "\t", escape) +
          Lines(table, style, false, csv ? "," : "\t", escape);
-}
-
-std::string MarkdownText(const std::string& text) {
-  std::string out;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == ' ' && text.find_first_not_of(' ') > i) {
-      out += "&nbsp;";
-      continue;
-    }
-    // The colon and the at sign would make links of URLs, addresses and mentions.
-    if (Contains("\\`*_[]<>|&~$#!@", text.substr(i, 1)) || text.compare(i, 3, "://") == 0)
-      out += '\\';
-    out += text[i];
-  }
-  return out;
-}
-
-std::string Markdown(const Table& table, const Style& style) {
-  std::string out = absl::StrCat("### ", MarkdownText(Printable(table.title)), " (",
-                                 MarkdownText(Printable(table.name)), ")\n");
-  if (!table.rows.empty()) {
-    absl::StrAppend(&out, "\n", Lines(table, style, true, " | ", MarkdownText, "| ", " |"), "|");
-    for (const Column& column : table.columns)
-      out += column.unit == Unit::kText ? " --- |" : " ---: |";
-    absl::StrAppend(&out, "\n", Lines(table, style, false, " | ", MarkdownText, "| ", " |"));
-  }
-  for (const std::string& note : table.notes) absl::StrAppend(&out, "\n", MarkdownText(note), "\n");
-  return out;
 }
 
 std::string JsonList(const std::vector<std::string>& texts) {
@@ -97,6 +70,23 @@ std::string JsonCell(const Cell& cell, const Column& column, const Style& style)
   return column.unit == Unit::kAddress ? JsonString(text) : text;
 }
 
+// The members that name kernels, streams and threads for people, if the table has any.
+std::string JsonNames(const Presentation& presentation) {
+  const auto object = [](const auto& map, auto value_text) {
+    Line members;
+    for (const auto& [key, value] : map)
+      members.push_back(absl::StrCat(JsonString(absl::StrCat(key)), ": ", value_text(value)));
+    return absl::StrCat("{", absl::StrJoin(members, ", "), "}");
+  };
+  const auto names = [&](const auto& map) { return object(map, JsonString); };
+  std::string out;
+  if (!presentation.short_names.empty())
+    absl::StrAppend(&out, ",\n \"short_names\": ", names(presentation.short_names));
+  if (!presentation.id_names.empty())
+    absl::StrAppend(&out, ",\n \"id_names\": ", object(presentation.id_names, names));
+  return out;
+}
+
 std::string Json(const Table& table, const Style& style) {
   Line headers;
   for (const Column& column : table.columns) headers.push_back(HeaderText(column, style));
@@ -112,30 +102,27 @@ std::string Json(const Table& table, const Style& style) {
     }
     out += '}';
   }
-  return out + "]}";
+  return absl::StrCat(out, "]", JsonNames(PresentationOf(table)), "}");
 }
 
 std::string Json(const Report& report, const Style& style) {
   Line tables;
   for (const Table& table : report.tables) tables.push_back(Json(table, style));
+  const auto unless_empty = [](const std::string& text) {
+    return text.empty() ? "null" : JsonString(text);
+  };
   Line findings;
   for (const Finding& f : report.findings) {
     findings.push_back(absl::StrCat(
         "\n {\"kind\": ", JsonString(f.kind), ", \"cost_ns\": ", std::llround(f.cost_ns),
-        ", \"evidence\": ", JsonString(f.evidence), ", \"fix\": ", JsonString(f.fix), "}"));
+        ", \"evidence\": ", JsonString(f.evidence), ", \"fix\": ", JsonString(f.fix),
+        ", \"saving_ns\": ", std::llround(f.saving_ns), ", \"range\": ", unless_empty(f.range),
+        ", \"location\": ", unless_empty(f.location), "}"));
   }
   return absl::StrCat(
       "{\"error\": ", report.status.ok() ? "null" : JsonString(report.status.ToString()),
       ",\n\"notes\": ", JsonList(report.notes), ",\n\"tables\": [\n", absl::StrJoin(tables, ",\n"),
       "],\n\"findings\": [", absl::StrJoin(findings, ","), "]}\n");
-}
-
-std::string Terminal(const Table& table, const Style& style) {
-  std::string out = Wrap(absl::StrCat(Printable(table.title), " (", Printable(table.name), ")"),
-                         style.width, "", "");
-  if (!table.rows.empty()) out += LayOut(table, style);
-  for (const std::string& note : table.notes) out += Wrap(note, style.width, " ", "   ");
-  return out;
 }
 
 }  // namespace
@@ -148,33 +135,17 @@ std::string Render(const Table& table, const Style& style) {
       return impl::Separated(table, style);
     case Format::kJson:
       return impl::Json(table, style) + "\n";
-    case Format::kMarkdown:
-      return impl::Markdown(table, style);
     default:
-      return impl::Terminal(table, style);
+      return impl::TextForPeople(table, style);
   }
 }
 
 std::string Render(const Report& report, const Style& style) {
   if (style.format == Format::kJson) return impl::Json(report, style);
-  const bool markdown = style.format == Format::kMarkdown;
-  const bool prose = style.format != Format::kCsv && style.format != Format::kTsv;
-  const auto paragraph = [&](const std::string& text, const std::string& bullet) {
-    return markdown ? bullet + impl::MarkdownText(text) + "\n"
-                    : impl::Wrap(text, style.width, bullet, std::string(bullet.size(), ' '));
-  };
+  if (style.format != Format::kCsv && style.format != Format::kTsv)
+    return impl::TextForPeople(report, style);
   std::vector<std::string> blocks;
-  if (prose && !report.status.ok()) blocks.push_back(paragraph(report.status.ToString(), ""));
-  for (const std::string& note : report.notes) {
-    if (prose) blocks.push_back(paragraph(note, ""));
-  }
   for (const Table& table : report.tables) blocks.push_back(Render(table, style));
-  if (prose && !report.findings.empty()) {
-    std::string& block = blocks.emplace_back(markdown ? "### Findings\n\n" : "Findings\n");
-    int number = 0;
-    for (const Finding& finding : report.findings)
-      block += paragraph(finding.evidence + " " + finding.fix, absl::StrCat(" ", ++number, ". "));
-  }
   return absl::StrJoin(blocks, "\n");
 }
 

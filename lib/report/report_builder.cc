@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/base/range_names.h"
+
 namespace gpuprof::impl {
 
 ReportBuilder& ReportBuilder::Add(std::string name, Unit unit) {
@@ -66,9 +68,26 @@ bool ReportBuilder::Known(Sources sources) const {
 }
 
 const std::string& ReportBuilder::KernelLabel(const Event& kernel) const {
+  const KernelName& name = model.KernelOf(kernel);
   if (args.names == ReportArgs::Names::kMangled) return model.NameOf(kernel);
-  return args.names == ReportArgs::Names::kBase ? model.KernelOf(kernel).base
-                                                : model.KernelOf(kernel).full;
+  if (args.names == ReportArgs::Names::kBase) return name.base;
+  if (args.names == ReportArgs::Names::kShort) return name.brief;
+  labelled_.resize(model.kernel_names.size());
+  const std::uint32_t index = model.kernel_name_index[kernel.shape];
+  if (args.names == ReportArgs::Names::kUsual && !labelled_[index])
+    presentation.short_names[name.full] = name.brief;
+  labelled_[index] = true;
+  return name.full;
+}
+
+std::string ReportBuilder::RangeLabel(const Event& range) const {
+  const std::string& name = model.NameOf(range);
+  return args.by_operator ? std::string(OperatorName(name)) : name;
+}
+
+std::string ReportBuilder::QualifiedRangeLabel(const Event& range) const {
+  const std::string name = model.RangeName(range);
+  return args.by_operator ? std::string(OperatorName(name)) : name;
 }
 
 Cells StatisticsCells(const std::optional<Statistics>& stats) {

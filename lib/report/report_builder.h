@@ -6,17 +6,21 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/samples.h"
 #include "lib/analyze/selection.h"
+#include "lib/report/presentation.h"
 
 namespace gpuprof::impl {
 
 struct ReportArgs {
-  enum class Names { kDemangled, kBase, kMangled };
-  Names names = Names::kDemangled;
+  enum class Names { kUsual, kFull, kShort, kBase, kMangled };
+  Names names = Names::kUsual;  // full names in the cells, and short ones for people
+  bool by_operator = false;
+  bool with_throughput = false;
   bool range_prefix = false;
   std::int64_t rows = -1;  // all
 };
@@ -31,6 +35,7 @@ class ReportBuilder {
   const Selection& selection;
   const Model& model;
   const ReportArgs& args;
+  mutable Presentation presentation;
 
   ReportBuilder& Add(std::string name, Unit unit);
   ReportBuilder& AddKey(std::string name, Unit unit = Unit::kText);
@@ -42,6 +47,12 @@ class ReportBuilder {
 
   // The parts are joined.
   void Row(std::initializer_list<Cells> parts);
+  // A last column for the rows so far, with cell_of(row) in each.
+  template <class F>
+  void AddToRows(std::string name, Unit unit, F cell_of) {
+    Add(std::move(name), unit);
+    for (Cells& row : table_.rows) row.push_back(cell_of(row));
+  }
   struct Order {
     std::string column;
     bool descending;
@@ -56,10 +67,15 @@ class ReportBuilder {
   [[nodiscard]] bool Known(Sources sources) const;
   // As the arguments ask.
   [[nodiscard]] const std::string& KernelLabel(const Event& kernel) const;
+  // The range's own name, without its domain, likewise.
+  [[nodiscard]] std::string RangeLabel(const Event& range) const;
+  // "name", or "domain:name", likewise.
+  [[nodiscard]] std::string QualifiedRangeLabel(const Event& range) const;
 
  private:
   Table& table_;
   mutable std::map<Sources, bool> known_;
+  mutable std::vector<bool> labelled_;  // by kernel name
 };
 
 // For AddStatistics' columns. Blank if there are no values.

@@ -1,33 +1,49 @@
 #include <gpuprof/summary.h>
 
+#include <algorithm>
+#include <memory>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
-#include "lib/report/findings.h"
 #include "lib/report/gpu_processes.h"
 
 namespace gpuprof {
 namespace impl {
 namespace {
 
-constexpr std::size_t kMaxFindings = 5;
+ReportRequest SectionOf(const char* report, std::vector<std::string> dropped_columns = {}) {
+  ReportRequest request = *ParseReport(report);
+  request.dropped_columns = std::move(dropped_columns);
+  request.readable_units = true;
+  return request;
+}
 
-struct Section {
-  const char* report;
-  std::set<std::string> dropped_columns;
-};
-
-void DropColumns(const std::set<std::string>& names, Table& table) {
-  for (std::size_t i = table.columns.size(); i-- > 0;) {
-    if (names.count(table.columns[i].name) == 0) continue;
-    const auto at = static_cast<std::ptrdiff_t>(i);
-    table.columns.erase(table.columns.begin() + at);
-    for (Cells& row : table.rows) row.erase(row.begin() + at);
+// Programs may take a summary's tables by their places, so new ones go to the end.
+std::vector<ReportRequest> SectionsFor(const Model& model) {
+  const std::vector<std::string> spread = {"Min", "StdDev"};
+  ReportRequest memory_times = SectionOf("cuda_gpu_mem_time_sum", spread);
+  memory_times.args.with_throughput = true;
+  std::vector<ReportRequest> sections = {SectionOf("cuda_api_sum:rows=15", spread),
+                                         SectionOf("cuda_gpu_kern_sum:rows=15", spread),
+                                         memory_times,
+                                         SectionOf("cuda_gpu_mem_size_sum", spread),
+                                         SectionOf("range_tree:rows=25", {"Level"}),
+                                         SectionOf("um_event_sum")};
+  if (std::any_of(model.processes.begin(), model.processes.end(),
+                  [](const Process& p) { return !p.um.empty(); })) {
+    sections.push_back(SectionOf(
+        "um_alloc_sum:rows=10",
+        {"Address", "DtoD", "Migrations", "By Fault", "By Driver Prefetch", "By User Prefetch",
+         "By Eviction", "By Access Counter", "Thrashing", "Throttling", "Remote Maps"}));
   }
+  if (GpuProcessesOf(model).size() > 1) sections.push_back(SectionOf("rank_sum:rows=10"));
+  sections.push_back(SectionOf("overview"));
+  return sections;
 }
 
 std::string Heading(const Model& model) {
@@ -56,31 +72,17 @@ std::string Heading(const Model& model) {
 
 Report Summarize(const Selection& selection) {
   const Model& model = selection.model();
-  Report report;
+  const std::vector<ReportRequest> sections = SectionsFor(model);
+  Report report = RunReports(sections, selection);
   report.status = model.status;
-  if (!model.processes.empty()) report.notes.push_back(Heading(model));
-  const Assessment all = Assess(model, kAllSources);
-  report.notes.insert(report.notes.end(), all.remarks.begin(), all.remarks.end());
+  if (!model.processes.empty()) report.notes.insert(report.notes.begin(), Heading(model));
 
-  const std::set<std::string> spread = {"Min", "StdDev"};
-  std::vector<Section> sections = {
-      {"cuda_api_sum:rows=15", spread},  {"cuda_gpu_kern_sum:rows=15", spread},
-      {"cuda_gpu_mem_time_sum", spread}, {"cuda_gpu_mem_size_sum", spread},
-      {"range_tree:rows=25", {"Level"}}, {"um_event_sum", {}}};
-  if (std::any_of(model.processes.begin(), model.processes.end(),
-                  [](const Process& p) { return !p.um.empty(); })) {
-    sections.push_back(
-        {"um_alloc_sum:rows=10",
-         {"Address", "DtoD", "Migrations", "By Fault", "By Driver Prefetch", "By User Prefetch",
-          "By Eviction", "By Access Counter", "Thrashing", "Throttling", "Remote Maps"}});
-  }
-  if (GpuProcessesOf(model).size() > 1) sections.push_back({"rank_sum:rows=10", {}});
-  for (const Section& section : sections) {
-    DropColumns(section.dropped_columns,
-                report.tables.emplace_back(RunReport(*ParseReport(section.report), selection)));
-  }
-  report.findings = FindingsOf(selection);
-  if (report.findings.size() > kMaxFindings) report.findings.resize(kMaxFindings);
+  Sources sources = 0;
+  for (const ReportRequest& section : sections) sources |= SourcesOf(section, selection);
+  Table& overview = report.tables.back();
+  Presentation presentation = PresentationOf(overview);
+  presentation.answer->gaps_of_summary = selection.Coverage(sources).notes;
+  overview.presentation = std::make_shared<const Presentation>(std::move(presentation));
   return report;
 }
 

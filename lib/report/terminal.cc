@@ -131,19 +131,28 @@ void ShortenDistinctly(std::vector<std::string>& names, std::size_t width) {
 }
 
 std::string LayOut(const Table& table, const Style& style) {
+  return LayOut(table, table.rows, style);
+}
+
+std::string LayOut(const Table& table, const TableRows& rows, const Style& style) {
+  const ShownText shown(table, style);
   Panel all;
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const Column& column = table.columns[i];
     Strip& strip = all.emplace_back(
-        Strip{HeaderText(column, style), {}, 0, 0, column.unit == Unit::kText, column.key});
+        Strip{shown.Header(column), {}, 0, 0, column.unit == Unit::kText, column.key});
     const std::size_t header_width = DisplayWidth(strip.header);
     strip.width = header_width;
-    for (const std::vector<Cell>& row : table.rows) {
-      strip.cells.push_back(i < row.size() ? CellText(row[i], column, style, true) : "");
-      strip.width = std::max(strip.width, DisplayWidth(strip.cells.back()));
+    std::size_t least = std::max(header_width, kLeastNameWidth);
+    for (const std::vector<Cell>& row : rows) {
+      strip.cells.push_back(i < row.size() ? shown.Of(row[i], column) : "");
+      const std::size_t width = DisplayWidth(strip.cells.back());
+      strip.width = std::max(strip.width, width);
+      // A short name is there to be pasted, so it stays whole if the terminal is not narrow.
+      if (i < row.size() && shown.IsShortName(row[i]))
+        least = std::max(least, std::min(width, style.width / 2));
     }
-    strip.least_width =
-        strip.text ? std::min(strip.width, std::max(header_width, kLeastNameWidth)) : strip.width;
+    strip.least_width = strip.text ? std::min(strip.width, least) : strip.width;
   }
   std::string out;
   if (all.empty()) return out;

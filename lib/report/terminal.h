@@ -6,10 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "lib/report/presentation.h"
+
 namespace gpuprof::impl {
 
 // To fit the width, it shortens long names, and then splits the columns over several panels.
 std::string LayOut(const Table& table, const Style& style);
+// `rows` stand in for the table's.
+std::string LayOut(const Table& table, const TableRows& rows, const Style& style);
 
 // Shortens printable names so that different ones stay different.
 void ShortenDistinctly(std::vector<std::string>& names, std::size_t width);

@@ -92,7 +92,7 @@ TEST_CASE("real programs have the findings that their sources call for") {
       {"programs/advice_none", "um_ping_pong", "step"},
       {"memory/advice_readmostly", "um_ping_pong", "step"},
       {"programs/advice_prefetch", "", ""},
-      {"memory/um_flag", "sync_in_loop um_ping_pong um_thrashing", "step"},
+      {"memory/um_flag", "um_ping_pong um_thrashing", "step"},
       {"programs/bad_launch", "failed_calls", "step"},
       {"programs/leak", "allocation_in_loop leak", "step"},
   }));

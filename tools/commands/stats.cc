@@ -18,9 +18,11 @@ class Stats final : public Command {
     for (const ReportSpec& spec : Reports())
       absl::StrAppendFormat(&footer, "  %-24s %s\n", spec.name, spec.description);
     flags.Footer(footer +
-                 "\nArguments follow a colon: rows=N (-1 for all) for any report; base or mangled "
-                 "where it names\nkernels; nvtx-name for the cuda_ ones. For example: -r "
-                 "um_sum:rows=-1,cuda_gpu_kern_sum:base");
+                 "\nArguments follow a colon: rows=N (-1 for all) for any report; short, full, "
+                 "base or mangled where it\n"
+                 "names kernels; nvtx-name for the cuda_ ones; by-operator to add up PyTorch's "
+                 "ranges. For example:\n"
+                 "-r um_sum:rows=-1,cuda_gpu_kern_sum:full");
   }
 
   int Run() override {
@@ -42,8 +44,9 @@ class Stats final : public Command {
     if (!trace.ok()) return trace.status();
     const Result<Selection> selection = Selection::Make(*trace, *filter);
     if (!selection.ok()) return selection.status();
-    const Report report =
+    Report report =
         requests->empty() ? Summary(*trace, *filter) : RunReports(*requests, *selection);
+    if (!output_.time_unit.empty()) KeepTimeUnit(report);
     return WriteReport(report, *style, output_.path);
   }
 

@@ -1,5 +1,10 @@
 // nsys's summaries of kernels and memory operations.
 
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
 #include "lib/analyze/batches.h"
 #include "lib/analyze/shape_names.h"
@@ -74,6 +79,36 @@ std::optional<std::int64_t> DurationOf(const Event& event, std::optional<std::in
 
 std::optional<std::int64_t> SizeOf(const Event&, std::optional<std::int64_t> size) { return size; }
 
+// By operation, over the records that have both a size and a time.
+std::map<std::string, Cell> ThroughputsOf(const ReportBuilder& report) {
+  const Model& model = report.model;
+  struct Moved {
+    std::int64_t bytes = 0, ns = 0;
+
+    void Add(const Moved& other) {
+      AddTo(bytes, other.bytes);
+      AddTo(ns, other.ns);
+    }
+  };
+  absl::flat_hash_map<std::pair<Kind, std::uint32_t>, Moved> by_shape;
+  for (const Kind kind : {Kind::kCopy, Kind::kMemset}) {
+    report.selection.ForEach(kind, [&](const Process&, const Event& work) {
+      if (work.timed() && model.ShapeOf(work).size())
+        by_shape[{kind, work.shape}].Add({model.BytesOf(work), work.duration()});
+    });
+  }
+  report.selection.ForEach<MemoryEvent>(Kind::kUm, [&](const Process&, const MemoryEvent& event) {
+    if (event.timed() && IsMigration(model.ShapeOf(event).type))
+      by_shape[{Kind::kUm, event.shape}].Add({event.amount(), event.duration()});
+  });
+  std::map<std::string, Moved> by_name;
+  for (const auto& [key, moved] : by_shape)
+    by_name[OperationName(key.first, model.shapes[key.second])].Add(moved);
+  std::map<std::string, Cell> throughputs;
+  for (const auto& [name, moved] : by_name) throughputs[name] = Throughput(moved.bytes, moved.ns);
+  return throughputs;
+}
+
 }  // namespace
 
 void CudaGpuKernSum(ReportBuilder& report) {
@@ -95,6 +130,11 @@ void CudaGpuMemTimeSum(ReportBuilder& report) {
   Groups groups(report.model);
   GroupMemoryOps(report, groups, {}, DurationOf);
   groups.WriteTimes(report, "Count", {"Operation"});
+  if (!report.args.with_throughput) return;
+  std::map<std::string, Cell> throughputs = ThroughputsOf(report);
+  report.AddToRows("Throughput", Unit::kBytesPerSecond, [&](const Cells& row) {
+    return throughputs[std::get<std::string>(row.back())];
+  });
 }
 
 void CudaGpuMemSizeSum(ReportBuilder& report) {

@@ -68,7 +68,7 @@ void NvtxGpuProjSum(ReportBuilder& report) {
     for (std::size_t i = 0; i < projections.size(); ++i) {
       if (projections[i].operations == 0) continue;
       const RangeEvent& range = process.ranges[i];
-      Totals& totals = groups[{NsysRangeName(model, range), NsysRangeStyle(model.ShapeOf(range))}];
+      Totals& totals = groups[{NsysRangeName(report, range), NsysRangeStyle(model.ShapeOf(range))}];
       totals.projected.AddDuration({projections[i].start, projections[i].end, 0, 0});
       AddTo(totals.host_ns, range.duration());
       totals.operations += projections[i].operations;

@@ -39,7 +39,7 @@ void NvtxKernSum(ReportBuilder& report) {
         Group*& group = by_shapes[{range != nullptr ? range->shape : kNone,
                                    called ? origin.call->shape : kNone, kernel.shape}];
         if (group == nullptr) {
-          Cells key = range != nullptr ? Cells{NsysRangeName(model, *range),
+          Cells key = range != nullptr ? Cells{NsysRangeName(report, *range),
                                                NsysRangeStyle(model.ShapeOf(*range))}
                                        : Cells(2);
           key.insert(key.end(), {If(called, process.info.pid),

@@ -8,9 +8,7 @@ void NvtxSum(ReportBuilder& report) {
   Groups groups(report.model);
   report.selection.ForEach<RangeEvent>(Kind::kRange, [&](const Process&, const RangeEvent& range) {
     const Shape& shape = report.model.ShapeOf(range);
-    const auto key = [&] {
-      return Cells{NsysRangeStyle(shape), NsysRangeName(report.model, range)};
-    };
+    const auto key = [&] { return Cells{NsysRangeStyle(shape), NsysRangeName(report, range)}; };
     if (shape.type != kMark) groups.Of(Kind::kRange, range, key).AddDuration(range);
   });
   groups.WriteTimes(report, "Instances", {"Style", "Range"});

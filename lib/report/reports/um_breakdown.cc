@@ -156,10 +156,10 @@ void UmRangeSum(ReportBuilder& report) {
       in.ambiguous |= process.memory.HasMoreKernels(process.um.IndexOf(event));
       if (in.ambiguous) ++ambiguous;
       const std::string name =
-          in.ambiguous ? "(range unknown)"
-          : in.node == kNone
-              ? "(no range)"
-              : report.model.RangeName(process.ranges[process.range_index.nodes()[in.node].range]);
+          in.ambiguous       ? "(range unknown)"
+          : in.node == kNone ? "(no range)"
+                             : report.QualifiedRangeLabel(
+                                   process.ranges[process.range_index.nodes()[in.node].range]);
       by_range[name].Add(process, report.model.ShapeOf(event), event, event.amount());
     });
   }

@@ -1,0 +1,196 @@
+#include "lib/report/overview/time_split.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "lib/report/idle_time.h"
+#include "lib/report/overview/wall_time.h"
+
+namespace gpuprof::impl {
+namespace {
+
+// The driver spends several times as long on a CPU page fault as its migrations show, so the time
+// between events that come this close is paging too.
+constexpr std::int64_t kPagingPauseNs = 100000;
+constexpr std::int64_t kStagedCopyBytes = 1 << 20;
+
+struct Paging {
+  TimeSet stalls;  // of kernels
+  TimeSet any;
+};
+
+Paging PagingOf(const Selection& devices, const Process& process) {
+  std::vector<TimeSet::Span> stalls;
+  std::vector<TimeSet::Span> any;
+  devices.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
+    const Shape& shape = devices.model().ShapeOf(event);
+    const bool stall = shape.type == kUmGpuFault || shape.type == kUmThrottling;
+    const bool fault = stall || shape.type == kUmCpuFault;
+    if (event.start == 0 || !(fault || IsMigration(shape.type))) return;
+    any.emplace_back(event.start, event.start + event.duration());
+    // A prefetch beside a kernel holds nothing up.
+    const bool on_demand = IsMigration(shape.type) && shape.type != kUmToHost &&
+                           (shape.flags == kByFault || shape.flags == kByDriver);
+    if (on_demand || stall) stalls.push_back(any.back());
+  });
+  if (any.empty()) return {};
+  for (const Event& call : process.calls) {
+    if (devices.model().Does(call, kPrefetches) && call.timed())
+      any.emplace_back(call.start, call.end);
+  }
+  return {TimeSet(std::move(stalls)), TimeSet(std::move(any), kPagingPauseNs)};
+}
+
+// Adds up one part of a run.
+class PartLedger {
+ public:
+  PartLedger(RunPart& part, const Paging& paging)
+      : time_(part.time),
+        split_(part.split),
+        stalls_(paging.stalls.And(time_)),
+        paging_(paging.any.And(time_)) {}
+
+  // In order of their starts.
+  void AddWork(Kind kind, const Event& work) {
+    split_.busy_ns += time_.Between(std::max(work.start, busy_until_), work.end);
+    busy_until_ = std::max(busy_until_, work.end);
+    std::int64_t& until = kind == Kind::kKernel ? kernels_until_ : copies_until_;
+    const std::int64_t from = std::max(work.start, until);
+    until = std::max(until, work.end);
+    (kind == Kind::kKernel ? kernels_ns_ : copies_ns_) += time_.Between(from, work.end);
+    if (kind == Kind::kKernel) stalled_ns_ += stalls_.Between(from, work.end);
+  }
+
+  void AddIdle(Limit cause, std::int64_t from, std::int64_t to) {
+    const std::int64_t paging_ns = paging_.Between(from, to);
+    split_[Limit::kMigrations] += paging_ns;
+    split_[cause] += time_.Between(from, to) - paging_ns;
+  }
+
+  // A prefetch or a fault holds queued work up for much longer than its migrations take.
+  void AddHeld(const IdleGap& gap) {
+    const std::int64_t ns = time_.Between(gap.end - gap.held_ns, gap.end);
+    const bool paging = paging_.Between(gap.start, gap.end) > 0;
+    split_[paging ? Limit::kMigrations : Limit::kWaits] += ns;
+    if (!paging) split_.queued_ns += ns;
+  }
+
+  // The GPU would have been idle for this long even if nothing had held the earlier work up.
+  void Uncover(Limit cause, const IdleGap& gap) {
+    if (gap.hidden_ns == 0 || time_.Between(gap.work->start, gap.work->end) == 0) return;
+    const std::int64_t ns = std::min(gap.hidden_ns, split_.queued_ns);
+    split_.queued_ns -= ns;
+    split_[Limit::kWaits] -= ns;
+    split_[cause] += ns;
+  }
+
+  // Where kernels and copies overlap, the time goes to those that take longer in all.
+  void Finish() {
+    const std::int64_t kernels_ns =
+        kernels_ns_ >= copies_ns_ ? kernels_ns_ : split_.busy_ns - copies_ns_;
+    const std::int64_t stalled_ns = std::min(stalled_ns_, kernels_ns);
+    split_[Limit::kKernels] = kernels_ns - stalled_ns;
+    split_[Limit::kMigrations] += stalled_ns;
+    split_[Limit::kCopies] += split_.busy_ns - kernels_ns;
+    split_.wall_ns = time_.length();
+  }
+
+ private:
+  const TimeSet& time_;
+  TimeSplit& split_;
+  TimeSet stalls_, paging_;
+  std::int64_t busy_until_ = 0, kernels_until_ = 0, copies_until_ = 0;
+  std::int64_t kernels_ns_ = 0, copies_ns_ = 0, stalled_ns_ = 0;
+};
+
+void AddGap(const Model& model, const IdleGap& gap, PartLedger& ledger) {
+  const std::int64_t held_from = gap.end - gap.held_ns;
+  // The driver stages a pageable copy before the GPU begins it.
+  const bool large_copy = gap.kind == Kind::kCopy && model.BytesOf(*gap.work) >= kStagedCopyBytes;
+  const bool staged = large_copy && gap.call != nullptr && model.Does(*gap.call, kCopiesMemory);
+  const std::int64_t staged_from =
+      staged ? std::clamp(gap.call->start, gap.start, held_from) : held_from;
+  const Limit brief_cause = gap.wait != nullptr ? Limit::kWaits : Limit::kLaunches;
+  const bool long_pause = staged_from - gap.start + gap.hidden_ns > kLaunchGapNs;
+  const Limit cause = long_pause ? Limit::kHostCode : brief_cause;
+  ledger.AddIdle(cause, gap.start, staged_from);
+  ledger.AddIdle(Limit::kCopies, staged_from, held_from);
+  ledger.AddHeld(gap);
+  ledger.Uncover(cause, gap);
+}
+
+}  // namespace
+
+const char* NameOf(Limit limit) {
+  return std::array{
+      "kernels", "copies", "migrations", "launches", "waits", "host code"}[static_cast<std::size_t>(
+      limit)];
+}
+
+bool TimeSplit::Knows(Limit limit) const {
+  if (limit == Limit::kMigrations) return has_work() && (has_paging || (*this)[limit] > 0);
+  return limit < Limit::kMigrations ? has_work()
+                                    : work == CoverageState::kComplete && has_all_calls;
+}
+
+std::optional<Limit> TimeSplit::Limiting() const {
+  if (wall_ns == 0 || !has_work()) return std::nullopt;
+  const auto idle = by_limit.begin() + static_cast<std::ptrdiff_t>(Limit::kLaunches);
+  const std::int64_t working_ns = by_limit[0] + by_limit[1] + by_limit[2];
+  const auto largest = working_ns >= wall_ns - working_ns ? std::max_element(by_limit.begin(), idle)
+                                                          : std::max_element(idle, by_limit.end());
+  const auto limit = static_cast<Limit>(largest - by_limit.begin());
+  const bool beyond_doubt = work == CoverageState::kComplete || *largest > wall_ns / 2;
+  return Knows(limit) && beyond_doubt ? std::optional(limit) : std::nullopt;
+}
+
+void TimeSplit::Add(const TimeSplit& other) {
+  AddTo(wall_ns, other.wall_ns);
+  AddTo(busy_ns, other.busy_ns);
+  AddTo(queued_ns, other.queued_ns);
+  for (const Limit limit : kLimits) AddTo((*this)[limit], other[limit]);
+  work = std::max(work, other.work);
+  has_all_calls = has_all_calls && other.has_all_calls;
+  has_paging = has_paging && other.has_paging;
+}
+
+ProcessRun SplitRun(const Selection& selection, const Selection& devices, const Process& process) {
+  ProcessRun run;
+  run.process = &process;
+  run.steady = SteadyStateOf(selection.model(), process);
+  run.whole.time = WallTimeOf(selection, process);
+  run.set_up.time = run.whole.time.And(0, run.steady.begin);
+  run.steady_part.time = run.whole.time.And(run.steady.begin, run.steady.end);
+  run.wind_down.time = run.whole.time.And(run.steady.end, kEndOfTime);
+
+  const Paging paging = PagingOf(devices, process);
+  std::array<PartLedger, 3> ledgers = {
+      {{run.set_up, paging}, {run.steady_part, paging}, {run.wind_down, paging}}};
+  std::int64_t last_end = 0;
+  ForEachIdleGap(devices, process, [&](const IdleGap& gap) {
+    for (PartLedger& ledger : ledgers) {
+      if (last_end == 0) ledger.AddIdle(Limit::kHostCode, 0, gap.start);
+      if (gap.duration() > 0 || gap.hidden_ns > 0) AddGap(selection.model(), gap, ledger);
+      ledger.AddWork(gap.kind, *gap.work);
+    }
+    last_end = std::max(last_end, gap.work->end);
+  });
+  for (PartLedger& ledger : ledgers) {
+    ledger.AddIdle(Limit::kHostCode, last_end, kEndOfTime);
+    ledger.Finish();
+  }
+
+  TimeSplit known;
+  known.work = StateOf(process, kGpuWork);
+  known.has_all_calls = StateOf(process, Bit(Source::kApiCalls)) == CoverageState::kComplete;
+  known.has_paging = StateOf(process, Bit(Source::kUmHostToDevice) |
+                                          Bit(Source::kUmDeviceToHost)) == CoverageState::kComplete;
+  for (RunPart* part : {&run.set_up, &run.steady_part, &run.wind_down}) {
+    part->split.Add(known);
+    run.whole.split.Add(part->split);
+  }
+  return run;
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,202 @@
+#include "lib/report/people_text.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "lib/analyze/assessment.h"
+#include "lib/base/text.h"
+#include "lib/report/markdown.h"
+#include "lib/report/presentation.h"
+#include "lib/report/terminal.h"
+
+namespace gpuprof::impl {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+bool Lists(const Notes& notes, const std::string& note) {
+  return std::find(notes.begin(), notes.end(), note) != notes.end();
+}
+
+// Headings, paragraphs and rows, for a terminal or as Markdown.
+class Page {
+ public:
+  explicit Page(const Style& style) : style_(style), markdown_(style.format == Format::kMarkdown) {}
+
+  void Paragraph(const std::string& text) {
+    blocks_.push_back(markdown_ ? MarkdownText(text) + "\n" : Wrap(text, style_.width, "", ""));
+  }
+
+  // `state` follows the title.
+  void Section(const Table& table, const Notes& notes, const std::string& state = "") {
+    Heading(absl::StrCat(Printable(table.title), " (", Printable(table.name), ")", state));
+    const Presentation& presentation = PresentationOf(table);
+    const bool regrouped = !markdown_ && presentation.terminal &&
+                           presentation.terminal->stand_for == Fingerprint(table.rows);
+    const TableRows& rows = regrouped ? presentation.terminal->rows : table.rows;
+    if (presentation.answer) AnswerLines(*presentation.answer);
+    // In a summary, the overview is its sentences alone.
+    const bool in_summary = presentation.answer && presentation.answer->gaps_of_summary;
+    if (!rows.empty() && !in_summary) {
+      if (presentation.answer && !markdown_) blocks_.back() += '\n';
+      blocks_.back() +=
+          markdown_ ? "\n" + MarkdownRows(table, style_) : LayOut(table, rows, style_);
+    }
+    for (const std::string& note : notes) {
+      const bool replaced = regrouped && note == presentation.cut_note;
+      if (!replaced && !IsInAnswer(presentation, note)) Note(note);
+    }
+    if (regrouped && !presentation.terminal->cut_note.empty())
+      Note(presentation.terminal->cut_note);
+  }
+
+  void Findings(const std::vector<Finding>& findings) {
+    if (findings.empty()) return;
+    Heading("Findings");
+    if (markdown_) blocks_.back() += '\n';
+    int number = 0;
+    for (const Finding& finding : findings) {
+      const std::string bullet = absl::StrCat(" ", ++number, ". ");
+      const std::string indent(bullet.size(), ' ');
+      Item(bullet, HeadlineOf(finding) + ".");
+      Item(indent, finding.evidence);
+      Item(indent, "Fix: " + finding.fix);
+    }
+  }
+
+  [[nodiscard]] std::string Text() const { return absl::StrJoin(blocks_, "\n"); }
+
+ private:
+  static bool IsInAnswer(const Presentation& presentation, const std::string& note) {
+    if (!presentation.answer) return false;
+    if (note == presentation.answer->findings_note) return true;
+    const std::vector<Answer::Line>& lines = presentation.answer->lines;
+    return std::any_of(lines.begin(), lines.end(),
+                       [&](const Answer::Line& line) { return line.AsNote() == note; });
+  }
+
+  void Heading(const std::string& text) {
+    blocks_.push_back(markdown_ ? "### " + MarkdownText(text) + "\n"
+                                : Wrap(text, style_.width, "", ""));
+  }
+  void Item(const std::string& bullet, const std::string& text) {
+    blocks_.back() += markdown_ ? bullet + MarkdownText(text) + "\n"
+                                : Wrap(text, style_.width, bullet, std::string(bullet.size(), ' '));
+  }
+  void Note(const std::string& note) {
+    blocks_.back() +=
+        markdown_ ? "\n" + MarkdownText(note) + "\n" : Wrap(note, style_.width, " ", "   ");
+  }
+
+  void AnswerLines(const Answer& answer) {
+    std::size_t widest = 0;
+    for (const Answer::Line& line : answer.lines) widest = std::max(widest, line.label.size());
+    if (markdown_ && !answer.lines.empty()) blocks_.back() += '\n';
+    for (const Answer::Line& line : answer.lines) {
+      if (markdown_) {
+        Item("- ", line.AsNote());
+      } else {
+        Item(" " + line.label + std::string(widest + 2 - line.label.size(), ' '), line.text);
+      }
+    }
+  }
+
+  const Style& style_;
+  bool markdown_;
+  std::vector<std::string> blocks_;
+};
+
+// A gap's note without the sources that lead it: "Kernels: partial. Records were dropped."
+std::string_view CauseOfGap(std::string_view note) {
+  return note.substr(std::min(note.size(), note.find(": ")));
+}
+
+// Says each note of a summary under the first table that it concerns. Later ones only bear their
+// state in their titles.
+class SummaryWriter {
+ public:
+  SummaryWriter(Page& page, const Notes& gaps) : page_(page), gaps_(gaps) {}
+
+  void Add(const Table& table) {
+    const Presentation& presentation = PresentationOf(table);
+    Notes fresh;
+    for (const std::string& note : table.notes) {
+      const std::string& said = Lists(presentation.gap_notes, note) ? WithAllSources(note) : note;
+      if (note != presentation.no_data_note && said_.insert(said).second) fresh.push_back(said);
+    }
+    std::string state;
+    if (table.state == CoverageState::kPartial) {
+      state = table.rows.empty() ? ": partial, and nothing was recorded" : ": partial";
+    } else if (table.state != CoverageState::kComplete) {
+      state = table.rows.empty() ? ": no data" : absl::StrCat(": ", NameOf(table.state));
+    }
+    const bool says_something = !table.rows.empty() || !fresh.empty() || !state.empty();
+    if (says_something) page_.Section(table, fresh, state);
+  }
+
+ private:
+  [[nodiscard]] const std::string& WithAllSources(const std::string& note) const {
+    const auto same = std::find_if(gaps_.begin(), gaps_.end(), [&](const std::string& gap) {
+      return CauseOfGap(gap) == CauseOfGap(note);
+    });
+    return same != gaps_.end() ? *same : note;
+  }
+
+  Page& page_;
+  const Notes& gaps_;
+  std::set<std::string> said_;
+};
+
+void WriteSummary(const Report& report, const Table& overview, Page& page) {
+  SummaryWriter writer(page, *PresentationOf(overview).answer->gaps_of_summary);
+  // The first note is the heading.
+  if (!report.notes.empty()) page.Paragraph(report.notes.front());
+  writer.Add(overview);
+  page.Findings(report.findings);
+  for (std::size_t i = 1; i < report.notes.size(); ++i) page.Paragraph(report.notes[i]);
+  // API calls lead the tables that programs read, but start-up fills them, so people get them last.
+  for (const bool calls : {false, true}) {
+    for (const Table& table : report.tables) {
+      if (&table != &overview && (table.name == "cuda_api_sum") == calls) writer.Add(table);
+    }
+  }
+}
+
+}  // namespace
+
+std::string HeadlineOf(const Finding& finding) {
+  std::string text = Printable(finding.kind);
+  if (!finding.range.empty()) absl::StrAppend(&text, " in range ", Quoted(finding.range));
+  if (!finding.location.empty()) absl::StrAppend(&text, " at ", Printable(finding.location));
+  if (finding.saving_ns > 0) absl::StrAppend(&text, ", saves about ", HumanTime(finding.saving_ns));
+  return text;
+}
+
+std::string TextForPeople(const Table& table, const Style& style) {
+  Page page(style);
+  page.Section(table, table.notes);
+  if (const auto& answer = PresentationOf(table).answer) page.Findings(answer->findings);
+  return page.Text();
+}
+
+std::string TextForPeople(const Report& report, const Style& style) {
+  Page page(style);
+  if (!report.status.ok()) page.Paragraph(report.status.ToString());
+  for (const Table& table : report.tables) {
+    const auto& answer = PresentationOf(table).answer;
+    if (!answer || !answer->gaps_of_summary) continue;
+    WriteSummary(report, table, page);
+    return page.Text();
+  }
+  for (const std::string& note : report.notes) page.Paragraph(note);
+  for (const Table& table : report.tables) page.Section(table, table.notes);
+  page.Findings(report.findings);
+  return page.Text();
+}
+
+}  // namespace gpuprof::impl

@@ -1,0 +1,19 @@
+// Tables and reports in the formats that people read: the terminal's two, and Markdown.
+#pragma once
+
+#include <gpuprof/summary.h>
+#include <gpuprof/table.h>
+
+#include <string>
+
+namespace gpuprof::impl {
+
+std::string TextForPeople(const Table& table, const Style& style);
+
+// A summary opens with its overview and findings, and says each note once.
+std::string TextForPeople(const Report& report, const Style& style);
+
+// `sync_in_loop in range "step" at Step (solver.cu:42), saves about 5 ms`
+std::string HeadlineOf(const Finding& finding);
+
+}  // namespace gpuprof::impl
