@@ -10,6 +10,7 @@
 #include "lib/analyze/call_finder.h"
 #include "lib/analyze/samples.h"
 #include "lib/base/range_names.h"
+#include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -63,7 +64,14 @@ struct RangeTally {
   std::size_t launches = 0;
   std::size_t launching_instances = 0;
   std::int64_t total_ns = 0;
+  bool is_operator = false;
 };
+
+// Its instances are different layers' work, and no turns of a loop.
+bool IsTorchOperator(std::string_view range) {
+  const std::string_view name = OperatorName(range);
+  return name != range && (Contains(name, "::") || Contains(name, "Backward"));
+}
 
 // In the order in which their names first came.
 std::vector<RangeTally> TallyRanges(const Model& model, const Process& process,
@@ -79,6 +87,7 @@ std::vector<RangeTally> TallyRanges(const Model& model, const Process& process,
       const std::pair name(shape.domain, LoopName(model.NameOf(range)));
       known->second = by_name.try_emplace(name, by_name.size()).first->second;
       tallies.resize(by_name.size());
+      tallies[known->second].is_operator = IsTorchOperator(model.NameOf(range));
     }
     RangeTally& tally = tallies[known->second];
     if (!tally.instances.empty() && range.start < tally.instances.back()->end) continue;
@@ -110,10 +119,10 @@ std::vector<RepeatedRange> RepeatedRangesOf(const Model& model, const Process& p
   if (process.ranges.size() < kFewestInstances) return {};
   const std::vector<std::int64_t> launches = LaunchTimesOf(process);
   std::vector<RangeTally> tallies = TallyRanges(model, process, launches);
-  const auto rare = [](const RangeTally& tally) {
-    return tally.launching_instances < kFewestInstances;
+  const auto no_loop = [](const RangeTally& tally) {
+    return tally.launching_instances < kFewestInstances || tally.is_operator;
   };
-  tallies.erase(std::remove_if(tallies.begin(), tallies.end(), rare), tallies.end());
+  tallies.erase(std::remove_if(tallies.begin(), tallies.end(), no_loop), tallies.end());
   PutMainLoopFirst(tallies);
 
   std::vector<RepeatedRange> repeated;

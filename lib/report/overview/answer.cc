@@ -61,7 +61,11 @@ class AnswerWriter {
     add("Limited by", Limiting());
     add("Time split", Shares());
     add("Processes", Differences());
-    add("Set-up", SetUp());
+    if (HasParts() && IsLong(lead_->set_up)) add("Set-up", Aside(lead_->set_up));
+    // A long exit is usual, and only its GPU work is news.
+    const bool works_on = lead_->wind_down.split.busy_ns > lead_->main().split.busy_ns / 4;
+    if (HasParts() && IsLong(lead_->wind_down) && works_on)
+      add("Afterwards", Aside(lead_->wind_down));
     for (const std::string& text : DescribeRepeatedRanges(selection_, devices_, *lead_->process))
       add("Range", InLead() + text);
     return lines;
@@ -206,18 +210,19 @@ class AnswerWriter {
     return absl::StrJoin(sentences, " ");
   }
 
-  [[nodiscard]] std::string SetUp() const {
-    const RunPart& part = lead_->set_up;
-    const std::int64_t whole_ns = lead_->whole.split.wall_ns;
-    if (!HasParts() || part.split.wall_ns < whole_ns / 10) return "";
-    std::string text =
-        absl::StrCat(InLead(), ShareText(part.split.wall_ns, whole_ns), " of ", Whole());
-    if (part.split.work == CoverageState::kComplete &&
-        part.split.busy_ns > part.split.wall_ns / 1000)
-      absl::StrAppend(&text, ", with the GPU busy for ", TimeText(part.split.busy_ns));
-    const std::int64_t paging_ns = part.split[Limit::kMigrations];
-    if (paging_ns > part.split.wall_ns / 100)
-      absl::StrAppend(&text, "; migrations take ", TimeText(paging_ns));
+  [[nodiscard]] bool IsLong(const RunPart& part) const {
+    return part.split.wall_ns >= lead_->whole.split.wall_ns / 10;
+  }
+
+  [[nodiscard]] std::string Aside(const RunPart& part) const {
+    std::string text = absl::StrCat(
+        InLead(), ShareText(part.split.wall_ns, lead_->whole.split.wall_ns), " of ", Whole());
+    std::vector<std::string> shares;
+    for (const Limit limit : {Limit::kKernels, Limit::kCopies, Limit::kMigrations}) {
+      if (part.split[limit] > part.split.wall_ns / 100)
+        shares.push_back(absl::StrCat(TimeText(part.split[limit]), " of ", NameOf(limit)));
+    }
+    if (!shares.empty()) absl::StrAppend(&text, ", with ", absl::StrJoin(shares, " and "));
     const std::string calls = LongestCalls(devices_, *lead_->process, part);
     if (!calls.empty()) return absl::StrCat(text, ". Longest calls: ", calls, ".");
     return text + (part.split.has_all_calls ? ". No CUDA call takes much of it." : ".");

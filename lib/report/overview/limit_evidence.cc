@@ -68,9 +68,7 @@ class PartInspector {
     const std::vector<NamedTotal> kernels = KernelTotals();
     if (kernels.empty()) return "";
     const NamedTotal& top = kernels.front();
-    if (kernels.size() == 1)
-      return absl::StrCat("The only one is ", top.name, ", run ", CountText(top.count, "time"),
-                          ".");
+    if (kernels.size() == 1) return absl::StrCat("The only one is ", top.name, ".");
     return absl::StrCat(top.name, " takes the most, ", ShareText(top.ns, Sum(kernels).ns),
                         " of the kernels' time.");
   }

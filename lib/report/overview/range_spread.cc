@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/analyze/call_finder.h"
 #include "lib/analyze/intervals.h"
+#include "lib/analyze/provenance.h"
 #include "lib/analyze/repeated_ranges.h"
 #include "lib/report/overview/time_set.h"
 #include "lib/report/overview/wording.h"
@@ -47,6 +48,7 @@ void AddLaunchedWork(const Selection& devices, const Process& process, RangeInst
   CallFinder calls(process.calls);
   devices.ForEachWork(process, [&](Kind kind, const Event& work) {
     const Event* call = calls.Find(work.correlation);
+    if (call == nullptr && !process.calls.empty()) return;
     const std::int64_t launched = call != nullptr ? call->start : work.start;
     const auto after = std::partition_point(
         instances.begin(), instances.end(),
@@ -88,6 +90,11 @@ std::string DescribeInstances(const std::string& name, const RangeInstances& all
                    [](const RangeInstance& a, const RangeInstance& b) { return a.ns() < b.ns(); });
   const RangeInstance typical = usual[(usual.size() - 1) / 2];
   const RangeInstances outliers = TakeOutliers(usual);
+  // The host may have been slow while the GPU set the pace.
+  const auto hardly_slower = [&](const RangeInstance& instance) {
+    return instance.ns() < typical.ns() + typical.ns() / 4;
+  };
+  warm_up.erase(std::remove_if(warm_up.begin(), warm_up.end(), hardly_slower), warm_up.end());
 
   std::string text = absl::StrCat(Quoted(name), ", ", Counted(all.size(), "time"), ": typically ",
                                   TimeText(typical.ns()));
@@ -108,7 +115,8 @@ std::string DescribeInstances(const std::string& name, const RangeInstances& all
 
 std::vector<std::string> DescribeRepeatedRanges(const Selection& selection,
                                                 const Selection& devices, const Process& process) {
-  const bool all_work = StateOf(process, kGpuWork) == CoverageState::kComplete;
+  const bool all_work = HasEveryRecord(process, kGpuWork) &&
+                        StateOf(process, Bit(Source::kAttribution)) == CoverageState::kComplete;
   std::vector<std::string> texts;
   std::vector<TimeSet::Span> spans;
   TimeSet shown;

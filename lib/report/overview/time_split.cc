@@ -4,13 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "lib/analyze/provenance.h"
 #include "lib/report/idle_time.h"
 #include "lib/report/overview/wall_time.h"
 
 namespace gpuprof::impl {
 namespace {
 
-// The driver spends several times as long on a CPU page fault as its migrations show, so the time
+// The driver spends several times as long on a page fault as its migrations show, so the time
 // between events that come this close is paging too.
 constexpr std::int64_t kPagingPauseNs = 100000;
 constexpr std::int64_t kStagedCopyBytes = 1 << 20;
@@ -39,7 +40,7 @@ Paging PagingOf(const Selection& devices, const Process& process) {
     if (devices.model().Does(call, kPrefetches) && call.timed())
       any.emplace_back(call.start, call.end);
   }
-  return {TimeSet(std::move(stalls)), TimeSet(std::move(any), kPagingPauseNs)};
+  return {TimeSet(std::move(stalls), kPagingPauseNs), TimeSet(std::move(any), kPagingPauseNs)};
 }
 
 // Adds up one part of a run.
@@ -104,6 +105,24 @@ class PartLedger {
   std::int64_t kernels_ns_ = 0, copies_ns_ = 0, stalled_ns_ = 0;
 };
 
+// A gap in some other detail, such as the size of a copy, takes nothing from the times.
+CoverageState StateOfWorkTimes(const Process& process) {
+  const CoverageState state = StateOf(process, kGpuWork);
+  if (state != CoverageState::kPartial || !HasEveryRecord(process, kGpuWork)) return state;
+  for (const WindowInfo& window : process.windows) {
+    for (const Gap& gap : window.gaps) {
+      const bool all_times = gap.state == CoverageState::kPartial && gap.records == 0;
+      if (all_times && (gap.sources & kGpuWork) != 0) return state;
+    }
+  }
+  for (const Kind kind : kGpuKinds) {
+    const Array<Event>& work = process.Of(kind);
+    if (!std::all_of(work.begin(), work.end(), [](const Event& event) { return event.timed(); }))
+      return state;
+  }
+  return CoverageState::kComplete;
+}
+
 void AddGap(const Model& model, const IdleGap& gap, PartLedger& ledger) {
   const std::int64_t held_from = gap.end - gap.held_ns;
   // The driver stages a pageable copy before the GPU begins it.
@@ -155,6 +174,13 @@ void TimeSplit::Add(const TimeSplit& other) {
   has_paging = has_paging && other.has_paging;
 }
 
+bool ProcessRun::has_steady_part() const {
+  // A few microseconds of work that never repeats say nothing about a run.
+  constexpr std::int64_t kEnoughNs = 1000000;
+  const std::int64_t least_ns = steady.repeats ? 0 : std::min(kEnoughNs, whole.split.wall_ns / 100);
+  return steady_part.split.wall_ns > least_ns;
+}
+
 ProcessRun SplitRun(const Selection& selection, const Selection& devices, const Process& process) {
   ProcessRun run;
   run.process = &process;
@@ -182,7 +208,7 @@ ProcessRun SplitRun(const Selection& selection, const Selection& devices, const 
   }
 
   TimeSplit known;
-  known.work = StateOf(process, kGpuWork);
+  known.work = StateOfWorkTimes(process);
   known.has_all_calls = StateOf(process, Bit(Source::kApiCalls)) == CoverageState::kComplete;
   known.has_paging = StateOf(process, Bit(Source::kUmHostToDevice) |
                                           Bit(Source::kUmDeviceToHost)) == CoverageState::kComplete;

@@ -51,8 +51,8 @@ struct ProcessRun {
   SteadyState steady;
   RunPart set_up, steady_part, wind_down, whole;
 
-  // The steady state, unless there is no GPU work or a filter leaves none of it.
-  [[nodiscard]] bool has_steady_part() const { return steady_part.split.wall_ns > 0; }
+  // False if there is hardly any GPU work, or a filter leaves none of the steady state.
+  [[nodiscard]] bool has_steady_part() const;
   [[nodiscard]] const RunPart& main() const { return has_steady_part() ? steady_part : whole; }
 };
 
