@@ -52,10 +52,14 @@ endif()
 
 if(GPUPROF_BUILD_SUMMARIZER)
   file(GLOB sources CONFIGURE_DEPENDS analyze/*.cc report/*.cc report/reports/*.cc expect/*.cc
-       report/findings/*.cc report/overview/*.cc expect/measures/*.cc convert/*.cc)
-  list(FILTER sources EXCLUDE REGEX "convert/import.cc$")
+       report/findings/*.cc report/overview/*.cc expect/measures/*.cc convert/*.cc symbolize/*.cc)
   gpuprof_objects(gpuprof_summarize ${sources} format/chunk_decoder.cc format/frame_reader.cc
                   format/packet_decoder.cc ${generated}/gpuprof.pb.cc)
+  # libdw is loaded when it is first needed. Without its header, addr2line does the work.
+  find_path(GPUPROF_LIBDW_INCLUDE_DIR elfutils/libdwfl.h)
+  if(GPUPROF_LIBDW_INCLUDE_DIR)
+    target_include_directories(gpuprof_summarize SYSTEM PRIVATE ${GPUPROF_LIBDW_INCLUDE_DIR})
+  endif()
   gpuprof_seal(summarizer.o OBJECTS gpuprof_common gpuprof_summarize
                ARCHIVES ${GPUPROF_SUMMARIZER_ARCHIVES} ${GPUPROF_ZSTD_ARCHIVE})
   list(APPEND members summarizer.o)
@@ -81,12 +85,9 @@ set_target_properties(gpuprof_internal PROPERTIES LINKER_LANGUAGE CXX EXCLUDE_FR
 target_link_libraries(gpuprof_internal PUBLIC gpuprof_private
   -Wl,--start-group ${GPUPROF_SUMMARIZER_ARCHIVES} -Wl,--end-group ${GPUPROF_SUMMARIZER_SHARED} ${GPUPROF_ZSTD_ARCHIVE})
 
-# What only the command uses. It stays out of libgpuprof.a, which so needs neither SQLite nor libdw.
+# What only the command uses.
 if(GPUPROF_BUILD_COMMAND)
-  find_path(GPUPROF_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
-  find_library(GPUPROF_LIBDW dw REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS convert/import.cc symbolize/*.cc report/timeline/*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS report/timeline/*.cc)
   add_library(gpuprof_tools STATIC ${sources})
-  target_include_directories(gpuprof_tools SYSTEM PRIVATE ${GPUPROF_LIBDW_INCLUDE_DIR})
-  target_link_libraries(gpuprof_tools PUBLIC gpuprof_internal PRIVATE ${GPUPROF_LIBDW})
+  target_link_libraries(gpuprof_tools PUBLIC gpuprof_internal)
 endif()

@@ -48,10 +48,16 @@ endfunction()
 add_library(gpuprof_synthetic STATIC support/synthetic.cc)
 target_link_libraries(gpuprof_synthetic PUBLIC gpuprof_internal)
 
-file(GLOB sources CONFIGURE_DEPENDS base/*.cc format/*.cc analyze/*.cc report/*.cc expect/*.cc convert/*.cc tools/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS base/*.cc format/*.cc analyze/*.cc report/*.cc expect/*.cc convert/*.cc tools/*.cc
+     symbolize/*.cc)
 add_executable(summarizer_tests ${sources})
 target_link_libraries(summarizer_tests PRIVATE gpuprof_testing gpuprof_synthetic gpuprof_tools)
 gpuprof_discover(summarizer_tests summarizer)
+
+add_executable(located symbolize/programs/located.cc)
+target_compile_options(located PRIVATE -g)
+target_link_options(located PRIVATE LINKER:--build-id=0x0123456789abcdef)
+add_dependencies(summarizer_tests located)
 
 add_subdirectory(fuzz)
 if(NOT GPUPROF_SANITIZE)

@@ -18,6 +18,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/format/frame_reader.h"
+#include "lib/symbolize/symbolizer.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -242,7 +243,7 @@ Status DecodeModel(const Storage& storage, const DecodeHooks& hooks, Model& mode
   };
   if (Status read = ReadFrames(storage.segments(), loader, progress); !read.ok()) return read;
   loader.MoveProcesses();
-  model.resolver = hooks.resolver;
+  model.resolver = hooks.resolver ? hooks.resolver : MakeResolver("");
   AssembleModel(model);
   return {};
 }

@@ -1,7 +1,10 @@
 #include "lib/analyze/model.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
+#include "lib/symbolize/library_code.h"
 
 namespace gpuprof::impl {
 
@@ -42,6 +45,13 @@ const Array<MemoryEvent>& Process::Wide(Kind kind) const {
 const DeviceInfo* Process::Device(std::uint32_t id) const {
   for (const DeviceInfo& device : info.devices) {
     if (device.id == id) return &device;
+  }
+  return nullptr;
+}
+
+const ModuleInfo* Process::ModuleAt(std::uint64_t address) const {
+  for (const ModuleInfo& module : info.modules) {
+    if (module.begin <= address && address < module.end) return &module;
   }
   return nullptr;
 }
@@ -88,29 +98,30 @@ std::uint16_t TraitsOfCall(std::string_view name) {
   return name == "StreamEndCapture" ? kEndsCapture : 0;
 }
 
-std::string CodeLocation::ToString() const {
-  if (file.empty()) return function;
-  return absl::StrCat(function, " (", std::string(FileName(file)), ":", line, ")");
-}
-
 std::string Model::RangeName(const Event& range) const {
   const std::string& domain = names[ShapeOf(range).domain];
   return domain.empty() ? NameOf(range) : absl::StrCat(domain, ":", NameOf(range));
 }
 
-CodeLocation Model::Locate(const Process& process, std::uint64_t address) const {
+InlinedFrames Model::FramesAt(const Process& process, std::uint64_t address) const {
   for (const SymbolInfo& symbol : process.info.symbols) {
-    if (symbol.address == address) return {symbol.function, symbol.file, symbol.line, ""};
+    if (symbol.address == address) return {{symbol.function, symbol.file, symbol.line, ""}};
   }
-  for (const ModuleInfo& module : process.info.modules) {
-    if (address < module.begin || address >= module.end) continue;
-    CodeLocation location = resolver ? resolver(module, address) : CodeLocation{};
-    if (location.function.empty())
-      location.function =
-          absl::StrCat(std::string(FileName(module.path)), "+", Hex(address - module.bias));
-    return location;
+  const ModuleInfo* module = process.ModuleAt(address);
+  if (module == nullptr) return {{Hex(address), "", 0, ""}};
+  InlinedFrames frames = resolver ? resolver(*module, address) : InlinedFrames(1);
+  for (CodeLocation& frame : frames) {
+    if (!frame.function.empty()) continue;
+    frame.function =
+        absl::StrCat(std::string(FileName(module->path)), "+", Hex(address - module->bias));
   }
-  return {Hex(address), "", 0, ""};
+  return frames;
+}
+
+CodeLocation Model::Locate(const Process& process, std::uint64_t address) const {
+  const InlinedFrames frames = FramesAt(process, address);
+  return *std::max_element(frames.begin(), frames.end(),
+                           [](const auto& a, const auto& b) { return AuthorOf(a) < AuthorOf(b); });
 }
 
 }  // namespace gpuprof::impl

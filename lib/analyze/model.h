@@ -20,6 +20,7 @@
 #include "lib/analyze/unsure_launches.h"
 #include "lib/base/names.h"
 #include "lib/format/schema.h"
+#include "lib/symbolize/code_location.h"
 
 namespace gpuprof::impl {
 
@@ -57,6 +58,7 @@ struct Process {
   [[nodiscard]] const Array<MemoryEvent>& Wide(Kind kind) const;
 
   [[nodiscard]] const DeviceInfo* Device(std::uint32_t id) const;
+  [[nodiscard]] const ModuleInfo* ModuleAt(std::uint64_t address) const;
   // "rank 3", or "process 1234".
   [[nodiscard]] std::string Label() const;
   // "worker (1240)", or "thread 1240".
@@ -95,17 +97,6 @@ enum CallTrait : std::uint16_t {
 };
 std::uint16_t TraitsOfCall(std::string_view name);
 
-struct CodeLocation {
-  std::string function;  // "module+0xoffset" if it could not be resolved
-  std::string file;
-  std::uint32_t line = 0;
-  std::string problem;  // a sentence, if something kept it from being resolved
-
-  // "function (file.cu:12)"
-  [[nodiscard]] std::string ToString() const;
-};
-using Resolver = std::function<CodeLocation(const ModuleInfo& module, std::uint64_t address)>;
-
 struct Model {
   Status status;  // why the trace could not be read; it then has no processes
   std::deque<std::string> names;
@@ -136,12 +127,15 @@ struct Model {
   }
   // "name", or "domain:name".
   [[nodiscard]] std::string RangeName(const Event& range) const;
+  // At least one, each with a function.
+  [[nodiscard]] InlinedFrames FramesAt(const Process& process, std::uint64_t address) const;
+  // Of those, the user's own if there is one.
   [[nodiscard]] CodeLocation Locate(const Process& process, std::uint64_t address) const;
 };
 
 struct DecodeHooks {
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
-  Resolver resolver;
+  Resolver resolver;  // if empty, modules are looked for where they were
 };
 
 // Never null. The hooks count only if this is the trace's first use.

@@ -146,6 +146,23 @@ std::string_view PlainCallName(std::string_view name) {
   return name;
 }
 
+bool MatchesAnyGlob(std::initializer_list<const char*> globs, std::string_view text) {
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const char* glob) { return GlobMatch(glob, text); });
+}
+
+bool IsAllocatingCall(std::string_view call) {
+  return MatchesAnyGlob({"cudaMalloc*", "cuMemAlloc*", "cu*HostAlloc", "cu*HostRegister",
+                         "cuMemCreate", "cuMemMap", "cu*Array*Create", "cu*GraphAddMemAllocNode"},
+                        call);
+}
+
+bool IsFreeingCall(std::string_view call) {
+  return MatchesAnyGlob({"cudaFree*", "cuMemFree*", "cu*HostUnregister", "cuMemRelease",
+                         "cuMemUnmap", "cu*ArrayDestroy"},
+                        call);
+}
+
 bool CallMatches(std::string_view glob, std::string_view name) {
   if (StartsWith(name, "__cuda") && CallMatches(glob, name.substr(2))) return true;
   for (; !GlobMatch(glob, name); name = WithoutSuffix(name)) {

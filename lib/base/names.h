@@ -1,6 +1,7 @@
 // Globs, and the spellings of kernel and API names. Standard library only.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,8 @@ namespace gpuprof::impl {
 
 // * is any text, ? any one byte, and \ takes the next character literally.
 bool GlobMatch(std::string_view glob, std::string_view text);
+
+bool MatchesAnyGlob(std::initializer_list<const char*> globs, std::string_view text);
 
 // Matches a range by its name or by "domain:name", as a glob or to the letter.
 bool RangeMatches(std::string_view glob, std::string_view domain, std::string_view name);
@@ -32,6 +35,10 @@ struct KernelName {
 
 // cudaMemcpyAsync_ptsz_v7000 and cuMemAlloc_v2 give cudaMemcpyAsync and cuMemAlloc.
 std::string_view PlainCallName(std::string_view name);
+
+// These take a plain name. Memory of every kind counts, and pinning too.
+bool IsAllocatingCall(std::string_view call);
+bool IsFreeingCall(std::string_view call);
 
 // Matches with any or none of those suffixes, and __cudaLaunchKernel without its underscores too.
 bool CallMatches(std::string_view glob, std::string_view name);

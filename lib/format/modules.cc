@@ -4,27 +4,13 @@
 #include <link.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
 #include "lib/base/guard.h"
+#include "lib/format/build_id.h"
 
 namespace gpuprof::impl {
 namespace {
-
-std::string BuildId(const char* notes, std::size_t size, std::size_t alignment) {
-  const auto padded = [&](std::size_t n) { return (n + alignment - 1) / alignment * alignment; };
-  for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
-    ElfW(Nhdr) note;
-    std::memcpy(&note, notes + at, sizeof note);
-    const std::size_t description = at + padded(sizeof note + note.n_namesz);
-    if (description + note.n_descsz > size) break;
-    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4)
-      return {notes + description, note.n_descsz};
-    at = description + padded(note.n_descsz);
-  }
-  return {};
-}
 
 ModuleInfo Describe(const dl_phdr_info& loaded) {
   ModuleInfo module{loaded.dlpi_name, {}, loaded.dlpi_addr, UINT64_MAX, 0};
@@ -41,8 +27,8 @@ ModuleInfo Describe(const dl_phdr_info& loaded) {
       module.begin = std::min(module.begin, address);
       module.end = std::max(module.end, address + header.p_memsz);
     } else if (header.p_type == PT_NOTE && module.build_id.empty()) {
-      module.build_id = BuildId(reinterpret_cast<const char*>(address), header.p_memsz,
-                                header.p_align == 8 ? 8 : 4);
+      module.build_id =
+          BuildIdAmong({reinterpret_cast<const char*>(address), header.p_memsz}, header.p_align);
     }
   }
   return module;

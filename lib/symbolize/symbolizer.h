@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "lib/analyze/model.h"
+#include "lib/symbolize/code_location.h"
 
 namespace gpuprof::impl {
 
-// Looks for each module by name in `folder`, if given, and then where it was. It uses only a file
-// whose build id is the recorded one, and never the network.
+// Looks for each module and its debug file in `folder`, if given, and then where they were. It uses
+// only a file whose build id is the recorded one, and never the network.
 Resolver MakeResolver(const std::string& folder);
 
 }  // namespace gpuprof::impl

@@ -132,7 +132,7 @@ TEST_CASE("an SQLite export keeps the source lines that were found when it was m
   const Trace trace = t.Build();
   impl::DecodeHooks hooks;
   hooks.resolver = [](const impl::ModuleInfo&, std::uint64_t) {
-    return impl::CodeLocation{"Fill", "app.cu", 12, ""};
+    return impl::InlinedFrames{{"Fill", "app.cu", 12, ""}};
   };
   impl::ModelOf(trace, hooks);
   CHECK_HAS(Render(MustTabulate(ThroughSqlite(trace), "um_cpu_page_faults_sum"), {Format::kCsv}),

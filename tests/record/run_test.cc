@@ -106,7 +106,7 @@ TEST_CASE("the command resolves call sites and faults, and checks build ids") {
   const Scratch scratch;
   const Trace trace = Profile(MakeBuffer);
   REQUIRE_OK(trace.Save("t"));
-  CHECK_HAS(MustTabulate(trace, "um_cpu_page_faults_sum"), "recorder_tests+0x");
+  CHECK_HAS(MustTabulate(trace, "um_cpu_page_faults_sum"), "MakeBuffer()");
   const std::string out =
       Gpuprof({"stats", "t", "-r", "um_alloc_sum,um_cpu_page_faults_sum", "-f", "csv"}).out;
   CHECK_HAS(
