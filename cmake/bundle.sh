@@ -14,11 +14,11 @@ stripped=(gpuprof device_launches bench_cycle libbench_work.so libbench_floor.so
 # Only CUDA 13 and later can build the generator.
 if [ -e "$build/bin/generated_programs" ]; then stripped+=(generated_programs libgenerated_device_launches.so); fi
 for name in "${stripped[@]}"; do strip -o "$tree/bin/$name" "$build/bin/$name"; done
-cp -P "$build"/lib/gpuprof/libgpuprof.so* "$tree/lib/gpuprof/"
+cp -P "$build"/lib/gpuprof/libgpuprof*.so* "$tree/lib/gpuprof/"
 cp "$root"/benchmarks/{gpu,measure,table,tracers,turns}.py "$tree/benchmarks/"
 cp "$root"/tests/gpu/*.py "$tree/tests/"
 # The host has its own C and C++ runtime, and compression libraries.
-ldd "$tree"/bin/* | awk '$2 == "=>" && $1 ~ /^lib(dw|elf|sqlite3|absl|protobuf|utf8|gtest)/ { print $3 }' | sort -u |
+ldd "$tree"/bin/* | awk '$2 == "=>" && $1 ~ /^lib(sqlite3|absl|protobuf|utf8|gtest)/ { print $3 }' | sort -u |
   xargs -r cp -L -t "$tree/lib/carried/"
 
 # The dictionary spans several programs, so their copies of gpuprof and the CUDA runtime are stored once.

@@ -1,7 +1,7 @@
 # The recorder: its sealed member of libgpuprof.a, and libgpuprof.so. A part of ../CMakeLists.txt.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS record/*.cc)
-list(FILTER sources EXCLUDE REGEX "/record/inject/")
+list(FILTER sources EXCLUDE REGEX "/record/(inject|preload)/")
 gpuprof_objects(gpuprof_record ${sources} format/modules.cc format/range_table.cc)
 add_library(gpuprof_cuda_headers INTERFACE)
 target_include_directories(gpuprof_cuda_headers SYSTEM INTERFACE
@@ -33,3 +33,16 @@ set_target_properties(gpuprof_shared PROPERTIES OUTPUT_NAME gpuprof EXPORT_NAME 
                                                 VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                                 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuprof)
 add_library(gpuprof::shared ALIAS gpuprof_shared)
+
+# What `gpuprof run --osrt` preloads into every process of a job, so it needs only the C library.
+add_library(gpuprof_osrt MODULE record/preload/os_calls.cc)
+target_include_directories(gpuprof_osrt PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(gpuprof_osrt PRIVATE -fno-exceptions -fasynchronous-unwind-tables -fno-sanitize=all)
+target_link_options(gpuprof_osrt PRIVATE -fno-sanitize=all LINKER:--as-needed LINKER:-z,now)
+target_link_libraries(gpuprof_osrt PRIVATE gpuprof_headers)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_link_options(gpuprof_osrt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/record/preload/versions.map)
+endif()
+set_target_properties(gpuprof_osrt PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuprof)
+add_dependencies(gpuprof_shared gpuprof_osrt)
