@@ -124,6 +124,12 @@ struct RangeRecord : Record {
   bool open = false;  // it had not ended when recording did
 };
 
+// An operating-system call that held up a thread, from `gpuprof run --osrt`.
+struct OsCallRecord : Record {
+  std::string_view name;  // such as "read"
+  std::uint32_t thread = 0;
+};
+
 class RecordVisitor {
  public:
   virtual ~RecordVisitor() = default;
@@ -135,6 +141,7 @@ class RecordVisitor {
   virtual void OnAllocation(const AllocationRecord&) {}
   virtual void OnUnifiedMemory(const UnifiedMemoryRecord&) {}
   virtual void OnRange(const RangeRecord&) {}
+  virtual void OnOsCall(const OsCallRecord&) {}
 };
 
 // Goes through the records kind by kind, and within a kind process by process. It fails if the

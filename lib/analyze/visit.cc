@@ -39,6 +39,9 @@ class Converter {
     return {Base(Kind::kCall, event), model_.NameOf(event), model_.ShapeOf(event).thread,
             model_.ShapeOf(event).result};
   }
+  OsCallRecord OsCall(const Event& event) {
+    return {Base(Kind::kOsCall, event), model_.NameOf(event), model_.ShapeOf(event).thread};
+  }
   SyncRecord Sync(const Event& event) {
     const Shape& s = model_.ShapeOf(event);
     return {Base(Kind::kSync, event), SyncTypeKey(s.type),
@@ -139,6 +142,7 @@ Status Visit(const Trace& trace, RecordVisitor& visitor, const Filter& filter) {
             &RecordVisitor::OnAllocation);
   VisitKind(*selection, Kind::kUm, &Converter::Um, visitor, &RecordVisitor::OnUnifiedMemory);
   VisitKind(*selection, Kind::kRange, &Converter::Range, visitor, &RecordVisitor::OnRange);
+  VisitKind(*selection, Kind::kOsCall, &Converter::OsCall, visitor, &RecordVisitor::OnOsCall);
   return {};
 }
 

@@ -97,6 +97,9 @@ class JsonLinesWriter final : public RecordVisitor {
         .Add("result", r.result)
         .Write();
   }
+  void OnOsCall(const OsCallRecord& r) override {
+    Line(out_, "os_call", r).Text("name", r.name).Add("thread", r.thread).Write();
+  }
   void OnSync(const SyncRecord& r) override {
     Line(out_, "sync", r).Text("name", r.type).Add("stream", r.stream).Write();
   }

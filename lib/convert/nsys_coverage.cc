@@ -24,10 +24,11 @@ CoverageState StateNamed(std::string_view name) {
   return CoverageState::kUnavailable;
 }
 
-// nsys's tables can hold only the sources of format 1.0.
+// nsys's tables can hold only the sources of format 1.0, and OS calls.
 Sources SourceKeyed(std::string_view key) {
   for (const SourceRow& row : kSourceTable) {
-    if (key == KeyOf(row.source)) return Bit(row.source) & kOriginalSources;
+    if (key == KeyOf(row.source))
+      return Bit(row.source) & (kOriginalSources | Bit(Source::kOsCalls));
   }
   return 0;
 }
@@ -96,6 +97,7 @@ class InferredCoverage {
     AddCuda();
     Claim(Bit(Source::kNvtx), Saw(Bit(Source::kNvtx)) || database_.HasRows(nsys::kNvtx),
           "Capture with --trace=nvtx.");
+    Claim(Bit(Source::kOsCalls), Saw(Bit(Source::kOsCalls)), "Capture with --trace=osrt.");
     Claim(Bit(Source::kRanges), false, "Under nsys, gpuprof's ranges are recorded as NVTX.");
     Claim(kUmSources & ~kMigrations & ~kUmFaults, false, "Record with gpuprof.");
     if (database_.HasRows("CUPTI_ACTIVITY_KIND_GRAPH_TRACE")) {

@@ -101,6 +101,7 @@ class SqliteWriter {
     Create(nsys::kSyncs, absl::StrCat(kWork, "syncType"), Bit(Source::kSyncs));
     Create(nsys::kCalls, "start end eventClass globalTid correlationId nameId returnValue",
            Bit(Source::kApiCalls));
+    Create(nsys::kOsCalls, "start end eventClass globalTid nameId", Bit(Source::kOsCalls));
     Create(nsys::kAllocations,
            "start globalPid deviceId address bytes memKind memoryOperationType correlationId "
            "streamId contextId",
@@ -219,6 +220,10 @@ class SqliteWriter {
       const Shape& s = model_.ShapeOf(call);
       Insert(nsys::kCalls, {Start(call), End(call), s.type, Thread(s.thread), call.correlation,
                             String(model_.NameOf(call)), s.result});
+    });
+    selection_.ForEach(*process_, Kind::kOsCall, [&](const Event& call) {
+      Insert(nsys::kOsCalls, {Start(call), End(call), nsys::kOsClass,
+                              Thread(model_.ShapeOf(call).thread), String(model_.NameOf(call))});
     });
   }
 

@@ -45,6 +45,7 @@ class Importer {
     ReadWork();
     ReadCalls();
     ReadSyncs();
+    ReadOsCalls();
     ReadMemory();
     ReadNvtx();
     if (processes_.empty()) ProcessOf(0);
@@ -212,6 +213,17 @@ class Importer {
       Shape shape = Placement(row);
       shape.type = row.Id("syncType");
       Add(ChunksOf(row), Kind::kSync, shape, RowOf(row));
+    });
+  }
+
+  void ReadOsCalls() {
+    database_.ForEach(nsys::kOsCalls, {"start", "end", "nameId"}, [&](const SqlRow& row) {
+      if (row.Number("eventClass") != nsys::kOsClass) return;
+      ChunkBuilder& chunks = ChunksOf(row, "globalTid");
+      Shape shape;
+      shape.name = chunks.Name(strings_.Of(row, "nameId"));
+      shape.thread = nsys::ThreadOf(row.Number("globalTid"));
+      Add(chunks, Kind::kOsCall, shape, {Time(row, "start"), Time(row, "end")});
     });
   }
 

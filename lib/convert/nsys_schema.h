@@ -14,6 +14,7 @@ inline constexpr char kAllocations[] = "CUDA_GPU_MEMORY_USAGE_EVENTS";
 inline constexpr char kCpuFaults[] = "CUDA_UM_CPU_PAGE_FAULT_EVENTS";
 inline constexpr char kGpuFaults[] = "CUDA_UM_GPU_PAGE_FAULT_EVENTS";
 inline constexpr char kNvtx[] = "NVTX_EVENTS";
+inline constexpr char kOsCalls[] = "OSRT_API";
 // gpuprof's additions.
 inline constexpr char kCoverage[] = "GPUPROF_COVERAGE";
 inline constexpr char kOtherUm[] = "GPUPROF_UM_EVENTS";
@@ -23,7 +24,7 @@ inline constexpr char kTrace[] = "GPUPROF_TRACE";
 inline constexpr char kTraceKey[] = "GPUPROF_HOLDS_TRACE";
 
 enum NvtxEvent { kMark = 34, kThreadName = 39, kPushPop = 59, kStartEnd = 60, kDomain = 75 };
-enum CallClass { kDriverClass = 1, kBacktraceClass = 67 };
+enum CallClass { kDriverClass = 1, kOsClass = 27, kBacktraceClass = 67 };
 inline constexpr std::uint32_t kFirstMigrationKind = 11;
 
 // A global id is a machine, a process and a thread.
