@@ -22,6 +22,7 @@ ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, 
 ReportFunction CapturedRanges;
 ReportFunction RangeRates;
 ReportFunction Overview;
+ReportFunction CallSitesTable, OsrtSum;
 
 struct ReportSpec {
   const char* name;

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/attribution.h"
+#include "lib/analyze/call_sites.h"
 #include "lib/base/text.h"
 #include "lib/report/findings/search.h"
 
@@ -51,7 +52,7 @@ class LeakFinder {
     const Origin origin = attributor_.Of(Kind::kAllocation, allocation);
     if (origin.call == nullptr) return;
     const Event& call = *origin.call;
-    const std::vector<std::uint64_t> stack = StackOf(call);
+    const std::vector<std::uint64_t> stack = StackOf(model_, process_, call);
     if (IsFromCache(stack)) return;
     CountLaunchesBefore(&call);
 
@@ -90,17 +91,6 @@ class LeakFinder {
   }
 
  private:
-  [[nodiscard]] std::vector<std::uint64_t> StackOf(const Event& call) const {
-    const Array<MemoryEvent>& frames = process_.call_sites;
-    const MemoryEvent* frame =
-        std::partition_point(frames.begin(), frames.end(),
-                             [&](const Event& f) { return f.correlation < call.correlation; });
-    std::vector<std::uint64_t> stack;
-    for (; frame != frames.end() && frame->correlation == call.correlation; ++frame)
-      stack.push_back(frame->address);
-    return stack;
-  }
-
   [[nodiscard]] bool IsFromCache(const std::vector<std::uint64_t>& stack) const {
     return std::any_of(stack.begin(), stack.end(), [&](std::uint64_t address) {
       return std::any_of(caching_modules_.begin(), caching_modules_.end(),

@@ -1,0 +1,14 @@
+#include "lib/report/catalog.h"
+
+namespace gpuprof::impl {
+
+void OsrtSum(ReportBuilder& report) {
+  Groups groups(report.model);
+  report.selection.ForEach(Kind::kOsCall, [&](const Process&, const Event& call) {
+    groups.Of(Kind::kOsCall, call, [&] { return Cells{report.model.NameOf(call)}; })
+        .AddDuration(call);
+  });
+  groups.WriteTimes(report, "Num Calls", {"Name"});
+}
+
+}  // namespace gpuprof::impl
