@@ -22,9 +22,16 @@ enum class ApiTracing {
   kAll,
 };
 
+// Which CUDA calls get a stack, from which reports take the line of your code.
+enum class CallSiteTracing {
+  kOff,
+  kDefault,  // waits, copies, allocations, frees and failed calls, and a sample of the launches
+  kAll,      // every launch too
+};
+
 class Options {
  public:
-  // These four choose the sources. While Sessions overlap, the first one's choice holds.
+  // These choose the sources. While Sessions overlap, the first one's choice holds.
 
   // GPUPROF_UM=0|1. Unified Memory counters; on by default.
   Options& SetUnifiedMemory(bool on) { return Set("GPUPROF_UM", on ? "1" : "0"); }
@@ -32,6 +39,11 @@ class Options {
   Options& SetApiTracing(ApiTracing mode) {
     if (mode == ApiTracing::kOff) return Set("GPUPROF_API", "off");
     return Set("GPUPROF_API", mode == ApiTracing::kAll ? "all" : "default");
+  }
+  // GPUPROF_CALL_SITES=off|default|all.
+  Options& SetCallSites(CallSiteTracing mode) {
+    if (mode == CallSiteTracing::kOff) return Set("GPUPROF_CALL_SITES", "off");
+    return Set("GPUPROF_CALL_SITES", mode == CallSiteTracing::kAll ? "all" : "default");
   }
   // GPUPROF_KERNEL. Keeps only the kernels that match; coverage counts the others.
   Options& SetKernelFilter(std::string glob) { return Set("GPUPROF_KERNEL", std::move(glob)); }

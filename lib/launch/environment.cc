@@ -16,21 +16,48 @@ namespace gpuprof::impl {
 
 namespace fs = std::filesystem;
 
-Status InjectRecorder() {
+namespace {
+
+Result<std::string> InstalledLibrary(const char* name) {
   std::error_code error;
   const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  const std::string library = prefix / "lib/gpuprof/libgpuprof.so";
-  if (!fs::exists(library, error)) {
-    return {StatusCode::kFileError, "The recorder is not at " + Quoted(library) + ".",
-            "Keep bin/ and lib/ together, as they were installed."};
+  std::string library = prefix / "lib/gpuprof" / name;
+  if (fs::exists(library, error)) return library;
+  return Status(StatusCode::kFileError, "The recorder is not at " + Quoted(library) + ".",
+                "Keep bin/ and lib/ together, as they were installed.");
+}
+
+void AppendToVariable(const char* variable, const std::string& entry) {
+  const std::string before = Env(variable);
+  setenv(variable, (before.empty() ? entry : before + ":" + entry).c_str(), 1);
+}
+
+}  // namespace
+
+Status PreloadOsCallWrappers() {
+  const Result<std::string> library = InstalledLibrary("libgpuprof_osrt.so");
+  if (!library.ok()) return library.status();
+  if (library->find_first_of(" :") != std::string::npos) {
+    return {StatusCode::kUnsupported,
+            "LD_PRELOAD cannot name " + Quoted(*library) + ", whose path has a space or a colon.",
+            "Install gpuprof elsewhere, or leave out --osrt."};
   }
+  AppendToVariable("LD_PRELOAD", *library);
+  // Or a program that was built with AddressSanitizer would refuse to start.
+  AppendToVariable("ASAN_OPTIONS", "verify_asan_link_order=0");
+  return {};
+}
+
+Status InjectRecorder() {
+  const Result<std::string> library = InstalledLibrary("libgpuprof.so");
+  if (!library.ok()) return library.status();
   if (const std::string other = Env(kCudaInjectionVariable); !other.empty()) {
     return {StatusCode::kBusy,
             "Another profiler holds CUPTI: CUDA is already told to load " + Quoted(other) + ".",
             "Run without it, or unset CUDA_INJECTION64_PATH."};
   }
-  setenv(kCudaInjectionVariable, library.c_str(), 1);
-  setenv(kNvtxInjectionVariable, library.c_str(), 1);
+  setenv(kCudaInjectionVariable, library->c_str(), 1);
+  setenv(kNvtxInjectionVariable, library->c_str(), 1);
   return {};
 }
 

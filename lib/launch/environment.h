@@ -14,6 +14,9 @@ namespace gpuprof::impl {
 // Sets CUDA's and NVTX's injection variables. Fails if another profiler has.
 Status InjectRecorder();
 
+// Adds libgpuprof_osrt.so to LD_PRELOAD, after what is there.
+Status PreloadOsCallWrappers();
+
 // Where each process appends "+PATH\0" for a trace that it made or failed to make, and "-PATH\0"
 // for one that it renamed or deleted. It lives in memory and goes with this process, however that
 // ends.

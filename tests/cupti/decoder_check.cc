@@ -30,7 +30,8 @@ int main(int argc, char** argv) {
   void* maker = argc > 1 ? dlopen(argv[1], RTLD_NOW) : nullptr;
   gpuprof::Result<CuptiLibrary> cupti = argc > 2 ? CuptiLibrary::Open(argv[2]) : CuptiLibrary();
   if (maker == nullptr || !cupti.ok()) return 2;
-  CudaFacts facts;
+  const StreamNames stream_names;
+  CudaFacts facts(stream_names);
   if (argc > 2) {
     cupti->GetVersion(&cupti->version);
     std::cout << "CUPTI " << cupti->VersionText() << '\n';

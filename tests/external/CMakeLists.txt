@@ -21,6 +21,7 @@ external_test(readers.py quick standard-library python-example)
 external_test(readers.py slow perfetto nsys)
 external_test(ci_scripts.py quick include-cycles tidy unity)
 if(GPUPROF_BUILD_RECORDER)
+  external_test(readers.py slow nsys-os-calls)
   external_test(toy_source.py slow recipes)
 endif()
 

@@ -159,10 +159,41 @@ def perfetto():
             )
 
 
-def nsys():
-    program = found(
+def find_nsys():
+    return found(
         next(iter(glob.glob(f"{tools}/nsys/**/target-linux-x64/nsys", recursive=True)), None)
     )
+
+
+def nsys_os_calls():
+    """nsys records OS calls without a GPU, so it can check the import and the recorder."""
+    program = find_nsys()
+
+    def rows(text):
+        return {row["Name"]: row for row in csv.DictReader(io.StringIO(text.strip()))}
+
+    def by_nsys(path):
+        return rows(run(program, "stats", "-q", "-r", "osrt_sum", "-f", "csv", path).decode())
+
+    def by_gpuprof(path):
+        return rows(gpuprof("stats", path, "-r", "osrt_sum", "-f", "csv"))
+
+    workload = f"{build}/bin/blocking_calls"
+    quiet = ["--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+    run(program, "profile", "--trace=osrt", *quiet, "-o", "theirs", workload)
+    theirs = by_nsys("theirs.sqlite")
+    assert by_gpuprof("theirs.sqlite") == theirs
+
+    gpuprof("run", "-q", "--osrt", "-o", "ours.gpuprof", "--", workload)
+    ours = by_gpuprof("ours.gpuprof")
+    for call in "usleep", "poll", "nanosleep", "pthread_cond_timedwait":
+        assert ours[call]["Num Calls"] == theirs[call]["Num Calls"], (ours[call], theirs[call])
+    gpuprof("export", "ours.gpuprof", "-o", "ours.sqlite")
+    assert by_nsys("ours.sqlite") == ours
+
+
+def nsys():
+    program = find_nsys()
     reports = [
         os.path.basename(path)[:-4]
         for path in glob.glob(f"{source}/tests/data/nsys/expected/known/*.csv")
@@ -257,6 +288,7 @@ with tempfile.TemporaryDirectory() as scratch:
     {
         "perfetto": perfetto,
         "nsys": nsys,
+        "nsys-os-calls": nsys_os_calls,
         "standard-library": standard_library,
         "python-example": python_example,
     }[case]()

@@ -2,12 +2,15 @@ add_library(test_plugin MODULE plugin.cc)
 target_link_libraries(test_plugin PRIVATE gpuprof::recorder)
 set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+add_executable(blocking_calls programs/blocking_calls.cc)
+target_link_libraries(blocking_calls PRIVATE standin)
+
 # Through the sealed archive, as an application would.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(recorder_tests ${sources} ../support/system_faults.cc)
 target_link_libraries(recorder_tests PRIVATE gpuprof_testing gpuprof::gpuprof standin)
-set_source_files_properties(run_test.cc PROPERTIES COMPILE_OPTIONS -g1)
-add_dependencies(recorder_tests test_plugin standin_program)
+set_source_files_properties(run_test.cc call_sites_test.cc PROPERTIES COMPILE_OPTIONS -g1)
+add_dependencies(recorder_tests test_plugin standin_program blocking_calls)
 gpuprof_discover(recorder_tests recorder)
 
 # The parts alone, unsealed. They share no state, so all the cases can run in one process.

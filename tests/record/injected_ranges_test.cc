@@ -1,6 +1,7 @@
 // Ranges that reach an injected gpuprof from a linked one, and through NVTX's payload extension.
 
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtCuda.h>
 #if __has_include(<nvtx3/nvToolsExtPayload.h>)
 #include <nvtx3/nvToolsExtPayload.h>
 #endif
@@ -29,6 +30,22 @@ TEST_CASE("under injection, a token still ties another thread's work to its rang
     }).join();
   });
   GPUPROF_CHECK(MustLoad("."), Copies().In("step").In("load").Bytes() == 4096);
+}
+
+TEST_CASE("a stream has the name that NVTX gave it, before or after its first use") {
+  const Scratch scratch;
+  Injected([] {
+    const standin::Stream early = standin::CreateStream();
+    const standin::Stream late = standin::CreateStream();
+    nvtxNameCuStreamA(reinterpret_cast<CUstream>(early), "uploads");
+    LaunchOn(early);
+    LaunchOn(late);
+    nvtxNameCuStreamW(reinterpret_cast<CUstream>(late), L"caf\u00E9");
+    LaunchOn(late);
+  });
+  const std::string timeline = Gpuprof({"timeline", "."}).out;
+  CHECK_HAS(timeline, "uploads");
+  CHECK_HAS(timeline, "caf\u00E9");
 }
 
 // Toolkits before 12.9 lack the extension.

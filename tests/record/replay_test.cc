@@ -14,8 +14,10 @@ Trace Replayed(const char* name, std::uint32_t cupti_version) {
 }
 
 void CheckKnown(const Trace& trace) {
-  for (const SourceCoverage& source : CoverageOf(trace).overall)
-    CHECK(StateOf(trace, source.source) == "complete");
+  for (const SourceCoverage& source : CoverageOf(trace).overall) {
+    const bool on_by_default = source.source < Source::kOsCalls;
+    CHECK(StateOf(trace, source.source) == (on_by_default ? "complete" : "off"));
+  }
   GPUPROF_CHECK(trace, Kernels().Count() == 41);
   GPUPROF_CHECK(trace, Kernels("scale<float, 2>").Each("step").Count() == 7);
   GPUPROF_CHECK(trace, Kernels("scale").In("inner").Count() == 5);

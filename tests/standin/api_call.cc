@@ -73,7 +73,9 @@ ApiCall::~ApiCall() {
 NestedCalls::NestedCalls(const char* runtime, const char* driver, const Parameters& parameters,
                          const char* symbol) {
   constexpr std::uint64_t kMemcpyDefault = 4;
-  if (runtime != nullptr) runtime_.emplace(runtime, Parameters{0, 0, 0, kMemcpyDefault});
+  // A launch has its kernel among its first two parameters.
+  if (runtime != nullptr)
+    runtime_.emplace(runtime, Parameters{parameters[0], parameters[1], 0, kMemcpyDefault});
   driver_.emplace(driver, parameters, ApiCall::kWithRecord, symbol);
 }
 

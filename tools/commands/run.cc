@@ -27,6 +27,7 @@ class RunProgramCommand final : public Command {
     flags.Switch(option::kOverwrite.flag, overwrite_, option::kOverwrite.help);
     flags.Switch(option::kDetach.flag, detach_, option::kDetach.help);
     flags.Switch(option::kHotLines.flag, hot_lines_, option::kHotLines.help);
+    flags.Switch(option::kOsrt.flag, osrt_, option::kOsrt.help);
     flags.Switch("-q,--quiet", quiet_, "Print no summary, only the traces' names and any loss");
     flags.Rest(program_);
     flags.Footer(
@@ -59,12 +60,15 @@ class RunProgramCommand final : public Command {
     for (std::size_t i = 0; i < values_.size(); ++i) {
       if (!values_[i].empty()) setenv(option::kValueFlags[i].variable, values_[i].c_str(), 1);
     }
+    if (osrt_) setenv(option::kOsrt.variable, "1", 1);
     if (detach_) setenv(option::kDetach.variable, "1", 1);
     if (hot_lines_) setenv(option::kHotLines.variable, "1", 1);
   }
 
   Status Prepare(const Config& config) {
     if (Status injected = InjectRecorder(); !injected.ok()) return injected;
+    const Status preloaded = config.settings.choice.os_calls ? PreloadOsCallWrappers() : Status();
+    if (!preloaded.ok()) return preloaded;
     if (Status opened = log_.Open(); !opened.ok()) return opened;
     return outputs_.Prepare(config.output, overwrite_ || config.overwrite);
   }
@@ -88,6 +92,7 @@ class RunProgramCommand final : public Command {
   bool quiet_ = false;
   bool detach_ = false;
   bool hot_lines_ = false;
+  bool osrt_ = false;
   std::vector<std::string> program_;
   RunLog log_;
   RunOutputs outputs_;

@@ -88,9 +88,25 @@ static_assert(offsetof(cuMemsetD2D16Async_params, hStream) == 5 * 8);
 static_assert(offsetof(cuMemsetD8Async_params, hStream) == 3 * 8);
 static_assert(offsetof(cuMemPrefetchAsync_params, hStream) == 3 * 8);
 
-bool IsOneOf(std::string_view name, std::initializer_list<const char*> globs) {
-  return std::any_of(globs.begin(), globs.end(),
-                     [&](const char* glob) { return GlobMatch(glob, name); });
+StackRule StackRuleOf(std::string_view call) {
+  // Any copy may turn out to wait, and so may a memset that is not asynchronous.
+  if (IsAllocatingCall(call) || IsFreeingCall(call)) return StackRule::kAlways;
+  if (MatchesAnyGlob({"cuMemset*Async", "cudaMemset*Async", "*Launch*", "cu*Prefetch*",
+                      "cu*StreamAddCallback"},
+                     call))
+    return StackRule::kSampled;
+  if (MatchesAnyGlob({"cuMemcpy*", "cudaMemcpy*", "cuMemset*", "cudaMemset*", "*Synchronize",
+                      "cudaDeviceReset"},
+                     call))
+    return StackRule::kAlways;
+  // These return a text or a struct, and no error code.
+  const bool cannot_fail = MatchesAnyGlob({"cudaGetError*", "cudaCreateChannelDesc"}, call);
+  return cannot_fail ? StackRule::kNever : StackRule::kIfFailed;
+}
+
+std::int8_t SubjectWordOf(std::string_view call) {
+  if (MatchesAnyGlob({"cuLaunchKernelEx", "cudaLaunchKernelExC"}, call)) return 1;
+  return MatchesAnyGlob({"*Launch*Kernel", "*GraphLaunch"}, call) ? 0 : kNoWord;
 }
 
 void ApplyDriverRules(std::string_view name, CallInfo& call) {
@@ -103,7 +119,7 @@ void ApplyDriverRules(std::string_view name, CallInfo& call) {
     break;
   }
   // cuMemcpyDtoA has an offset where the other two have their size.
-  if (IsOneOf(name, {"cuMemcpyDtoH_v2", "cuMemcpyDtoD_v2"})) call.amount_word = 2;
+  if (MatchesAnyGlob({"cuMemcpyDtoH_v2", "cuMemcpyDtoD_v2"}, name)) call.amount_word = 2;
 }
 
 CallInfo Describe(CallType type, std::string_view name) {
@@ -113,16 +129,16 @@ CallInfo Describe(CallType type, std::string_view name) {
   const std::size_t suffix = std::min(name.find("_ptsz"), name.find("_ptds"));
   call.per_thread_stream = suffix != std::string_view::npos;
   call.muted = std::count(std::begin(kMutedCalls), std::end(kMutedCalls), plain) != 0;
-  // Only the slow allocators have their call sites taken.
-  call.takes_call_site =
-      IsOneOf(plain, {"cuMemAlloc", "cuMemAllocManaged", "cudaMalloc", "cudaMallocManaged"});
-  call.does_work = IsOneOf(plain, {"*Launch*", "*Memcpy*", "*Memset*", "*Malloc*", "*Alloc",
-                                   "cuMemAlloc*", "*Free*", "*Prefetch*", "*Synchronize"});
+  call.stack = StackRuleOf(plain);
+  call.subject_word = SubjectWordOf(plain);
+  call.does_work = MatchesAnyGlob({"*Launch*", "*Memcpy*", "*Memset*", "*Malloc*", "*Alloc",
+                                   "cuMemAlloc*", "*Free*", "*Prefetch*", "*Synchronize"},
+                                  plain);
   if (type == kDriverCall) {
     ApplyDriverRules(name.substr(0, suffix), call);
   } else {
-    call.runtime_transfer = IsOneOf(plain, {"cudaMemcpy*", "cudaMemset*"});
-    call.has_copy_kind = IsOneOf(plain, {"cudaMemcpy", "cudaMemcpyAsync"});
+    call.runtime_transfer = MatchesAnyGlob({"cudaMemcpy*", "cudaMemset*"}, plain);
+    call.has_copy_kind = MatchesAnyGlob({"cudaMemcpy", "cudaMemcpyAsync"}, plain);
   }
   return call;
 }

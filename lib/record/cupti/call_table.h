@@ -43,6 +43,9 @@ constexpr bool IsLaunch(CallRole role) {
 }
 constexpr bool WatchedAlways(CallRole role) { return role >= CallRole::kGraphLaunch; }
 
+// When a call gets a stack, by default.
+enum class StackRule : std::uint8_t { kNever, kIfFailed, kSampled, kAlways };
+
 struct CallInfo {
   // A call's parameters lie in a struct of 8-byte words; these two stand for no word.
   static constexpr std::int8_t kNoWord = -1;
@@ -55,10 +58,11 @@ struct CallInfo {
   std::uint8_t sync = 0;              // a SyncType, or 0
   bool muted = false;                 // one of kMutedCalls
   bool per_thread_stream = false;     // stream 0 is the thread's own
-  bool takes_call_site = false;
-  bool runtime_transfer = false;  // the runtime's copy or memset
-  bool has_copy_kind = false;     // in word 3
-  bool does_work = false;         // so its failure is worth a mention
+  StackRule stack = StackRule::kNever;
+  std::int8_t subject_word = kNoWord;  // the kernel or graph that it launches
+  bool runtime_transfer = false;       // the runtime's copy or memset
+  bool has_copy_kind = false;          // in word 3
+  bool does_work = false;              // so its failure is worth a mention
 };
 
 // By CallType, then by callback id.

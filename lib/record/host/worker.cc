@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "lib/record/host/os_call_log.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -33,6 +34,8 @@ void Spawn(const char* name, std::function<void()> body) {
   const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
   std::thread([name, body = std::move(body)] {
     on_own_thread = true;
+    if (gpuprof_internal_ignore_os_calls_of_thread != nullptr)
+      gpuprof_internal_ignore_os_calls_of_thread();
     pthread_setname_np(pthread_self(), name);
     Quietly(body);
   }).detach();

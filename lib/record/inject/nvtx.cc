@@ -4,6 +4,7 @@
 #include <gpuprof/version.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstddef>
 #include <optional>
 #include <string>
 
@@ -142,6 +143,16 @@ void NameOsThread(std::uint32_t thread, T name) {
   Quietly([&] { Receiver().name_thread(thread, Message(nullptr, name).text()); });
 }
 
+void NameStreamThrough(const Bridge& bridge, const void* stream, const char* name) {
+  const bool takes_names = bridge.size > offsetof(Bridge, name_stream);
+  if (takes_names) bridge.name_stream(stream, name);
+}
+
+template <class T>
+void NameStream(const void* stream, T name) {
+  Quietly([&] { NameStreamThrough(Receiver(), stream, Message(nullptr, name).text()); });
+}
+
 template <class T>
 const char* RegisterString(Domain, T text) {
   return Intern(text);
@@ -189,6 +200,12 @@ void Install(const NvtxExportTableCallbacks& callbacks) {
       NVTX_CBID_CORE_RangePop, +[] { return Pop(nullptr); });
   core.Set(NVTX_CBID_CORE_NameOsThreadA, NameOsThread<A>);
   core.Set(NVTX_CBID_CORE_NameOsThreadW, NameOsThread<W>);
+  Table driver(callbacks, NVTX_CB_MODULE_CUDA);
+  driver.Set(NVTX_CBID_CUDA_NameCuStreamA, NameStream<A>);
+  driver.Set(NVTX_CBID_CUDA_NameCuStreamW, NameStream<W>);
+  Table runtime(callbacks, NVTX_CB_MODULE_CUDART);
+  runtime.Set(NVTX_CBID_CUDART_NameCudaStreamA, NameStream<A>);
+  runtime.Set(NVTX_CBID_CUDART_NameCudaStreamW, NameStream<W>);
   Table domains(callbacks, NVTX_CB_MODULE_CORE2);
   domains.Set(NVTX_CBID_CORE2_DomainMarkEx, Mark<Ex>);
   domains.Set(NVTX_CBID_CORE2_DomainRangeStartEx, Start<Ex>);
@@ -259,6 +276,8 @@ extern "C" GPUPROF_API const gpuprof::impl::Bridge* gpuprof_internal_bridge(
     if (before == target || target == &OwnBridge()) return;
     for (const ThreadInfo& thread : Runtime::Get().host().threads.All())
       target->name_thread(thread.id, thread.name.c_str());
+    Runtime::Get().host().streams.ForEach(
+        [&](const void* stream, const char* name) { NameStreamThrough(*target, stream, name); });
   });
   return &OwnBridge();
 }

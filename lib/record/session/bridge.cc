@@ -38,6 +38,11 @@ const Bridge& OwnBridge() {
       },
       [](std::uint64_t id, std::uint32_t type, std::uint64_t amount) {
         Runtime::Get().ranges().Declare(id, type, amount);
+      },
+      [](const void* stream, const char* name) {
+        Runtime& runtime = Runtime::Get();
+        Quietly([&] { runtime.host().streams.Set(stream, name); });
+        if (runtime.has_pipeline()) ++runtime.pipeline().facts.stream_generation;
       }};
   return kBridge;
 }

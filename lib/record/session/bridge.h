@@ -24,6 +24,7 @@ struct Bridge {
                                std::uint64_t parent);
   // Since 1.2. `type` is a DeclaredType.
   void (*declare)(std::uint64_t id, std::uint32_t type, std::uint64_t amount);
+  void (*name_stream)(const void* stream, const char* name);
 };
 
 // Exported by libgpuprof.so. Sends NVTX events to `target` unless that is null, and returns its

@@ -20,11 +20,12 @@ std::string Lower(std::string text) {
   return text;
 }
 
-std::optional<ApiTracing> ParseApiTracing(const std::string& text) {
-  if (Lower(text) == "all") return ApiTracing::kAll;
+template <class Mode>
+std::optional<Mode> ParseMode(const std::string& text) {
+  if (Lower(text) == "all") return Mode::kAll;
   const std::optional<bool> on = Lower(text) == "default" ? true : ParseSwitch(text);
   if (!on) return std::nullopt;
-  return *on ? ApiTracing::kDefault : ApiTracing::kOff;
+  return *on ? Mode::kDefault : Mode::kOff;
 }
 
 std::optional<std::chrono::nanoseconds> ParseTime(const std::string& text) {
@@ -122,7 +123,9 @@ Result<Config> ReadConfig(const Options& options) {
 
   Config config;
   in.Read(option::kUm, config.settings.choice.um, ParseSwitch);
-  in.Read(option::kApi, config.settings.choice.api, ParseApiTracing);
+  in.Read(option::kApi, config.settings.choice.api, ParseMode<ApiTracing>);
+  in.Read(option::kCallSites, config.settings.choice.call_sites, ParseMode<CallSiteTracing>);
+  in.Read(option::kOsrt, config.settings.choice.os_calls, ParseSwitch);
   in.Read(option::kOverwrite, config.overwrite, ParseSwitch);
   in.Read(option::kDetach, config.detach, ParseSwitch);
   in.Read(option::kMemoryCap, config.settings.memory_cap, ParseBytes);

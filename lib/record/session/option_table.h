@@ -46,6 +46,11 @@ inline constexpr OptionRow kUm = {"GPUPROF_UM", kSwitch, "--um", "0|1",
                                   "Record Unified Memory; 1 by default"};
 inline constexpr OptionRow kApi = {"GPUPROF_API", "off, default or all", "--api", "MODE",
                                    "Which API calls to record: off, default or all"};
+inline constexpr OptionRow kCallSites = {
+    "GPUPROF_CALL_SITES", "off, default or all", "--call-sites", "MODE",
+    "Which calls get a stack: off, default (launches are sampled) or all"};
+inline constexpr OptionRow kOsrt = {"GPUPROF_OSRT", kSwitch, "--osrt", nullptr,
+                                    "Record the operating-system calls that hold up a thread"};
 inline constexpr OptionRow kOverwrite = {
     "GPUPROF_OVERWRITE", kSwitch, "--overwrite", nullptr,
     "Replace the output if it exists, once there is a new trace"};
@@ -59,8 +64,8 @@ inline constexpr OptionRow kCounters = {"GPUPROF_COUNTERS", "metrics' names, wit
 inline constexpr OptionRow kFlops = {"GPUPROF_FLOPS", kSwitch};
 
 // The flags that take a value, in the order of the help.
-inline constexpr OptionRow kValueFlags[] = {kOutput,   kCapture, kSkip,     kCount, kDelay,
-                                            kDuration, kKernel,  kKeepLast, kUm,    kApi};
+inline constexpr OptionRow kValueFlags[] = {kOutput, kCapture,  kSkip, kCount, kDelay,    kDuration,
+                                            kKernel, kKeepLast, kUm,   kApi,   kCallSites};
 
 }  // namespace option
 }  // namespace gpuprof::impl

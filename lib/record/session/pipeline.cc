@@ -5,12 +5,16 @@
 #include "lib/record/sources/activity/activity_producer.h"
 #include "lib/record/sources/calls/call_producer.h"
 #include "lib/record/sources/labels/label_producer.h"
+#include "lib/record/sources/os_calls/os_call_producer.h"
 #include "lib/record/sources/ranges/range_producer.h"
 
 namespace gpuprof::impl {
 
 Pipeline::Pipeline(HostState& host, const Hooks& hooks)
-    : cupti(host.clock), writer(host.clock, host.threads), controller(host.clock, writer) {
+    : facts(host.streams),
+      cupti(host.clock),
+      writer(host.clock, host.threads),
+      controller(host.clock, writer) {
   const ProducerContext context{writer, controller, host.clock, host.threads};
   // Calls come first, so that no GPU work is traced before its call is.
   controller.AddProducer(
@@ -20,6 +24,7 @@ Pipeline::Pipeline(HostState& host, const Hooks& hooks)
   controller.AddProducer(
       std::make_unique<RangeProducer>(context, host.ranges, host.child_ranges, hooks.receive_nvtx));
   controller.AddProducer(std::make_unique<LabelProducer>(context, host.labels));
+  controller.AddProducer(std::make_unique<OsCallProducer>(context));
 }
 
 }  // namespace gpuprof::impl

@@ -18,6 +18,7 @@ namespace gpuprof::impl {
 struct HostState {
   Clock clock;
   ThreadNames threads;
+  StreamNames streams;
   RangeLog ranges{clock};
   ChildRanges child_ranges{clock};
   LabelBook labels;

@@ -126,7 +126,7 @@ void TraceFile::MakeProvisional(std::string name) {
 }
 
 void TraceFile::Notice(const EncodedChunk& chunk) {
-  if (HoldsAny(chunk, kAllSources & ~kCallSources)) idle_ = false;
+  if (HoldsAny(chunk, kAllSources & ~kCallSources & ~Bit(Source::kOsCalls))) idle_ = false;
   if (wanted_path_.empty() || !HoldsAny(chunk, kGpuWork)) return;
   const std::string wanted = std::exchange(wanted_path_, {});
   if (!RenameWithoutReplacing(path_, wanted)) return;

@@ -13,6 +13,8 @@ struct Settings {
   struct Choice {
     bool um = true;
     ApiTracing api = ApiTracing::kDefault;
+    CallSiteTracing call_sites = CallSiteTracing::kDefault;
+    bool os_calls = false;
     std::string kernel_glob;    // empty for all
     bool nvtx_markers = false;  // NVTX reports to CUPTI, not to libgpuprof.so
   };

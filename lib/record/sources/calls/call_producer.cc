@@ -101,7 +101,8 @@ bool CallProducer::Wanted(const CallInfo& call, ApiTracing api) const {
   if (WatchedAlways(call.role)) return true;
   if (call.name.empty() || api == ApiTracing::kOff) return false;
   if (!facts_.calls_by_callback)
-    return call.role != CallRole::kNone || call.takes_call_site || call.runtime_transfer;
+    return call.role != CallRole::kNone || call.stack >= StackRule::kSampled ||
+           call.runtime_transfer;
   return !call.muted || api == ApiTracing::kAll;
 }
 
@@ -137,6 +138,7 @@ Result<Claim> CallProducer::Enable(const Settings& settings) {
     facts_.calls_by_callback =
         cupti_.library().version >= kCupti12_8 && !facts_.callback_ids_failed;
   }
+  recorder_->TakeStacks(settings.choice.call_sites);
   // A window that is settling may still be waiting for calls.
   const ApiTracing api = settings.choice.api;
   if (api != api_ && api != ApiTracing::kOff) {
@@ -161,8 +163,12 @@ Result<Claim> CallProducer::Enable(const Settings& settings) {
 // The latest streams are kept. The reader takes a full list to lack some.
 void CallProducer::LearnStreams() {
   bool changed = false;
-  for (const StreamInfo& stream : rows_.TakeStreams())
-    changed |= streams_.emplace(stream.id, stream).second;
+  for (const StreamInfo& stream : rows_.TakeStreams()) {
+    const auto [known, added] = streams_.emplace(stream.id, stream);
+    const bool renamed = !stream.name.empty() && stream.name != known->second.name;
+    if (renamed) known->second.name = stream.name;
+    changed |= added || renamed;
+  }
   if (!changed) return;
   for (auto oldest = streams_.begin();
        streams_.size() > kMaxListedStreams && oldest != streams_.end();)

@@ -1,13 +1,11 @@
 #include "lib/record/sources/calls/call_recorder.h"
 
-#include <new>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "lib/base/cuda_results.h"
 #include "lib/format/modules.h"
 #include "lib/record/host/worker.h"
-#include "lib/record/sources/calls/call_site.h"
 #include "lib/record/sources/facts/device_launches.h"
 
 namespace gpuprof::impl {
@@ -21,11 +19,9 @@ int ResultOf(const CUpti_CallbackData& call) {
   return value == nullptr ? 0 : *static_cast<const int*>(value);
 }
 
-void Append(EventLog& log, const CallEvent& event) {
-  char* out = log.Reserve(sizeof event);
-  if (out == nullptr) return;
-  new (out) CallEvent(event);
-  log.Commit(sizeof event);
+bool Failed(const CUpti_CallbackData& call) {
+  const int result = ResultOf(call);
+  return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY;
 }
 
 CUstream StreamParameter(const CallInfo& info, const CUpti_CallbackData& call) {
@@ -43,8 +39,8 @@ CallRecorder::CallRecorder(const CuptiClient& client, const Clock& clock, CudaFa
       facts_(facts),
       logs_(logs),
       on_profiler_api_(std::move(on_profiler_api)),
-      driver_module_(ModuleAt(client.driver().Symbol("cuInit"))),
-      cupti_module_(ModuleAt(reinterpret_cast<const void*>(cupti_.GetVersion))),
+      stacks_(ModuleAt(client.driver().Symbol("cuInit")),
+              ModuleAt(reinterpret_cast<const void*>(cupti_.GetVersion))),
       queries_{client.driver()} {}
 
 void CallRecorder::OnAttach() {
@@ -55,6 +51,11 @@ void CallRecorder::OnAttach() {
 void CallRecorder::SetMode(Mode mode) {
   ++epoch_;
   mode_ = mode;
+}
+
+void CallRecorder::TakeStacks(CallSiteTracing which) {
+  ++sampling_round_;
+  call_sites_ = which;
 }
 
 // Most calls are launches, and a real program empties the CPU's caches between two of them. So
@@ -70,11 +71,13 @@ void CallRecorder::SetMode(Mode mode) {
   const CallEvent::Type event_type =
       type == kRuntimeCall ? CallEvent::kRuntime : CallEvent::kDriver;
   const bool recording = now == Mode::kRecordAll || (now == Mode::kRecord && !info->muted);
+  const bool shown = recording || now == Mode::kDescribe;
   const bool has_other_role = info->role != CallRole::kNone && !IsLaunch(info->role);
   const bool finished = Quietly([&] {
     if (now == Mode::kDescribe) DescribeCall(thread->state, *info, call);
     if (call.callbackSite == CUPTI_API_ENTER) {
-      if (info->takes_call_site) LogCallSite(*thread, type, call);
+      // Before the call's time is taken, and for a wait, while the GPU is still busy.
+      if (shown && info->stack >= StackRule::kSampled) ConsiderStack(*thread, type, *info, call);
       if (recording) BeginCall(*thread, event_type, id, *info, call);
       if (IsLaunch(info->role)) EnterLaunch(*thread, *info, call);
       if (has_other_role) EnterRole(*thread, *info, call);
@@ -82,6 +85,9 @@ void CallRecorder::SetMode(Mode mode) {
       if (IsLaunch(info->role)) ExitLaunch(*thread, *info, call);
       if (has_other_role) ExitRole(*thread, *info, call);
       if (recording) EndCall(*thread, event_type, id, *info, call);
+      const bool explains_failure = recording && info->stack != StackRule::kNever && Failed(call);
+      // The runtime may get over a failure of the driver call inside it.
+      if (explains_failure && thread->state.depth == 0) LogStack(*thread, type, 0, call);
     }
   });
   if (!finished) failed_ = true;
@@ -228,15 +234,33 @@ void CallRecorder::ExitRole(Thread& thread, const CallInfo& info, const CUpti_Ca
           call.correlationId, call.contextUid, stream, info.sync, CallEvent::kSync, 0});
 }
 
-void CallRecorder::LogCallSite(Thread& thread, CallType type, const CUpti_CallbackData& call) {
-  // The runtime's function is a frame of its own, and may be linked into the application.
-  const std::vector<std::uint64_t> callers =
-      CallersOf(driver_module_, cupti_module_, type == kRuntimeCall ? 1 : 0);
-  const std::int64_t now = clock_.Ticks();
-  for (std::uint32_t depth = 0; depth < callers.size(); ++depth) {
-    Append(thread.log, {now, callers[depth], call.correlationId, depth, 0,
-                        static_cast<std::uint16_t>(type), CallEvent::kCallSite, 0});
-  }
+void CallRecorder::ConsiderStack(Thread& thread, CallType type, const CallInfo& info,
+                                 const CUpti_CallbackData& call) {
+  CallState& state = thread.state;
+  if (std::exchange(state.considered_id, call.correlationId) == call.correlationId) return;
+  if (state.depth > 0 && state.innermost().event.correlation == call.correlationId) return;
+  const bool has_subject = info.subject_word != CallInfo::kNoWord && call.functionParams != nullptr;
+  const std::uint64_t subject = has_subject ? Parameter<std::uint64_t>(call, info.subject_word)
+                                            : reinterpret_cast<std::uintptr_t>(&info);
+  const bool sampling = info.stack == StackRule::kSampled &&
+                        call_sites_.load(std::memory_order_relaxed) != CallSiteTracing::kAll;
+  // Most other ways to the same kernel leave the stack at another depth, so they count apart.
+  const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  const std::uint32_t round = sampling_round_.load(std::memory_order_relaxed);
+  if (!sampling || state.sampler.Takes(subject + (depth << 24), round))
+    LogStack(thread, type, subject, call);
+}
+
+void CallRecorder::LogStack(Thread& thread, CallType type, std::uint64_t subject,
+                            const CUpti_CallbackData& call) {
+  if (call_sites_.load(std::memory_order_relaxed) == CallSiteTracing::kOff) return;
+  if (std::exchange(thread.state.stack_id, call.correlationId) == call.correlationId) return;
+  const StackTaker::Callers& callers = stacks_.Take(type, subject, thread.state.stacks);
+  if (callers.empty()) return;
+  Append(thread.log,
+         {clock_.Ticks(), callers.size(), call.correlationId, 0, 0,
+          static_cast<std::uint16_t>(type), CallEvent::kCallSite, 0},
+         callers.data());
 }
 
 // This tells a captured launch, which leaves no GPU record, from a lost one.
@@ -274,6 +298,7 @@ void CallRecorder::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& res
         OnContextEnding(*thread, resource.context);
         break;
       case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING:
+        facts_.stream_names.Forget(resource.resourceHandle.stream);
         streams_.ForgetAnswers();
         break;
       case CUPTI_CBID_RESOURCE_MODULE_LOADED:

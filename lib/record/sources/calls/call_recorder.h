@@ -2,6 +2,8 @@
 // writes to the calling thread's log and to CudaFacts.
 #pragma once
 
+#include <gpuprof/options.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -12,6 +14,8 @@
 #include "lib/record/sources/calls/call_event.h"
 #include "lib/record/sources/calls/graph_watcher.h"
 #include "lib/record/sources/calls/kernel_inspector.h"
+#include "lib/record/sources/calls/site_sampler.h"
+#include "lib/record/sources/calls/stack_taker.h"
 #include "lib/record/sources/calls/stream_ids.h"
 
 namespace gpuprof::impl {
@@ -31,6 +35,10 @@ struct CallState {
   std::uint32_t last_runtime_id = 0;
   std::int64_t sync_start_ticks = 0;
   bool asking_driver = false;
+  // Of the calls that share an id, only the outermost is considered for a stack.
+  std::uint32_t considered_id = 0;
+  std::uint32_t stack_id = 0;  // of the last call that got one
+  SiteSampler sampler;
   // The start of the call that is under way, or 0. The control thread reads it.
   std::atomic<std::int64_t> busy_since_ticks{0};
   // From 1 up to `depth`. There is more than one only if a call makes another with a new id.
@@ -38,6 +46,7 @@ struct CallState {
   KernelInspector::Memo kernels;
   StreamIds::Memo streams;
   GraphWatcher::Memo graphs;
+  StackTaker::Memo stacks;
 };
 using CallLogs = ThreadLogs<CallState>;
 
@@ -59,6 +68,8 @@ class CallRecorder {
   void OnAttach();
   // Calls that are under way are forgotten.
   void SetMode(Mode mode);
+  // For each window, since its samples must not have been used up by an earlier one.
+  void TakeStacks(CallSiteTracing which);
   // Whether a callback has failed, for want of memory, since the last call.
   bool TakeFailure() { return failed_.exchange(false); }
   // Whether a thread's call has had the id of the one before it, since the last call.
@@ -83,7 +94,10 @@ class CallRecorder {
   [[gnu::noinline]] void ExitRole(Thread& thread, const CallInfo& info,
                                   const CUpti_CallbackData& call);
   std::uint32_t StreamOf(Thread& thread, const CallInfo& info, const CUpti_CallbackData& call);
-  [[gnu::noinline]] void LogCallSite(Thread& thread, CallType type, const CUpti_CallbackData& call);
+  void ConsiderStack(Thread& thread, CallType type, const CallInfo& info,
+                     const CUpti_CallbackData& call);
+  [[gnu::noinline]] void LogStack(Thread& thread, CallType type, std::uint64_t subject,
+                                  const CUpti_CallbackData& call);
   void OnNodeCreated(Thread& thread);
   void OnContextEnding(Thread& thread, CUcontext context);
   void OnModuleLoaded(const CUpti_ResourceData& resource);
@@ -94,14 +108,15 @@ class CallRecorder {
   CudaFacts& facts_;
   CallLogs& logs_;
   const std::function<void(bool)> on_profiler_api_;
-  const ModuleInfo driver_module_;
-  const ModuleInfo cupti_module_;
+  const StackTaker stacks_;
   const DriverQueries queries_;
   KernelInspector kernels_{queries_, facts_};
   StreamIds streams_{cupti_, queries_, facts_};
   GraphWatcher graphs_{cupti_, queries_, kernels_, facts_};
   std::atomic<Mode> mode_{Mode::kWatch};
   std::atomic<std::uint32_t> epoch_{1};
+  std::atomic<CallSiteTracing> call_sites_{CallSiteTracing::kOff};
+  std::atomic<std::uint32_t> sampling_round_{1};
   std::atomic<bool> failed_{false};
   std::atomic<bool> repeated_id_{false};
 };

@@ -29,7 +29,8 @@ inline void CallRows::AddCall(const CallEvent& event, std::uint32_t thread, cons
     failure_ = DescribeFailure(call, event.result);
 }
 
-void CallRows::AddOther(const CallEvent& event, std::uint32_t thread, Row row) {
+void CallRows::AddOther(const CallEvent& event, std::string_view following, std::uint32_t thread,
+                        Row row) {
   Shape shape;
   if (event.type == CallEvent::kSync) {
     shape.type = event.id;
@@ -41,14 +42,16 @@ void CallRows::AddOther(const CallEvent& event, std::uint32_t thread, Row row) {
     chunks_.Add(Kind::kCapture, shape, row);
   } else if (event.type == CallEvent::kCallSite) {
     shape.type = event.id;
-    row.address = event.end_or_value;
-    row.value = event.result;
+    shape.name = chunks_.Name(following);
+    std::memcpy(&row.address, following.data(), sizeof row.address);
     chunks_.Add(Kind::kCallSite, shape, row);
   } else {
     const bool has_cuda_id = (event.flags & CallEvent::kHasCudaId) != 0;
+    const char* name = nullptr;
+    std::memcpy(&name, following.data(), sizeof name);
     streams_.push_back({event.stream_or_context,
                         has_cuda_id ? std::optional(event.end_or_value) : std::nullopt,
-                        (event.flags & CallEvent::kIsDefault) != 0});
+                        (event.flags & CallEvent::kIsDefault) != 0, name == nullptr ? "" : name});
   }
 }
 
@@ -68,7 +71,8 @@ std::size_t CallRows::Read(std::string_view events, std::uint32_t thread,
     if (is_call) {
       AddCall(event, thread, row);
     } else {
-      AddOther(event, thread, row);
+      AddOther(event, events.substr(at + sizeof event, event.following_bytes()), thread, row);
+      at += event.following_bytes();
     }
   }
   return at;

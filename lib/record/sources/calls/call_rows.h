@@ -34,7 +34,7 @@ class CallRows {
   };
 
   void AddCall(const CallEvent& event, std::uint32_t thread, const Row& row);
-  void AddOther(const CallEvent& event, std::uint32_t thread, Row row);
+  void AddOther(const CallEvent& event, std::string_view following, std::uint32_t thread, Row row);
 
   const CallTable& calls_;
   ChunkBuilder& chunks_;

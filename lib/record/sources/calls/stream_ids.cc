@@ -1,7 +1,5 @@
 #include "lib/record/sources/calls/stream_ids.h"
 
-#include <new>
-
 #include "lib/record/sources/calls/call_event.h"
 
 namespace gpuprof::impl {
@@ -28,15 +26,12 @@ std::uint32_t StreamIds::Ask(Entry& entry, EventLog& log) const {
   const bool has_cuda_id = idle && queries_.stream_id(entry.stream, &cuda_id);
 
   const std::uint32_t id = entry.id;
-  char* out = idle ? log.Reserve(sizeof(CallEvent)) : nullptr;
-  if (out == nullptr) {
-    entry = {};
-    return id;
-  }
   const auto flags = static_cast<std::uint8_t>((legacy || per_thread ? CallEvent::kIsDefault : 0) |
                                                (has_cuda_id ? CallEvent::kHasCudaId : 0));
-  new (out) CallEvent{0, cuda_id, 0, 0, id, 0, CallEvent::kStream, flags};
-  log.Commit(sizeof(CallEvent));
+  const char* name = facts_.stream_names.Of(legacy ? nullptr : entry.stream);
+  const bool described =
+      idle && Append(log, {0, cuda_id, 0, 0, id, 0, CallEvent::kStream, flags}, &name);
+  if (!described) entry = {};
   return id;
 }
 

@@ -35,7 +35,7 @@ class StreamIds {
     if (stream == nullptr) stream = per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(stream) * 0x9E3779B97F4A7C15;
     Entry& entry = memo[(hash >> 32) % memo.size()];
-    const std::uint32_t generation = generation_.load(std::memory_order_acquire);
+    const std::uint32_t generation = facts_.stream_generation.load(std::memory_order_acquire);
     if (entry.stream == stream && entry.context == context && entry.generation == generation)
       return entry.id;
     entry = {stream, context, generation};
@@ -43,7 +43,7 @@ class StreamIds {
   }
 
   // Once handles may mean other streams.
-  void ForgetAnswers() { ++generation_; }
+  void ForgetAnswers() { ++facts_.stream_generation; }
 
  private:
   std::uint32_t Ask(Entry& entry, EventLog& log) const;
@@ -51,7 +51,6 @@ class StreamIds {
   const CuptiLibrary& cupti_;
   const DriverQueries& queries_;
   CudaFacts& facts_;
-  std::atomic<std::uint32_t> generation_{1};
 };
 
 }  // namespace gpuprof::impl

@@ -12,6 +12,7 @@
 
 #include "lib/record/cupti/call_table.h"
 #include "lib/record/host/intern_set.h"
+#include "lib/record/host/stream_names.h"
 
 namespace gpuprof::impl {
 
@@ -124,12 +125,15 @@ class GraphTable {
 };
 
 struct CudaFacts {
+  explicit CudaFacts(const StreamNames& names) : stream_names(names) {}
+
   // A new attachment numbers calls afresh, and has missed whatever happened before it.
   void ForgetAttachment();
 
   // Filled at the first attachment, before any callback is enabled.
   CallTable calls;
 
+  const StreamNames& stream_names;
   CallNotes notes;
   GraphTable graphs;
   InternSet<KernelFacts, KernelFacts::Hash, 4096> kernels;
@@ -143,6 +147,8 @@ struct CudaFacts {
   std::atomic<std::int64_t> first_unload_ns{0};
   // The first launch that was noted since launches were last not; 0 if there has been none.
   std::atomic<std::uint32_t> first_noted_launch{0};
+  // Rises when streams must be described again: a handle may mean another, or has a new name.
+  std::atomic<std::uint32_t> stream_generation{1};
   // Whether calls are recorded from callbacks, and not from CUPTI's activity records.
   std::atomic<bool> calls_by_callback{true};
   // Set if a kernel ever lacks its launch's id while they are.
