@@ -5,11 +5,15 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
+#include <memory>
+#include <set>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "lib/base/short_names.h"
 #include "lib/base/text.h"
 #include "lib/report/diff_judge.h"
+#include "lib/report/presentation.h"
 #include "lib/report/report_builder.h"
 
 namespace gpuprof::impl {
@@ -140,6 +144,24 @@ void NoteNarrowing(const DiffSide& side, std::vector<std::string>& notes) {
     notes.push_back(side.label + note);
 }
 
+// A short name must tell a kernel from those of both traces.
+Presentation PresentationOfChanges(const std::vector<AmountChange>& shown, const DiffSide& before,
+                                   const DiffSide& after) {
+  std::vector<KernelName> names = before.selection->model().kernel_names;
+  const std::vector<KernelName>& later = after.selection->model().kernel_names;
+  names.insert(names.end(), later.begin(), later.end());
+  GiveShortNames(names);
+  std::set<std::string> listed;
+  for (const AmountChange& change : shown) {
+    if (change.kind() == AmountKind::kKernel) listed.insert(change.key->second);
+  }
+  Presentation presentation;
+  for (const KernelName& name : names) {
+    if (listed.count(name.full) != 0) presentation.short_names[name.full] = name.brief;
+  }
+  return presentation;
+}
+
 // Why a pass would mean nothing; empty if it would mean something.
 std::string VacuousFilter(const DiffSide& before, const DiffSide& after) {
   if (!before.selection->filtered()) return "";
@@ -179,6 +201,9 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after,
   const bool complete = judge.Complete();
   Comparison result{TableOf(shown, options.counts_only)};
   result.table.state = complete ? CoverageState::kComplete : CoverageState::kPartial;
+  Presentation presentation = PresentationOfChanges(shown, before, after);
+  presentation.readable_times = presentation.readable_sizes = !options.all;
+  result.table.presentation = std::make_shared<const Presentation>(std::move(presentation));
 
   std::vector<std::string>& notes = result.table.notes;
   if (changes.empty())

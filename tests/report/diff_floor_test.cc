@@ -149,6 +149,10 @@ TEST_CASE("diff passes real runs of one program and real fixes, and finds a real
   CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), options) == "pass");
   // Without TF32, cuBLAS falls back on kernels that use no tensor cores.
   CHECK_HAS(TopRegression(run("gpt2_1"), run("gpt2_notf32"), options), "simt_sgemm");
+  const std::string printed = Render(
+      impl::CompareTraces(run("gpt2_1"), run("gpt2_notf32"), options)->table, {Format::kMarkdown});
+  CHECK_HAS(printed, "simt");
+  CHECK_LACKS(printed, "::Params");
   CHECK(TopRegression(run("advice_readmostly"), run("advice_prefetch"), {10, 1}) == "pass");
   CHECK(TopRegression(run("advice_prefetch"), run("advice_readmostly"), {10, 1}) != "pass");
 }

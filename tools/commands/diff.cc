@@ -6,6 +6,7 @@
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
 #include "lib/convert/user_files.h"
+#include "lib/report/presentation.h"
 #include "tools/common.h"
 
 namespace gpuprof::impl {
@@ -59,6 +60,7 @@ class Diff final : public Command {
     if (!comparison.ok()) return Fail(comparison.status());
     Report report;
     report.tables.push_back(comparison->table);
+    if (!output_.time_unit.empty()) KeepTimeUnit(report);
     const Status written = WriteReport(report, *style, output_.path);
     return written.ok() ? ExitCodeOf(comparison->outcome) : Fail(written);
   }
