@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "absl/strings/ascii.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/format/schema.h"
@@ -35,6 +36,9 @@ constexpr Entry kCommands[] = {
     {"doctor", "Find out whether profiling works here", GPUPROF_IF_RECORDER(MakeDoctor)},
 };
 
+// What stands for no value, since an empty one is a mistake. No argument can hold a NUL.
+constexpr std::string_view kLeftOut("\0", 1);
+
 class CliFlags final : public Flags {
  public:
   explicit CliFlags(CLI::App& app) : app_(app) {}
@@ -48,8 +52,7 @@ class CliFlags final : public Flags {
   }
   void OptionalText(const std::string& names, const std::string& value_name,
                     std::optional<std::string>& value, const std::string& help) override {
-    // What stands for no value, since an empty one is a mistake. No argument can hold a NUL.
-    const std::string left_out(1, '\0');
+    const std::string left_out(kLeftOut);
     CLI::Option* option = app_.add_option(
         names,
         [&value, left_out](const CLI::results_t& words) {
@@ -92,6 +95,7 @@ class CliFlags final : public Flags {
         rest_ != nullptr ? std::find(words.begin(), words.end(), "--") : words.end();
     const std::vector<std::string> from_dashes(dashes, words.end());
     words.erase(dashes, words.end());
+    if (rest_ != nullptr) KeepProgramFromOptionalValue(words, !from_dashes.empty());
     std::reverse(words.begin(), words.end());  // as CLI11 takes them
     try {
       app_.parse(words);
@@ -110,6 +114,20 @@ class CliFlags final : public Flags {
  private:
   [[nodiscard]] Status Mistake(const std::string& cause) const {
     return {StatusCode::kInvalidArgument, cause, "See `" + app_.get_name() + " --help`."};
+  }
+
+  // In `--gpu-metrics ./program`, the second word is no value. It is one if it begins with a digit,
+  // or if "--" follows it.
+  void KeepProgramFromOptionalValue(std::vector<std::string>& words, bool before_dashes) const {
+    for (std::size_t i = 0; i + 1 < words.size() && StartsWith(words[i], "-"); ++i) {
+      const auto named = [&](const CLI::Option* option) { return option->check_name(words[i]); };
+      const auto option = std::find_if(with_values_.begin(), with_values_.end(), named);
+      if (option == with_values_.end()) continue;
+      const auto next = words.begin() + static_cast<std::ptrdiff_t>(++i);
+      const bool last = before_dashes && next + 1 == words.end() && !StartsWith(*next, "-");
+      const bool is_value = last || next->empty() || absl::ascii_isdigit(next->front());
+      if ((*option)->get_expected_min() == 0 && !is_value) words.emplace(next, kLeftOut);
+    }
   }
 
   // An empty value is most often a script's unset variable. To take it for an absent flag would

@@ -162,6 +162,29 @@ class Records {
     return As<double>(Quantity::kFlopUtilization);
   }
 
+  // From the GPU's counters, for all the selected Kernels together, or all the work that the Ranges
+  // launched. They need Options::SetGpuMetrics, and some slack: docs/gpu-metrics.md says how much.
+  // Work that shares its samples with other work has only bounds.
+  [[nodiscard]] Metric<ByteCount> DramRead() const { return As<ByteCount>(Quantity::kDramRead); }
+  [[nodiscard]] Metric<ByteCount> DramWritten() const {
+    return As<ByteCount>(Quantity::kDramWritten);
+  }
+  // Shares (0 to 1): of DRAM's peak rate, of the warps that the active SMs can hold, and of the
+  // kernels' time in which the tensor cores worked.
+  [[nodiscard]] Metric<double> DramUtilization() const {
+    return As<double>(Quantity::kDramUtilization);
+  }
+  [[nodiscard]] Metric<double> AchievedOccupancy() const {
+    return As<double>(Quantity::kAchievedOccupancy);
+  }
+  [[nodiscard]] Metric<double> TensorUtilization() const {
+    return As<double>(Quantity::kTensorUtilization);
+  }
+  // A warp's instruction counts once. Those that tracing adds are left out.
+  [[nodiscard]] Metric<std::int64_t> Instructions() const {
+    return As<std::int64_t>(Quantity::kInstructions);
+  }
+
  private:
   friend struct internal::Access;
   using Quantity = internal::Quantity;

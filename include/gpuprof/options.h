@@ -47,6 +47,14 @@ class Options {
   }
   // GPUPROF_KERNEL. Keeps only the kernels that match; coverage counts the others.
   Options& SetKernelFilter(std::string glob) { return Set("GPUPROF_KERNEL", std::move(glob)); }
+  // GPUPROF_GPU_METRICS=0|1|INTERVAL, such as 100us. Samples the GPU's memory traffic and activity
+  // over time, without ever waiting for a kernel. An interval of 0 turns that off, as it is by
+  // default.
+  Options& SetGpuMetrics(std::chrono::nanoseconds interval) {
+    return Set("GPUPROF_GPU_METRICS", interval);
+  }
+  // The same, every millisecond.
+  Options& SetGpuMetrics(bool on = true) { return Set("GPUPROF_GPU_METRICS", on ? "1" : "0"); }
   // GPUPROF_CUPTI. The CUPTI library to load, in place of searching for one.
   Options& SetCuptiPath(std::string path) { return Set("GPUPROF_CUPTI", std::move(path)); }
 

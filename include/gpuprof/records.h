@@ -130,6 +130,13 @@ struct OsCallRecord : Record {
   std::uint32_t thread = 0;
 };
 
+// One metric of a whole device, other processes' work included, over one sampling interval.
+struct MetricSampleRecord : Record {
+  std::uint32_t device = 0;
+  std::string_view name;  // such as "dram_read_bytes"; docs/gpu-metrics.md lists them
+  double value = 0;
+};
+
 class RecordVisitor {
  public:
   virtual ~RecordVisitor() = default;
@@ -142,6 +149,7 @@ class RecordVisitor {
   virtual void OnUnifiedMemory(const UnifiedMemoryRecord&) {}
   virtual void OnRange(const RangeRecord&) {}
   virtual void OnOsCall(const OsCallRecord&) {}
+  virtual void OnMetricSample(const MetricSampleRecord&) {}
 };
 
 // Goes through the records kind by kind, and within a kind process by process. It fails if the

@@ -202,10 +202,11 @@ Match Selection::Tester::JudgeOwn(Kind kind, const Event& event) const {
 
 Match Selection::Tester::JudgeOwn(Kind kind, const MemoryEvent& event) const {
   if (kind == Kind::kUm) return JudgeUm(event);
-  if (kind != Kind::kAllocation) return Match::kYes;
+  if (kind != Kind::kAllocation && kind != Kind::kMetricSample) return Match::kYes;
   const internal::Criteria& criteria = selection_.criteria_;
   if (criteria.device && *criteria.device != selection_.model().ShapeOf(event).device)
     return Match::kNo;
+  if (kind == Kind::kMetricSample) return Match::kYes;
   const std::uint32_t region = process_.memory.RegionOf(process_.allocations.IndexOf(event));
   return From(!criteria.memory || holders_[region]);
 }

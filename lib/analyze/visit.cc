@@ -3,6 +3,7 @@
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/selection.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/format/decimal.h"
 
 namespace gpuprof {
 namespace impl {
@@ -86,6 +87,11 @@ class Converter {
     if ((s.flags & kRangeNumbered) != 0) record.number = event.number;
     return record;
   }
+  MetricSampleRecord Sample(const MemoryEvent& event) {
+    const Shape& s = model_.ShapeOf(event);
+    return {Base(Kind::kMetricSample, event), s.device, model_.NameOf(event),
+            DecodeDecimal(s, event.value)};
+  }
 
  private:
   Record Base(Kind kind, const Event& event) {
@@ -143,6 +149,8 @@ Status Visit(const Trace& trace, RecordVisitor& visitor, const Filter& filter) {
   VisitKind(*selection, Kind::kUm, &Converter::Um, visitor, &RecordVisitor::OnUnifiedMemory);
   VisitKind(*selection, Kind::kRange, &Converter::Range, visitor, &RecordVisitor::OnRange);
   VisitKind(*selection, Kind::kOsCall, &Converter::OsCall, visitor, &RecordVisitor::OnOsCall);
+  VisitKind(*selection, Kind::kMetricSample, &Converter::Sample, visitor,
+            &RecordVisitor::OnMetricSample);
   return {};
 }
 

@@ -140,7 +140,7 @@ class Trimmer {
           });
           break;
         case Trim::kUntilWorkEnds:
-          KeepIf(row.kind, [&](const Event& event) { return StartsByEndOfWork(event); });
+          KeepIf(row.kind, [&](const Event& event) { return LiesByEndOfWork(row.kind, event); });
           break;
         case Trim::kShorten:
           process_.ranges.KeepIf([&](RangeEvent& range) { return Shorten(range); });
@@ -201,11 +201,13 @@ class Trimmer {
   }
 
   // A kernel may fault long after the Session that launched it was told to stop.
-  [[nodiscard]] bool StartsByEndOfWork(const Event& event) const {
+  [[nodiscard]] bool LiesByEndOfWork(Kind kind, const Event& event) const {
     if (event.start == 0) return true;
-    const std::size_t index = stretches_.IndexNear(event.start);
+    // The sample in which a window begins counts its first work.
+    const std::int64_t latest = kind == Kind::kMetricSample ? event.end : event.start;
+    const std::size_t index = stretches_.IndexNear(latest);
     const Stretch& stretch = stretches_.all()[index];
-    return stretch.begin <= event.start && event.start <= std::max(stretch.end, work_ends_[index]);
+    return stretch.begin <= latest && event.start <= std::max(stretch.end, work_ends_[index]);
   }
 
   // Cuts a range to the stretches that it overlaps, and returns whether there is one.

@@ -51,6 +51,12 @@ class ChromeWriter final : public TrackSink {
                        ",\"args\":{\"bytes\":", value, "}"));
   }
 
+  void OnLevel(const Track& track, std::int64_t time_ns, double level) override {
+    Write("C", track,
+          absl::StrCat("\"ts\":", Microseconds(time_ns), ",\"name\":", JsonString(track.path),
+                       ",\"args\":{\"level\":", level, "}"));
+  }
+
  private:
   void Write(const char* phase, const Track& track, const std::string& rest) {
     // Above real ids, since a thread with its process's id is taken for the main one.

@@ -3,6 +3,7 @@
 #include <gpuprof/records.h>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/shape_names.h"
@@ -44,6 +45,11 @@ class Line {
   Line& Add(const char* key, bool value) { return Raw(key, value ? "true" : "false"); }
   Line& Add(const char* key, const std::array<std::uint32_t, 3>& xyz) {
     return Raw(key, absl::StrCat("[", absl::StrJoin(xyz, ","), "]"));
+  }
+  // Always with a point or an exponent, so that readers take the field for a float.
+  Line& Real(const char* key, double number) {
+    const std::string text = absl::StrFormat("%.15g", number);
+    return Raw(key, text.find_first_of(".e") == std::string::npos ? text + ".0" : text);
   }
   Line& Text(const char* key, std::string_view text) {
     return Raw(key, text.empty() ? "null" : JsonString(text));
@@ -130,6 +136,13 @@ class JsonLinesWriter final : public RecordVisitor {
         .Add("thread", r.thread)
         .Add("number", r.number)
         .Add("open", r.open)
+        .Write();
+  }
+  void OnMetricSample(const MetricSampleRecord& r) override {
+    Line(out_, "metric_sample", r)
+        .Add("device", r.device)
+        .Text("name", r.name)
+        .Real("amount", r.value)
         .Write();
   }
 

@@ -1,5 +1,6 @@
 // Perfetto's TrackEvent format. The field numbers are those of its perfetto_trace.proto.
 
+#include "absl/base/casts.h"
 #include "absl/container/flat_hash_map.h"
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
@@ -17,11 +18,11 @@ constexpr int kStateCleared = 1, kNeedsState = 2;
 namespace track {
 constexpr int kId = 1, kName = 2, kProcess = 3, kThread = 4, kParent = 5, kCounter = 8;
 constexpr int kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6, kCounterUnit = 3,
-              kUnitBytes = 3;
+              kUnitCount = 2, kUnitBytes = 3;
 }  // namespace track
 namespace event {
 constexpr int kArgs = 4, kType = 9, kNameId = 10, kTrack = 11, kCategory = 22, kValue = 30,
-              kFlow = 47, kFlowEnd = 48;
+              kRealValue = 44, kFlow = 47, kFlowEnd = 48;
 constexpr int kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;
 constexpr int kArgNumber = 4, kArgText = 6, kArgName = 10;
 }  // namespace event
@@ -56,6 +57,8 @@ class PerfettoWriter final : public TrackSink {
     }
     if (t.type == Track::Type::kBytesCounter)
       descriptor.Message(track::kCounter, Wire().Number(track::kCounterUnit, track::kUnitBytes));
+    if (t.type == Track::Type::kLevel)
+      descriptor.Message(track::kCounter, Wire().Number(track::kCounterUnit, track::kUnitCount));
     Write(Wire().Message(packet::kTrack, descriptor));
   }
 
@@ -91,6 +94,12 @@ class PerfettoWriter final : public TrackSink {
   void OnCounter(const Track& t, std::int64_t time_ns, std::int64_t value) override {
     WriteAt(time_ns,
             Event(t, event::kCounter).Present(event::kValue, static_cast<std::uint64_t>(value)));
+  }
+
+  void OnLevel(const Track& t, std::int64_t time_ns, double level) override {
+    WriteAt(
+        time_ns,
+        Event(t, event::kCounter).Fixed64(event::kRealValue, absl::bit_cast<std::uint64_t>(level)));
   }
 
  private:

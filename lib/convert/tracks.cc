@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
 #include "lib/convert/gpu_ranges.h"
+#include "lib/convert/metric_tracks.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -53,6 +54,11 @@ class Walker {
     Calls();
     UnifiedMemory();
     Allocations();
+    const auto device_track = [this](std::uint32_t device, const std::string& name,
+                                     Type type) -> const Track& {
+      return TrackNamed(&Device(device), name, type);
+    };
+    WalkMetricTracks(selection_, process, zero_, device_track, sink_);
   }
 
  private:

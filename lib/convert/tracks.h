@@ -13,7 +13,7 @@
 namespace gpuprof::impl {
 
 struct Track {
-  enum class Type { kProcess, kThread, kGroup, kSlices, kBytesCounter };
+  enum class Type { kProcess, kThread, kGroup, kSlices, kBytesCounter, kLevel };
   Type type;
   std::uint64_t id;
   std::uint64_t parent;  // 0 for a process
@@ -42,6 +42,8 @@ class TrackSink {
   virtual void OnTrack(const Track& track) = 0;
   virtual void OnSlice(const Slice& slice) = 0;
   virtual void OnCounter(const Track& track, std::int64_t time_ns, std::int64_t value) = 0;
+  // For a kLevel, whose name holds its unit. It is finite.
+  virtual void OnLevel(const Track& track, std::int64_t time_ns, double level) = 0;
 };
 
 void WalkTracks(const Selection& selection, TrackSink& sink);

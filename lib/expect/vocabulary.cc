@@ -13,7 +13,7 @@ constexpr unsigned kOnGpu = kHasTime | kHasDevice | kHasStream;
 
 constexpr SubjectSpec kSubjects[] = {
     {Subject::kKernels, "Kernels", Argument::kGlob, Kind::kKernel, Bit(Source::kKernels),
-     kOnGpu | kIsKernel},
+     kOnGpu | kIsKernel | kHasCounters},
     {Subject::kCopies, "Copies", Argument::kDirection, Kind::kCopy, Bit(Source::kCopies),
      kOnGpu | kHasBytes | kHasRate},
     {Subject::kMemsets, "Memsets", Argument::kNothing, Kind::kMemset, Bit(Source::kMemsets),
@@ -30,7 +30,7 @@ constexpr SubjectSpec kSubjects[] = {
     {Subject::kGpuPageFaults, "GpuPageFaults", Argument::kNothing, Kind::kUm,
      Bit(Source::kUmGpuFaults), kHasTime | kHasDevice | kHasMemory},
     {Subject::kRanges, "Ranges", Argument::kGlob, Kind::kRange, kRangeSources,
-     kHasTime | kIsRange | kHasRate},
+     kHasTime | kIsRange | kHasRate | kHasCounters},
     // It has no records, and each kind of finding has sources of its own.
     {Subject::kFindings, "Findings", Argument::kGlob, Kind::kKernel, 0, kHasDevice | kHasStream},
     {Subject::kTiming, "", Argument::kNothing, Kind::kKernel, kGpuWork, kIsTiming},
@@ -63,6 +63,15 @@ constexpr QuantitySpec kQuantities[] = {
     {Quantity::kFlopRate, "FlopRate", Dimension::kFlopRate, kIsRange, FlopRateGauge},
     {Quantity::kFlopUtilization, "FlopUtilization", Dimension::kNumber, kIsRange,
      FlopUtilizationGauge},
+    {Quantity::kDramRead, "DramRead", Dimension::kBytes, kHasCounters, SampledGauge},
+    {Quantity::kDramWritten, "DramWritten", Dimension::kBytes, kHasCounters, SampledGauge},
+    {Quantity::kDramUtilization, "DramUtilization", Dimension::kFraction, kHasCounters,
+     SampledGauge},
+    {Quantity::kAchievedOccupancy, "AchievedOccupancy", Dimension::kFraction, kHasCounters,
+     SampledGauge},
+    {Quantity::kTensorUtilization, "TensorUtilization", Dimension::kFraction, kHasCounters,
+     SampledGauge},
+    {Quantity::kInstructions, "Instructions", Dimension::kCount, kHasCounters, SampledGauge},
     {Quantity::kGpuTime, "GpuTime", Dimension::kTime, kIsTiming},
     {Quantity::kTimeRatio, "TimeRatio", Dimension::kFraction, kIsTiming},
     {Quantity::kGpuSpan, "GpuSpan", Dimension::kTime, kIsTiming},
@@ -111,6 +120,12 @@ bool MeasuresWorkOfRanges(const Query& query) {
     case Quantity::kBandwidthUtilization:
     case Quantity::kFlopRate:
     case Quantity::kFlopUtilization:
+    case Quantity::kDramRead:
+    case Quantity::kDramWritten:
+    case Quantity::kDramUtilization:
+    case Quantity::kAchievedOccupancy:
+    case Quantity::kTensorUtilization:
+    case Quantity::kInstructions:
       return query.subject == Subject::kRanges;
     default:
       return false;

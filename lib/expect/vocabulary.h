@@ -39,6 +39,7 @@ enum Property : unsigned {
   kIsTiming = 128,
   kIsRange = 256,
   kHasRate = 512,
+  kHasCounters = 1024,
 };
 
 struct SubjectSpec {

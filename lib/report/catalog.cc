@@ -21,6 +21,7 @@ namespace {
 constexpr Sources kKernels = Bit(Source::kKernels);
 constexpr Sources kCalls = Bit(Source::kApiCalls);
 constexpr Sources kAllocations = Bit(Source::kAllocations);
+constexpr Sources kSamples = Bit(Source::kGpuMetrics);
 constexpr Sources kMemoryOps = Bit(Source::kCopies) | Bit(Source::kMemsets) | kMigrations;
 constexpr Sources kAttributed = kRangeSources | Bit(Source::kAttribution);
 constexpr Sources kUmTraffic =
@@ -96,6 +97,13 @@ constexpr ReportSpec kReports[] = {
      kAllocations, "Every allocation that was made was freed."},
     {"kern_occupancy", "Theoretical occupancy", "each kernel's occupancy, and what limits it",
      KernOccupancy, kKernels, kNoKernels, true},
+    {"gpu_metrics", "GPU metrics", "each device's traffic and activity", GpuMetrics, kSamples,
+     "No device was sampled."},
+    {"kern_metrics", "Kernels by GPU metrics",
+     "each kernel's GB/s and occupancy, and what binds it", KernMetrics, kSamples | kKernels,
+     kNoKernels, true},
+    {"range_metrics", "Ranges by GPU metrics", "the same for the work that each range launched",
+     RangeMetrics, kSamples | kGpuWork | kAttributed, "No range launched GPU work."},
     {"rank_sum", "Processes and ranks", "each rank's work, the skew, and the worst rank", RankSum,
      kGpuWork, kNoWork},
     {"overview", "Overview", "wall time, GPU busy share, what limits the run, and the findings",

@@ -23,6 +23,7 @@ ReportFunction CapturedRanges;
 ReportFunction RangeRates;
 ReportFunction Overview;
 ReportFunction CallSitesTable, OsrtSum;
+ReportFunction GpuMetrics, KernMetrics, RangeMetrics;
 
 struct ReportSpec {
   const char* name;

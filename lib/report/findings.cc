@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/report/catalog.h"
+#include "lib/report/findings/metric_evidence.h"
 #include "lib/report/findings/search.h"
 
 namespace gpuprof::impl {
@@ -43,6 +44,7 @@ Finding FindingFrom(const char* kind, const Suspicion& suspicion) {
   const Search& search = *suspicion.search;
   const Suspect& suspect = suspicion.suspect;
   Finding finding{kind, suspect.evidence, suspect.fix, static_cast<double>(suspect.cost_ns)};
+  finding.evidence += MetricEvidence(kind, search, suspect);
   if (search.model.processes.size() > 1)
     finding.evidence = absl::StrCat("In ", search.process.Label(), ": ", finding.evidence);
   finding.saving_ns = std::clamp(static_cast<double>(suspect.saving_ns), 0.0, finding.cost_ns);

@@ -9,6 +9,7 @@
 
 #include "tests/standin/api_call.h"
 #include "tests/standin/gpu_state.h"
+#include "tests/standin/sampling.h"
 #include "tests/standin/state.h"
 
 namespace standin {
@@ -52,7 +53,7 @@ CUresult cuInit(unsigned) {
   return result;
 }
 CUresult cuDeviceGetCount(int* count) {
-  *count = 1;
+  *count = standin::DeviceCount();
   if (!standin::CudaInitialized()) return CUDA_ERROR_NOT_INITIALIZED;
   const standin::ApiCall call(__func__, {}, standin::ApiCall::kCallbacksOnly);
   return Result(__func__);
@@ -98,8 +99,8 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 CUresult cuCtxGetStreamPriorityRange(int*, int*) {
   return static_cast<CUresult>(standin::ContextError());
 }
-CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned*, int* active) {
-  *active = standin::CudaInitialized() ? 1 : 0;
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {
+  *active = standin::CudaInitialized() && device == 0 ? 1 : 0;
   return CUDA_SUCCESS;
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }

@@ -23,19 +23,31 @@ namespace call = gpuprof::impl::perf_call;
 
 // Some of the chip's counters. Each takes every suffix.
 constexpr const char* kBases[] = {
-    "dram__bytes_read",           "dram__bytes_write",
-    "gpu__time_duration",         "gr__ctas_launched_realtime",
-    "pcie__read_bytes",           "pcie__write_bytes",
-    "sm__ctas_launched",          "sm__cycles_active",
-    "sm__inst_executed_realtime", "sm__pipe_tensor_cycles_active_realtime",
-    "sm__warps_active",           "sm__warps_active_realtime",
+    "TPC.TriageCompute.sm__pipe_fp64_cycles_active_realtime",
+    "dram__bytes_read",
+    "dram__bytes_write",
+    "gpu__time_duration",
+    "gr__ctas_launched_realtime",
+    "pcie__read_bytes",
+    "pcie__write_bytes",
+    "sm__ctas_launched",
+    "sm__cycles_active",
+    "sm__inst_executed_realtime",
+    "sm__pipe_tensor_cycles_active_realtime",
+    "sm__warps_active",
+    "sm__warps_active_realtime",
     "smsp__inst_executed",
+    "gpu__gr_cycles_active_cmd_ctxsw",
+    "l1tex__data_pipe_lsu_wavefronts",
+    "lts__t_sectors",
+    "sm__inst_executed_pipe_alu_realtime",
+    "sm__inst_executed_pipe_xu_realtime",
 };
 constexpr const char* kSuffixes[] = {".avg", ".avg.pct_of_peak_sustained_active",
                                      ".avg.pct_of_peak_sustained_elapsed", ".max", ".sum"};
 
 bool IsMetric(const std::string& name) {
-  const std::size_t point = std::min(name.find('.'), name.size());
+  const std::size_t point = std::min(name.find('.', name.find("__")), name.size());
   return std::count(std::begin(kBases), std::end(kBases), name.substr(0, point)) != 0 &&
          std::count(std::begin(kSuffixes), std::end(kSuffixes), name.substr(point)) != 0;
 }

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstring>
 #include <iostream>
+#include <set>
+#include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -13,6 +15,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/format/sampled_metrics.h"
 #include "lib/record/cupti/probe.h"
 #include "tools/common.h"
 
@@ -21,6 +24,7 @@ namespace {
 
 using Item = Diagnosis::Item;
 constexpr char kKernelTopic[] = "test kernel";
+constexpr char kMetricsTopic[] = "gpu metrics";
 
 template <class T>
 Item Arrival(const char* topic, const Trace& trace, Source source, const Metric<T>& metric,
@@ -38,12 +42,15 @@ Item Arrival(const char* topic, const Trace& trace, Source source, const Metric<
            "Name another CUPTI in GPUPROF_CUPTI, or upgrade the driver."}};
 }
 
-std::vector<Item> Probe() {
-  // These would keep the test's own work out of its trace, or leave a file behind.
-  for (const char* name :
-       {"GPUPROF_OUTPUT", "GPUPROF_KERNEL", "GPUPROF_CAPTURE", "GPUPROF_SKIP", "GPUPROF_COUNT",
-        "GPUPROF_DELAY", "GPUPROF_DURATION", "GPUPROF_KEEP_LAST"})
+// These would keep a test's own work out of its trace, leave a file behind, or take the counters.
+void ClearOptions() {
+  for (const char* name : {"GPUPROF_OUTPUT", "GPUPROF_KERNEL", "GPUPROF_CAPTURE", "GPUPROF_SKIP",
+                           "GPUPROF_COUNT", "GPUPROF_DELAY", "GPUPROF_DURATION",
+                           "GPUPROF_KEEP_LAST", "GPUPROF_GPU_METRICS", "GPUPROF_HOT_LINES"})
     unsetenv(name);
+}
+
+std::vector<Item> ProbeTracing() {
   Session session;
   const Result<ProbeRun> run = session.status().ok() ? RunProbeWorkload() : session.status();
   if (!run.ok()) return {{kKernelTopic, "could not be run", run.status()}};
@@ -63,17 +70,43 @@ std::vector<Item> Probe() {
                       "Try again when the GPU is less full."}}};
 }
 
+std::vector<Item> ProbeGpuMetrics() {
+  Session session(Options().SetGpuMetrics());
+  const Result<ProbeRun> run = session.status().ok() ? RunProbeWorkload() : session.status();
+  if (!run.ok()) return {{kMetricsTopic, "could not be tried", run.status()}};
+  const Trace trace = session.Stop();
+  const SourceCoverage coverage = CoverageOf(trace).Of(Source::kGpuMetrics);
+  if (coverage.state != CoverageState::kComplete)
+    return {{kMetricsTopic,
+             "not sampled whole",
+             {StatusCode::kUnsupported, coverage.reason, coverage.remedy}}};
+  struct Names : RecordVisitor {
+    void OnMetricSample(const MetricSampleRecord& sample) override { seen.insert(sample.name); }
+    std::set<std::string_view> seen;
+  } names;
+  if (Visit(trace, names).ok() && !names.seen.empty())
+    return {{kMetricsTopic,
+             absl::StrCat("sampled (", names.seen.size(), " of ", kSampledCount, " metrics)"),
+             {}}};
+  return {{kMetricsTopic,
+           "not sampled",
+           {StatusCode::kUnsupported, "Sampling began, and CUPTI sent no values.",
+            "Name another CUPTI in GPUPROF_CUPTI, or upgrade the driver."}}};
+}
+
 // In a child, which may hang or crash. It must be forked before this process touches CUDA.
-std::vector<Item> ProbeInChild(std::int64_t deadline_ns) {
-  const auto failed = [](const std::string& cause, const char* remedy) {
-    return std::vector<Item>{{kKernelTopic, "failed", {StatusCode::kInternal, cause, remedy}}};
+std::vector<Item> ProbeInChild(const char* topic, std::vector<Item> (*probe)(),
+                               std::int64_t deadline_ns) {
+  const auto failed = [topic](const std::string& cause, const char* remedy) {
+    return std::vector<Item>{{topic, "failed", {StatusCode::kInternal, cause, remedy}}};
   };
   int ends[2] = {-1, -1};
   const pid_t child = pipe(ends) == 0 ? fork() : -1;
   if (child < 0) return failed("The test could not be started.", "Raise the limit on processes.");
   if (child == 0) {
+    ClearOptions();
     std::string text;
-    for (const Item& item : Probe()) {
+    for (const Item& item : probe()) {
       absl::StrAppend(&text, item.topic, "\t", item.detail, "\t",
                       static_cast<int>(item.status.code()), "\t", item.status.cause(), "\t",
                       item.status.remedy(), "\n");
@@ -141,7 +174,13 @@ class Doctor final : public Command {
     if (!deadline)
       return Fail({StatusCode::kInvalidArgument, "--deadline cannot be " + Quoted(deadline_) + ".",
                    "Give a time such as 30s."});
-    const std::vector<Item> probe = ProbeInChild(*deadline);
+    std::vector<Item> probe = ProbeInChild(kKernelTopic, ProbeTracing, *deadline);
+    // Each use of the counters has a child of its own, so that its failure hides nothing else.
+    const auto probe_counters = [&](const char* topic, std::vector<Item> (*test)()) {
+      if (!probe[0].status.ok()) return;
+      for (Item& item : ProbeInChild(topic, test, *deadline)) probe.push_back(std::move(item));
+    };
+    probe_counters(kMetricsTopic, ProbeGpuMetrics);
     Diagnosis diagnosis = Diagnose();
     if (diagnosis.status.ok() || probe[0].status.ok()) {
       diagnosis.status = probe[0].status;

@@ -26,6 +26,8 @@ class RunProgramCommand final : public Command {
     }
     flags.Switch(option::kOverwrite.flag, overwrite_, option::kOverwrite.help);
     flags.Switch(option::kDetach.flag, detach_, option::kDetach.help);
+    flags.OptionalText(option::kGpuMetrics.flag, option::kGpuMetrics.value_name, gpu_metrics_,
+                       option::kGpuMetrics.help);
     flags.Switch(option::kHotLines.flag, hot_lines_, option::kHotLines.help);
     flags.Switch(option::kOsrt.flag, osrt_, option::kOsrt.help);
     flags.Switch("-q,--quiet", quiet_, "Print no summary, only the traces' names and any loss");
@@ -62,6 +64,8 @@ class RunProgramCommand final : public Command {
     }
     if (osrt_) setenv(option::kOsrt.variable, "1", 1);
     if (detach_) setenv(option::kDetach.variable, "1", 1);
+    if (gpu_metrics_)
+      setenv(option::kGpuMetrics.variable, gpu_metrics_->empty() ? "1" : gpu_metrics_->c_str(), 1);
     if (hot_lines_) setenv(option::kHotLines.variable, "1", 1);
   }
 
@@ -88,6 +92,7 @@ class RunProgramCommand final : public Command {
   }
 
   std::array<std::string, std::size(option::kValueFlags)> values_;
+  std::optional<std::string> gpu_metrics_;
   bool overwrite_ = false;
   bool quiet_ = false;
   bool detach_ = false;

@@ -81,8 +81,7 @@ class Examination {
     std::string permissions = geteuid() == 0 ? "root" : "not root, which tracing does not need";
     std::ifstream parameters("/proc/driver/nvidia/params");
     for (std::string line; std::getline(parameters, line);) {
-      if (line == "RmProfilingAdminOnly: 1")
-        permissions += "; hardware counters, which gpuprof does not use, need root";
+      if (line == "RmProfilingAdminOnly: 1") permissions += "; the hardware counters need root";
     }
     Status access_status;
     for (const char* node : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) {

@@ -32,7 +32,8 @@ struct SubscriberParams {
   FUNCTION(Finalize) FUNCTION(ActivityEnable) FUNCTION(ActivityDisable) \
   FUNCTION(ActivityFlushAll) FUNCTION(ActivityRegisterCallbacks) FUNCTION(ActivitySetAttribute) \
   FUNCTION(ActivityGetNextRecord) FUNCTION(ActivityGetNumDroppedRecords) \
-  FUNCTION(ActivityConfigureUnifiedMemoryCounter) FUNCTION(GetStreamIdEx) FUNCTION(GetContextId)
+  FUNCTION(ActivityConfigureUnifiedMemoryCounter) FUNCTION(GetStreamIdEx) FUNCTION(GetContextId) \
+  FUNCTION(GetDeviceId)
 // clang-format on
 
 // It is never unloaded: CUPTI cannot be told to forget our callbacks, and dlclose may crash it.

@@ -33,6 +33,14 @@ std::optional<std::chrono::nanoseconds> ParseTime(const std::string& text) {
   return ns ? std::optional(std::chrono::nanoseconds(*ns)) : std::nullopt;
 }
 
+std::optional<std::chrono::nanoseconds> ParseSamplingInterval(const std::string& text) {
+  using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+  if (const std::optional<bool> on = ParseSwitch(text)) return *on ? 1ms : 0ms;
+  const std::optional<std::chrono::nanoseconds> interval = ParseTime(text);
+  const bool usable = interval && (*interval == 0ns || (*interval >= 1us && *interval <= 1s));
+  return usable ? interval : std::nullopt;
+}
+
 class OptionReader {
  public:
   explicit OptionReader(const Options& options) : values_(internal::Access::Data(options)) {}
@@ -99,6 +107,8 @@ void ReadHotLines(OptionReader& in, Config& config) {
             "Set only one.");
   };
   constexpr char kWholeRun[] = "its samples have no times, and so cannot be kept for a part.";
+  refuse(config.settings.choice.metrics_interval.count() != 0, option::kGpuMetrics,
+         "the GPU's counters serve one at a time.");
   refuse(config.detach, option::kDetach, "ending its sampling can hang the process.");
   refuse(config.capture.trigger != CaptureRules::Trigger::kNone, option::kCapture, kWholeRun);
   refuse(config.capture.delay.has_value(), option::kDelay, kWholeRun);
@@ -126,6 +136,7 @@ Result<Config> ReadConfig(const Options& options) {
   in.Read(option::kApi, config.settings.choice.api, ParseMode<ApiTracing>);
   in.Read(option::kCallSites, config.settings.choice.call_sites, ParseMode<CallSiteTracing>);
   in.Read(option::kOsrt, config.settings.choice.os_calls, ParseSwitch);
+  in.Read(option::kGpuMetrics, config.settings.choice.metrics_interval, ParseSamplingInterval);
   in.Read(option::kOverwrite, config.overwrite, ParseSwitch);
   in.Read(option::kDetach, config.detach, ParseSwitch);
   in.Read(option::kMemoryCap, config.settings.memory_cap, ParseBytes);

@@ -57,6 +57,9 @@ inline constexpr OptionRow kOverwrite = {
 inline constexpr OptionRow kDetach = {"GPUPROF_DETACH", kSwitch, "--detach", nullptr,
                                       "Let go of CUPTI at the end of the last window, so that the "
                                       "rest runs at full speed; this waits for running kernels"};
+inline constexpr OptionRow kGpuMetrics = {
+    "GPUPROF_GPU_METRICS", "0, 1, or an interval from 1us to 1s", "--gpu-metrics", "INTERVAL",
+    "Sample the GPU's memory traffic and activity; every 1ms by default"};
 inline constexpr OptionRow kHotLines = {
     "GPUPROF_HOT_LINES", kSwitch, "--hot-lines", nullptr,
     "Sample where each kernel stalls, by source line; compile with -lineinfo"};

@@ -5,6 +5,7 @@
 #include "lib/record/sources/activity/activity_producer.h"
 #include "lib/record/sources/calls/call_producer.h"
 #include "lib/record/sources/labels/label_producer.h"
+#include "lib/record/sources/metrics/metrics_producer.h"
 #include "lib/record/sources/os_calls/os_call_producer.h"
 #include "lib/record/sources/ranges/range_producer.h"
 
@@ -25,6 +26,7 @@ Pipeline::Pipeline(HostState& host, const Hooks& hooks)
       std::make_unique<RangeProducer>(context, host.ranges, host.child_ranges, hooks.receive_nvtx));
   controller.AddProducer(std::make_unique<LabelProducer>(context, host.labels));
   controller.AddProducer(std::make_unique<OsCallProducer>(context));
+  controller.AddProducer(std::make_unique<MetricsProducer>(context, cupti, hooks.on_perf_loaded));
 }
 
 }  // namespace gpuprof::impl

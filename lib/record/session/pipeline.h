@@ -29,6 +29,7 @@ struct Pipeline {
     std::function<bool()> receive_nvtx;
     std::function<void()> on_cuda_starting;
     std::function<void(bool start)> on_profiler_api;
+    std::function<void()> on_perf_loaded;  // the libraries behind the hardware counters
   };
 
   Pipeline(HostState& host, const Hooks& hooks);

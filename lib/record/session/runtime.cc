@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 #include "lib/format/modules.h"
@@ -63,8 +64,11 @@ Pipeline& Runtime::StartPipeline() {
     for (const auto& session : AllSessions())
       session->On(start ? Event::kProfilerStart : Event::kProfilerStop);
   };
-  pipeline_ = new Pipeline(
-      host_, {[this] { return bridges_.ReceiveNvtx(); }, [this] { WatchExit(); }, on_profiler_api});
+  // The Sessions must end before those libraries' static objects do, however many handlers there
+  // are.
+  const auto on_perf_loaded = [] { std::ignore = std::atexit([] { Get().OnExit(); }); };
+  pipeline_ = new Pipeline(host_, {[this] { return bridges_.ReceiveNvtx(); },
+                                   [this] { WatchExit(); }, on_profiler_api, on_perf_loaded});
   WatchExit();
   return pipeline();
 }

@@ -22,12 +22,17 @@ Sources Overruled(const Settings::Choice& asked, const Settings::Choice& in_forc
   return (asked.um && !in_force.um ? kUmSources : 0) | (calls ? kCallSources : 0);
 }
 
+Gap OverruledGap(Sources sources) {
+  return {
+      sources, CoverageState::kOff,
+      "A Session that was open already did not ask for it, and the first Session's sources hold.",
+      "Ask for it in the outermost Session."};
+}
+
 void ExplainOverruled(Sources overruled, Claim& claim) {
   for (Gap& gap : claim.gaps) {
-    if (gap.state != CoverageState::kOff || (gap.sources & overruled) == 0) continue;
-    gap.cause =
-        "A Session that was open already did not ask for it, and the first Session's sources hold.";
-    gap.remedy = "Ask for it in the outermost Session.";
+    if (gap.state == CoverageState::kOff && (gap.sources & overruled) != 0)
+      gap = OverruledGap(gap.sources);
   }
 }
 
@@ -102,6 +107,9 @@ Status WindowController::EnableAll(const WindowPtr& window) {
     ExplainOverruled(Overruled(asked, choice_in_force_), *claim);
     writer_.With(*window, [&](Window& w) { w.Accept(*claim); });
   }
+  // Being off by default, these have no gap to explain.
+  if (asked.metrics_interval.count() != 0 && choice_in_force_.metrics_interval.count() == 0)
+    writer_.With(*window, [](Window& w) { w.Add(OverruledGap(Bit(Source::kGpuMetrics))); });
   writer_.Begin(window);
   return {};
 }

@@ -3,6 +3,7 @@
 
 #include <gpuprof/options.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -15,8 +16,9 @@ struct Settings {
     ApiTracing api = ApiTracing::kDefault;
     CallSiteTracing call_sites = CallSiteTracing::kDefault;
     bool os_calls = false;
-    std::string kernel_glob;    // empty for all
-    bool nvtx_markers = false;  // NVTX reports to CUPTI, not to libgpuprof.so
+    std::string kernel_glob;                      // empty for all
+    bool nvtx_markers = false;                    // NVTX reports to CUPTI, not to libgpuprof.so
+    std::chrono::nanoseconds metrics_interval{};  // 0 if the GPU metrics are off
   };
 
   Choice choice;

@@ -8,6 +8,7 @@
 #include "lib/report/gpu_processes.h"
 #include "lib/report/timeline/lane.h"
 #include "lib/report/timeline/memory_lanes.h"
+#include "lib/report/timeline/metric_lanes.h"
 #include "lib/report/timeline/views.h"
 
 namespace gpuprof::impl {
@@ -41,6 +42,7 @@ class Drawing {
       canvas_.Axis();
       DrawProcesses();
       WriteLegend();
+      WriteMetricLegend(model_, canvas_);
     }
     constexpr Sources kDrawn = kGpuWork | kMigrations | kUmFaults | Bit(Source::kApiCalls);
     for (const std::string& note : Assess(model_, kDrawn | RangeSourcesOf(model_)).notes)
@@ -123,6 +125,7 @@ class Drawing {
       DrawWaits(process);
       DrawWork(process);
       DrawUnifiedMemory(process);
+      DrawMetricLanes(selection_, process, canvas_);
     }
     if (processes.size() > kMaxProcessesDrawn) {
       canvas_.Paragraph(Counted(processes.size() - kMaxProcessesDrawn, "more process") +
