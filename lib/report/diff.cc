@@ -75,7 +75,7 @@ const char* VerbOf(const AmountChange& change, bool counts_only) {
   const Amount& to = change.to;
   if (from.count == 0) return "appeared";
   if (to.count == 0) return "vanished";
-  if (change.judgement != AmountChange::Judgement::kNone) return "grew";
+  if (change.judgement != AmountChange::Judgement::kAccepted) return "grew";
   if (!counts_only && from.ns != to.ns) return to.ns > from.ns ? "grew" : "shrank";
   if (counts_only && from.bytes != to.bytes) return to.bytes > from.bytes ? "grew" : "shrank";
   return std::tie(to.count, to.bytes) > std::tie(from.count, from.bytes) ? "grew" : "shrank";

@@ -107,18 +107,19 @@ DiffJudge::Judgement DiffJudge::Judge(const AmountChange& change) const {
   const AmountKind kind = change.kind();
   // What the old trace lost would look like growth.
   if (!Judges(kind) || old_.coverage.at(kind).state != CoverageState::kComplete)
-    return Judgement::kNone;
+    return Judgement::kAccepted;
   // So would records of the new one that the filter may have taken wrongly.
   const bool chooses_instances = !internal::Access::Data(options_.filter).instances.empty();
-  if (chooses_instances && new_.coverage.at(kind).unsure) return Judgement::kNone;
-  if (!IsBeyondThreshold(change)) return Judgement::kNone;
+  if (chooses_instances && new_.coverage.at(kind).unsure) return Judgement::kAccepted;
+  if (!IsBeyondThreshold(change)) return Judgement::kAccepted;
   if (!options_.floor_percent) return Judgement::kRegression;
 
   const auto cost = static_cast<double>(std::max<std::int64_t>(0, change.cost_ns));
-  if (cost < FloorNs(kind)) return Judgement::kNone;
+  if (cost < FloorNs(kind)) return Judgement::kAccepted;
   if (options_.counts_only) return Judgement::kRegression;
   if (IsHostTime(kind) && !ClockConfirms(change)) {
-    return old_.Of(Amounts::WallKey()).spread.known ? Judgement::kWithinSpread : Judgement::kNone;
+    return old_.Of(Amounts::WallKey()).spread.known ? Judgement::kWithinSpread
+                                                    : Judgement::kAccepted;
   }
   if (!IsBeyondSpread(change)) return Judgement::kWithinSpread;
   const auto gain = static_cast<double>(OverallGain());
@@ -204,7 +205,7 @@ double DiffJudge::FloorNs(AmountKind kind) const {
 
 bool DiffJudge::Matters(const AmountChange& change) const {
   const AmountKind kind = change.kind();
-  if (change.judgement != Judgement::kNone) return true;
+  if (change.judgement != Judgement::kAccepted) return true;
   if (kind == AmountKind::kWall || kind == AmountKind::kTotal) return true;
   if (CountOrSizeDiffers(change) && !options_.floor_percent) return true;
   const std::int64_t size = std::abs(change.cost_ns);

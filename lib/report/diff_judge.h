@@ -11,13 +11,13 @@
 namespace gpuprof::impl {
 
 struct AmountChange {
-  enum class Judgement { kNone, kRegression, kWithinSpread, kOutweighed };
+  enum class Judgement { kAccepted, kRegression, kWithinSpread, kOutweighed };
 
   const AmountKey* key;
   Amount from, to;
   // What it cost, or if negative saved, as far as the traces show.
   std::int64_t cost_ns = 0;
-  Judgement judgement = Judgement::kNone;
+  Judgement judgement = Judgement::kAccepted;
 
   [[nodiscard]] AmountKind kind() const { return key->first; }
   [[nodiscard]] bool regressed() const { return judgement == Judgement::kRegression; }
