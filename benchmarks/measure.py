@@ -4,11 +4,14 @@ A figure's name is "LOOP PHASE", in nanoseconds, or ends in its unit. The phases
 recording, stopped and detached.
 """
 
+import collections
 import ctypes
 import dataclasses
+import itertools
 import json
 import os
 import pathlib
+import random
 import statistics
 import subprocess
 import sys
@@ -44,6 +47,22 @@ def nanoseconds(run: Callable[[], object]) -> int:
 def peak_resident_mib() -> float:
     status = pathlib.Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def transformer_step() -> Callable[[], None]:
+    """A transformer's forward pass, so small that the host sets its pace."""
+    import torch
+
+    layer = torch.nn.TransformerEncoderLayer(512, 8, batch_first=True, device="cuda")
+    model = torch.nn.TransformerEncoder(layer, 12).to(torch.bfloat16).eval()
+    tokens = torch.randn(1, 16, 512, device="cuda", dtype=torch.bfloat16)
+
+    def once() -> None:
+        with torch.no_grad():
+            model(tokens)
+        torch.cuda.synchronize()
+
+    return once
 
 
 class Run:
@@ -84,17 +103,7 @@ class Run:
         return time.perf_counter_ns() - begin
 
     def step(self) -> None:
-        """A transformer's forward pass, so small that the host sets its pace."""
-        import torch
-
-        layer = torch.nn.TransformerEncoderLayer(512, 8, batch_first=True, device="cuda")
-        model = torch.nn.TransformerEncoder(layer, 12).to(torch.bfloat16).eval()
-        tokens = torch.randn(1, 16, 512, device="cuda", dtype=torch.bfloat16)
-
-        def once() -> None:
-            with torch.no_grad():
-                model(tokens)
-            torch.cuda.synchronize()
+        once = transformer_step()
 
         def time_phase(phase: str) -> None:
             times = [nanoseconds(once) for _ in range(self.job.steps)]
@@ -116,6 +125,34 @@ class Run:
         if not is_peer(self.job) and self.timed_detach(tracer) is not None:
             time_phase("detached")
         self.count_kept(tracer)
+
+    def stacks(self) -> None:
+        """The modes take turns in one process, since they differ by less than processes do."""
+        once = transformer_step()
+        once()
+        work = self.load_work()
+        work.work_init(0)
+        tracer = self.new_tracer()
+        turns.await_turn(cores=2)
+        loops: dict[str, Callable[[], float]] = {
+            "step": lambda: statistics.quantiles(nanoseconds(once) for _ in range(self.job.steps))[
+                0
+            ],
+            "launch": lambda: float(work.work_launch(COUNTS["launch"])),
+            "sync": lambda: float(work.work_sync(COUNTS["sync"])),
+        }
+        added = collections.defaultdict(list)
+        for _ in range(ROUNDS):
+            times = {}
+            for mode in random.sample(("off", "default", "all"), 3):
+                os.environ["GPUPROF_CALL_SITES"] = mode
+                tracer.start()
+                times[mode] = {name: loop() for name, loop in loops.items()}
+                tracer.stop()
+            for mode, name in itertools.product(("default", "all"), loops):
+                share = times[mode][name] / times["off"][name] - 1
+                added[f"{name}_{mode}_percent"].append(100 * share)
+        self.figures = {name: statistics.median(shares) for name, shares in added.items()}
 
     def loops(self, names: tuple[str, ...], cores: int, after_stop: bool) -> None:
         work = self.load_work()

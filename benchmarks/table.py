@@ -194,7 +194,7 @@ def show(results: Results) -> None:
         if any(results.values(key, f"{loop} before") for key in results.keys_of(benchmark)):
             show_loop(results, loop)
     print()
-    for benchmark in ("step", "detach", "cycle", "stop"):
+    for benchmark in ("step", "stacks", "detach", "cycle", "stop"):
         show_other_figures(results, benchmark)
     for remark, runs in results.remarks.items():
         print(f"{remark} ({runs} runs)")
