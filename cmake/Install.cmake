@@ -21,7 +21,7 @@ install(FILES proto/gpuprof.proto DESTINATION share/gpuprof)
 install(FILES LICENSE DESTINATION share/doc/gpuprof)
 
 install(EXPORT gpuprof NAMESPACE gpuprof:: FILE gpuprof-targets.cmake DESTINATION lib/cmake/gpuprof)
-write_basic_package_version_file(gpuprof-config-version.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(gpuprof-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/gpuprof-config.cmake ${PROJECT_BINARY_DIR}/gpuprof-config-version.cmake
         DESTINATION lib/cmake/gpuprof)
 

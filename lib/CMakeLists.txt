@@ -18,7 +18,8 @@ add_library(gpuprof_headers INTERFACE)
 target_include_directories(gpuprof_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                      $<INSTALL_INTERFACE:include>)
 target_compile_features(gpuprof_headers INTERFACE cxx_std_17)
-target_link_libraries(gpuprof_headers INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gpuprof_headers INTERFACE $<BUILD_INTERFACE:Threads::Threads>
+                                                $<INSTALL_INTERFACE:pthread> ${CMAKE_DL_LIBS})
 
 # What the project's own code sees.
 add_library(gpuprof_private INTERFACE)
@@ -70,6 +71,8 @@ endif()
 add_library(gpuprof STATIC ${members} $<TARGET_OBJECTS:gpuprof_layout>)
 set_target_properties(gpuprof PROPERTIES LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_libraries(gpuprof PUBLIC gpuprof_headers INTERFACE ${GPUPROF_SUMMARIZER_SHARED})
+# A project that has not enabled C++ links with another compiler, which does not add its runtime.
+target_link_libraries(gpuprof INTERFACE "$<$<LINK_LANGUAGE:C,Fortran>:stdc++;m>")
 add_library(gpuprof::gpuprof ALIAS gpuprof)
 foreach(member IN LISTS members)
   cmake_path(GET member STEM half)

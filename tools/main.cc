@@ -5,8 +5,10 @@
 
 #include "absl/strings/ascii.h"
 #include "lib/base/guard.h"
+#include "lib/base/misspelt_variables.h"
 #include "lib/base/text.h"
 #include "lib/format/schema.h"
+#include "lib/record/session/option_variables.h"
 #include "tools/command.h"
 #include "tools/common.h"
 
@@ -179,6 +181,7 @@ int RunCommand(const Entry& entry, std::vector<std::string> words) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
+  WarnOfMisspeltVariables(OptionVariables);
   const int code = command->Run();
   if (!std::cout.flush())
     return Fail({StatusCode::kFileError, "Cannot write to standard output.",

@@ -13,6 +13,7 @@
 
 #include <gpuprof/baseline.h>
 #include <gpuprof/coverage.h>
+#include <gpuprof/diff.h>
 #include <gpuprof/doctor.h>
 #include <gpuprof/expect.h>
 #include <gpuprof/experimental.h>

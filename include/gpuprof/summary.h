@@ -25,7 +25,7 @@ namespace gpuprof {
 GPUPROF_API Result<Trace> Load(const std::vector<std::string>& paths);
 
 // Writes the format that the extension names: .pftrace for Perfetto, .json for Chrome, .sqlite in
-// nsys's schema, or .gpuprof, which takes no filter. `path` is replaced whole or left as it was.
+// nsys's schema, or gpuprof's own .gpuprof. `path` is replaced whole or left as it was.
 [[nodiscard]] GPUPROF_API Status Export(const Trace& trace, const std::string& path,
                                         const Filter& filter = {});
 

@@ -6,12 +6,10 @@
 #include <filesystem>
 #include <set>
 
-#include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/format/frame_writer.h"
 
-namespace gpuprof {
-namespace impl {
+namespace gpuprof::impl {
 namespace {
 
 namespace fs = std::filesystem;
@@ -39,8 +37,8 @@ Status NotATrace(const std::string& path, std::string_view head) {
     return looks_like("it is a raw Nsight Systems stream",
                       "Convert it with QdstrmImporter, then `nsys export --type sqlite`.");
   if (StartsWith(head, kSqliteMagic))
-    return looks_like("it is an SQLite database", "Convert an nsys export with `gpuprof export " +
-                                                      Printable(path) + " -o OUT.gpuprof`.");
+    return looks_like("it is an SQLite database",
+                      "Save it to a file first: it cannot be read from a pipe.");
   if (extension == ".ncu-rep")
     return looks_like("it is an Nsight Compute report", "Open it with ncu --import.");
   if (extension == ".pftrace")
@@ -80,7 +78,7 @@ Result<std::vector<Segment>> Open(const std::string& path, const SqliteImporter&
   const bool regular = fstat((*file)->fd(), &facts) == 0 && S_ISREG(facts.st_mode);
   Result<std::string> head = (*file)->ReadAll(kReadAtOnceBytes);
   if (!head.ok()) return head.status();
-  if (StartsWith(*head, kSqliteMagic) && import && regular) return import(path);
+  if (StartsWith(*head, kSqliteMagic) && regular) return import(path);
   // A rank that died as it made its file should not hide the others.
   if (head->empty() && may_be_empty) *head = kFrameStart;
   if (StartsWith(*head, kSqliteMagic) || StartsWith(*head, "\177ELF") || !LooksLikeTrace(*head))
@@ -149,10 +147,4 @@ Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImpor
   return trace;
 }
 
-}  // namespace impl
-
-Result<Trace> Load(const std::vector<std::string>& paths) {
-  return impl::Guarded([&] { return impl::LoadFiles(paths, nullptr, {}); });
-}
-
-}  // namespace gpuprof
+}  // namespace gpuprof::impl

@@ -12,10 +12,10 @@
 
 namespace gpuprof::impl {
 
-// Converts an SQLite file. The library has none; the command does.
+// Converts an SQLite file.
 using SqliteImporter = std::function<Result<std::vector<Segment>>(const std::string& path)>;
 
-// Load, with hooks.
+// Load, given the parts that depend on this folder.
 Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImporter& import,
                         const DecodeHooks& hooks);
 

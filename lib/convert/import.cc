@@ -1,10 +1,12 @@
 #include "lib/convert/import.h"
 
 #include "lib/analyze/load.h"
+#include "lib/base/guard.h"
 #include "lib/convert/nsys_import.h"
 #include "lib/symbolize/symbolizer.h"
 
-namespace gpuprof::impl {
+namespace gpuprof {
+namespace impl {
 
 Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportOptions& options) {
   DecodeHooks hooks;
@@ -14,4 +16,10 @@ Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportO
   return LoadFiles(paths, import, hooks);
 }
 
-}  // namespace gpuprof::impl
+}  // namespace impl
+
+Result<Trace> Load(const std::vector<std::string>& paths) {
+  return impl::Guarded([&] { return impl::LoadAnyTraces(paths); });
+}
+
+}  // namespace gpuprof

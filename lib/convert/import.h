@@ -1,5 +1,4 @@
-// Opens whatever the command takes for a trace: gpuprof's files, folders of them, and SQLite
-// exports.
+// Load, with the settings that the command has.
 #pragma once
 
 #include <gpuprof/status.h>

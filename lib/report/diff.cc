@@ -1,4 +1,4 @@
-#include "lib/report/diff.h"
+#include <gpuprof/diff.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,13 +10,15 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "lib/base/guard.h"
 #include "lib/base/short_names.h"
 #include "lib/base/text.h"
 #include "lib/report/diff_judge.h"
 #include "lib/report/presentation.h"
 #include "lib/report/report_builder.h"
 
-namespace gpuprof::impl {
+namespace gpuprof {
+namespace impl {
 namespace {
 
 constexpr std::size_t kCausesShown = 8;
@@ -112,7 +114,7 @@ Table TableOf(const std::vector<AmountChange>& changes, bool counts_only) {
   return table;
 }
 
-Status ValidateOptions(const CompareOptions& options) {
+Status ValidateOptions(const DiffOptions& options) {
   for (const auto& [name, percent] : {std::pair("threshold", options.threshold_percent),
                                       std::pair("floor", options.floor_percent)}) {
     if (!percent || (std::isfinite(*percent) && *percent >= 0)) continue;
@@ -180,7 +182,7 @@ std::string NoteOnHidden(const std::vector<AmountChange>& all,
                       ". --all lists them.");
 }
 
-std::string VerdictOn(std::uint64_t regressions, const CompareOptions& options) {
+std::string VerdictOn(std::uint64_t regressions, const DiffOptions& options) {
   return absl::StrCat(
       Counted(regressions, "regression"), " beyond ", options.threshold_percent.value_or(0), "%",
       options.counts_only ? " in counts and sizes" : "",
@@ -188,8 +190,7 @@ std::string VerdictOn(std::uint64_t regressions, const CompareOptions& options) 
       ".");
 }
 
-Comparison CompareSides(const DiffSide& before, const DiffSide& after,
-                        const CompareOptions& options) {
+Comparison CompareSides(const DiffSide& before, const DiffSide& after, const DiffOptions& options) {
   const DiffJudge judge(before.amounts, after.amounts, options);
   std::vector<AmountChange> changes = judge.Changes();
   if (options.all && !options.floor_percent) {
@@ -199,7 +200,7 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after,
   }
   const std::vector<AmountChange> shown = options.all ? changes : FewThatMatter(changes, judge);
   const bool complete = judge.Complete();
-  Comparison result{TableOf(shown, options.counts_only)};
+  Comparison result{TableOf(shown, options.counts_only), Comparison::Outcome::kNoRegression};
   result.table.state = complete ? CoverageState::kComplete : CoverageState::kPartial;
   Presentation presentation = PresentationOfChanges(shown, before, after);
   presentation.readable_times = presentation.readable_sizes = !options.all;
@@ -232,10 +233,8 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after,
   return result;
 }
 
-}  // namespace
-
 Result<Comparison> CompareTraces(const Trace& before, const Trace& after,
-                                 const CompareOptions& options) {
+                                 const DiffOptions& options) {
   if (Status valid = ValidateOptions(options); !valid.ok()) return valid;
   DiffSide old_side{"Old: ", Selection::Make(before, options.filter)};
   DiffSide new_side{"New: ", Selection::Make(after, options.filter)};
@@ -247,4 +246,11 @@ Result<Comparison> CompareTraces(const Trace& before, const Trace& after,
   return CompareSides(old_side, new_side, options);
 }
 
-}  // namespace gpuprof::impl
+}  // namespace
+}  // namespace impl
+
+Result<Comparison> Diff(const Trace& before, const Trace& after, const DiffOptions& options) {
+  return impl::Guarded([&] { return impl::CompareTraces(before, after, options); });
+}
+
+}  // namespace gpuprof

@@ -49,7 +49,7 @@ bool HasWholeWallTime(const Amounts& amounts) {
 
 }  // namespace
 
-DiffJudge::DiffJudge(const Amounts& before, const Amounts& after, const CompareOptions& options)
+DiffJudge::DiffJudge(const Amounts& before, const Amounts& after, const DiffOptions& options)
     : old_(before),
       new_(after),
       options_(options),

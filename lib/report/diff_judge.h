@@ -1,11 +1,12 @@
 // Decides which changes between two traces are regressions. docs/diff.md states the rules.
 #pragma once
 
+#include <gpuprof/diff.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "lib/report/diff.h"
 #include "lib/report/diff_amounts.h"
 
 namespace gpuprof::impl {
@@ -25,7 +26,7 @@ struct AmountChange {
 
 class DiffJudge {
  public:
-  DiffJudge(const Amounts& before, const Amounts& after, const CompareOptions& options);
+  DiffJudge(const Amounts& before, const Amounts& after, const DiffOptions& options);
 
   // In no particular order.
   [[nodiscard]] std::vector<AmountChange> Changes() const;
@@ -56,7 +57,7 @@ class DiffJudge {
 
   const Amounts& old_;
   const Amounts& new_;
-  const CompareOptions& options_;
+  const DiffOptions& options_;
   const bool has_wall_;  // in both, and whole
 };
 

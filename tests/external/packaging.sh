@@ -36,6 +36,18 @@ case $case in
     with_cmake -DCMAKE_PREFIX_PATH="$PWD/moved"
     check_app moved
     ;;
+  one-language)
+    install_moved
+    for project in "CUDA $quickstart" "C $source_dir/examples/from_c.c"; do
+      read -r language file <<<"$project"
+      cmake -S "$source_dir/tests/external/one_language" -B "$language" -G Ninja -DLANGUAGE="$language" -DSOURCE="$file" \
+        -DCMAKE_PREFIX_PATH="$PWD/moved" -DCMAKE_CUDA_COMPILER="$nvcc" -DCMAKE_CUDA_ARCHITECTURES=75 --no-warn-unused-cli >/dev/null
+      cmake --build "$language"
+    done
+    on_standin C/app
+    cp CUDA/app .
+    check_app moved
+    ;;
   FetchContent)
     require git "$source_dir/.git"
     with_cmake -DGPUPROF_URL="file://$source_dir" -DGPUPROF_TAG="$(git -C "$source_dir" rev-parse HEAD)" "${unity[@]}"
@@ -102,6 +114,20 @@ case $case in
     gcc -std=c99 -Wall -Wextra -Wpedantic -Werror -I"$source_dir/include" -fsyntax-only "$source_dir/examples/from_c.c"
     printf '#include <gpuprof/range.h>\nvoid f() { gpuprof::Range("x"); }\n' >temporary.cc
     for compiler in g++ clang++; do prints nodiscard "$compiler" -std=c++17 -I"$source_dir/include" -c temporary.cc; done
+    ;;
+  adapters)
+    v3=$tools/deps/include
+    require "$v3/catch2/catch_test_macros.hpp"
+    adapters=$source_dir/tests/external/adapters
+    compile=(g++ -std=c++17 -Wall -Wextra -Wshadow -Werror -I"$source_dir/include")
+    "${compile[@]}" -fsyntax-only "$adapters/catch2.cc"
+    # No package has Catch2's single header, so this makes one of its parts in the same way.
+    mkdir single
+    python3 "$adapters/amalgamate.py" "$v3" >single/catch_amalgamated.hpp
+    "${compile[@]}" -fsyntax-only -DAMALGAMATED -isystem single "$adapters/catch2.cc"
+    "${compile[@]}" "$adapters/gtest.cc" "$build/lib/libgpuprof.a" -lgtest_main -lgtest -o app
+    if ./app >output.txt; then exit 1; fi
+    [ "$(grep -o 'batch .' output.txt | xargs)" = "batch 3 batch 4 batch 5" ]
     ;;
   layouts)
     require clang++

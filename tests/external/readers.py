@@ -200,6 +200,11 @@ def nsys():
     ]
     for trace in REAL[:2]:
         gpuprof("export", trace, "-o", "out.sqlite")
+        # gpuprof has no such report, so only the number of rows is compared.
+        calls = run(program, "stats", "-q", "-r", "cuda_api_trace", "-f", "csv", "out.sqlite")
+        assert len(list(csv.DictReader(io.StringIO(calls.decode().strip())))) == sum(
+            int(row["Num Calls"]) for row in table(trace, "cuda_api_sum")
+        )
         for report in reports:
             name = report + (":rows=-1" if report == "um_sum" else "")
             texts = (

@@ -235,7 +235,7 @@ TEST_CASE("a file that is not a trace gets one line that says what it looks like
         {"\x1F\x8B\x08"s, "gzip"},
         {"\177ELF"s, "gpuprof run"},
         {"NVIDIA Tegra Profiler Report 2025"s, "nsys export --type sqlite t"},
-        {"SQLite format 3\0"s, "gpuprof export"},
+        {"SQLite format 3\0"s, "It may be cut or damaged"},
         {"\1\2\3"s, "binary data"}}) {
     CHECK_HAS(FromBytes(bytes).status(), what);
     CHECK_LACKS(FromBytes(bytes).status(), std::string("\n"));

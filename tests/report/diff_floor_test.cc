@@ -1,8 +1,9 @@
 // diff under filters, with a floor, and for counts alone.
 
+#include <gpuprof/diff.h>
+
 #include <functional>
 
-#include "lib/report/diff.h"
 #include "tests/tools/command_testing.h"
 
 namespace gpuprof::testing {
@@ -43,15 +44,15 @@ Trace TenSteps(const std::function<void(int, StepTimes&)>& alter = [](int, StepT
   return t.Build();
 }
 
-impl::CompareOptions ForCi() { return {10, 1, false, false, Filter().In("step")}; }
+DiffOptions ForCi() { return {10, 1, false, false, Filter().In("step")}; }
 
 // "pass", "inconclusive", or the name of the regression on top.
 std::string TopRegression(const Trace& before, const Trace& after,
-                          const impl::CompareOptions& options = ForCi()) {
-  const Result<impl::Comparison> result = impl::CompareTraces(before, after, options);
+                          const DiffOptions& options = ForCi()) {
+  const Result<Comparison> result = Diff(before, after, options);
   REQUIRE_OK(result.status());
-  if (result->outcome == impl::Comparison::Outcome::kInconclusive) return "inconclusive";
-  if (result->outcome == impl::Comparison::Outcome::kNoRegression) return "pass";
+  if (result->outcome == Comparison::Outcome::kInconclusive) return "inconclusive";
+  if (result->outcome == Comparison::Outcome::kNoRegression) return "pass";
   CHECK_HAS(ColumnOf(result->table, "Change").at(0), "(regression)");
   return ColumnOf(result->table, "Name").at(0);
 }
@@ -71,8 +72,7 @@ TEST_CASE("diff takes one slow instance for noise, but not a change in many") {
   const Trace hiccup =
       TenSteps([](int step, StepTimes& times) { times.gemm *= step == 4 ? 9 : 1; });
   CHECK(TopRegression(old, hiccup) == "pass");
-  CHECK(At(impl::CompareTraces(old, hiccup, ForCi())->table, "gemm", "Change") ==
-        "grew (within spread)");
+  CHECK(At(Diff(old, hiccup, ForCi())->table, "gemm", "Change") == "grew (within spread)");
   const auto drift_too = [](int step, StepTimes& times) { times.gemm = step == 4 ? 9000 : 1020; };
   CHECK(TopRegression(old, TenSteps(drift_too)) == "pass");
   const auto often = [](int step, StepTimes& times) { times.gemm *= step % 3 == 0 ? 2 : 1; };
@@ -91,8 +91,7 @@ TEST_CASE("diff judges calls, idle time and wall time only with a floor") {
   CHECK(TopRegression(old, sleeps) == "GPU idle time");
   CHECK(TopRegression(old, allocates) == "cudaMalloc");
   CHECK(TopRegression(old, allocates, {10}) == "pass");
-  const Table shown =
-      impl::CompareTraces(old, sleeps, {10, {}, false, false, ForCi().filter})->table;
+  const Table shown = Diff(old, sleeps, {10, {}, false, false, ForCi().filter})->table;
   CHECK(At(shown, "GPU idle time", "Old Time (ns)") == "120000");
   CHECK(At(shown, "GPU idle time", "New Time (ns)") == "620000");
   CHECK(At(shown, "wall time", "New Time (ns)") == "10640000");
@@ -123,7 +122,7 @@ TEST_CASE("diff lets a fix cost a little where it gains much more") {
 }
 
 TEST_CASE("diff compares counts alone on request, and the instances that it is told to") {
-  impl::CompareOptions counts{0, {}, true};
+  DiffOptions counts{0, {}, true};
   const Trace old = TenSteps();
   CHECK(TopRegression(old, TenSteps([](int, StepTimes& t) { t.gemm = 3000; }), counts) == "pass");
   const Trace warm_up =
@@ -134,14 +133,14 @@ TEST_CASE("diff compares counts alone on request, and the instances that it is t
   counts.filter.Kernel("typo");
   CHECK(TopRegression(old, warm_up, counts) == "inconclusive");
   counts.filter.Skip(10);
-  CHECK_HAS(impl::CompareTraces(old, old, counts).status(), "Old: Skipping 10 leaves nothing");
+  CHECK_HAS(Diff(old, old, counts).status(), "Old: Skipping 10 leaves nothing");
 }
 
 TEST_CASE("diff passes real runs of one program and real fixes, and finds a real cause") {
   const auto run = [](const std::string& name) {
     return MustLoad(GPUPROF_TEST_DATA "/programs/" + name + ".gpuprof");
   };
-  impl::CompareOptions options = ForCi();
+  DiffOptions options = ForCi();
   // A kernel's loading made the first step of one of the two 50 ms longer.
   CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), options) == "pass");
   CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), {10, 1}) == "pass");
@@ -149,8 +148,8 @@ TEST_CASE("diff passes real runs of one program and real fixes, and finds a real
   CHECK(TopRegression(run("gpt2_3"), run("gpt2_1"), options) == "pass");
   // Without TF32, cuBLAS falls back on kernels that use no tensor cores.
   CHECK_HAS(TopRegression(run("gpt2_1"), run("gpt2_notf32"), options), "simt_sgemm");
-  const std::string printed = Render(
-      impl::CompareTraces(run("gpt2_1"), run("gpt2_notf32"), options)->table, {Format::kMarkdown});
+  const std::string printed =
+      Render(Diff(run("gpt2_1"), run("gpt2_notf32"), options)->table, {Format::kMarkdown});
   CHECK_HAS(printed, "simt");
   CHECK_LACKS(printed, "::Params");
   CHECK(TopRegression(run("advice_readmostly"), run("advice_prefetch"), {10, 1}) == "pass");

@@ -1,4 +1,4 @@
-#include "lib/report/diff.h"
+#include <gpuprof/diff.h>
 
 #include "tests/tools/command_testing.h"
 
@@ -59,8 +59,8 @@ TEST_CASE("diff sees the work of a range that outlasts its parent") {
     t.Kernel("late", 150, 1000, 1000 + ns);
     return t.Build();
   };
-  const impl::Comparison comparison = *impl::CompareTraces(trace(100), trace(300), {10});
-  CHECK(comparison.outcome == impl::Comparison::Outcome::kRegression);
+  const Comparison comparison = *Diff(trace(100), trace(300), {10});
+  CHECK(comparison.outcome == Comparison::Outcome::kRegression);
   CHECK(At(comparison.table, "b", "Kind") == "range GPU work");
   CHECK(At(comparison.table, "b", "New Time (ns)") == "300");
 }

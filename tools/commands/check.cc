@@ -1,7 +1,9 @@
 #include <gpuprof/expect.h>
 
+#include <filesystem>
 #include <iostream>
 #include <sstream>
+#include <system_error>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -9,6 +11,7 @@
 #include "lib/convert/junit.h"
 #include "lib/convert/user_files.h"
 #include "lib/expect/baseline.h"
+#include "lib/expect/first_budget.h"
 #include "lib/expect/narrowed.h"
 #include "lib/expect/parser.h"
 #include "tools/common.h"
@@ -45,6 +48,8 @@ class CheckCommand final : public Command {
     flags.Text("--baseline", "FILE", baseline_,
                "Compare the counts and bytes of each range and kernel with this file");
     flags.Switch("--update-baseline", update_baseline_, "Write that file from the trace instead");
+    flags.Text("--write-budget", "FILE", new_budget_,
+               "Check nothing, but write a first budget from the trace; - for standard output");
     flags.Text("--junit", "FILE", junit_,
                "Also write the verdicts as JUnit XML; - for standard output");
     ranges_.Define(flags);
@@ -54,6 +59,7 @@ class CheckCommand final : public Command {
   }
 
   int Run() override {
+    if (!new_budget_.empty()) return WriteBudget();
     // First of all, so that not even a check that is killed leaves an earlier run's verdicts.
     const Status cleared = junit_ == "-" ? Status() : WriteJUnitError("The check did not finish.");
     if (!cleared.ok()) return Fail(cleared);
@@ -82,6 +88,28 @@ class CheckCommand final : public Command {
  private:
   // For people. It gives way where standard output is for a program.
   [[nodiscard]] std::ostream& out() const { return junit_ == "-" ? std::cerr : std::cout; }
+
+  [[nodiscard]] int WriteBudget() const {
+    const bool checks = !texts_.empty() || !budgets_.empty() || !baseline_.empty();
+    if (checks || update_baseline_ || !junit_.empty()) {
+      return Fail({StatusCode::kInvalidArgument, "--write-budget checks nothing.",
+                   "Give the checks in a call of their own."});
+    }
+    if (std::error_code error; new_budget_ != "-" && std::filesystem::exists(new_budget_, error)) {
+      return Fail({StatusCode::kInvalidArgument,
+                   Quoted(new_budget_) + " exists, and would be lost.",
+                   "Choose another name, or remove it."});
+    }
+    const Result<Filter> filter = ranges_.Parse();
+    if (!filter.ok()) return Fail(filter.status());
+    const Result<Trace> trace = input_.Load();
+    if (!trace.ok()) return Fail(trace.status());
+    const Result<std::string> budget = FirstBudget(*trace, *filter);
+    const Status written = budget.ok() ? WriteText(new_budget_, *budget) : budget.status();
+    if (written.ok()) return kSuccess;
+    Fail(written);
+    return written.code() == StatusCode::kFailedPrecondition ? kInconclusive : kMistake;
+  }
 
   void Note(const Verdict& verdict, const std::string& origin, int line, const std::string& text) {
     std::ostringstream explanation;
@@ -132,7 +160,7 @@ class CheckCommand final : public Command {
   InputFlags input_;
   RangeFlags ranges_;
   std::vector<std::string> texts_, budgets_;
-  std::string baseline_, junit_;
+  std::string baseline_, new_budget_, junit_;
   bool update_baseline_ = false;
   std::vector<std::pair<std::string, BudgetLine>> expectations_;  // each with its origin
   std::vector<CheckedCase> cases_;

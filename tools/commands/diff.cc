@@ -1,4 +1,4 @@
-#include "lib/report/diff.h"
+#include <gpuprof/diff.h>
 
 #include <cmath>
 
@@ -26,7 +26,7 @@ ExitCode ExitCodeOf(Comparison::Outcome outcome) {
   return outcome == Comparison::Outcome::kInconclusive ? kInconclusive : kSuccess;
 }
 
-class Diff final : public Command {
+class DiffCommand final : public Command {
  public:
   void Define(Flags& flags) override {
     flags.Text("OLD", "", old_path_, "The earlier trace, folder or nsys export");
@@ -48,7 +48,7 @@ class Diff final : public Command {
   int Run() override {
     const Result<Style> style = output_.Parse();
     if (!style.ok()) return Fail(style.status());
-    const Result<CompareOptions> options = OptionsFor(style->format);
+    const Result<DiffOptions> options = OptionsFor(style->format);
     if (!options.ok()) return Fail(options.status());
     const Result<Trace> before = InputFlags{{old_path_}, ""}.Load();
     const Result<Trace> after = InputFlags{{new_path_}, ""}.Load();
@@ -56,7 +56,7 @@ class Diff final : public Command {
          {before.status(), after.status(), CheckTextOutput(output_.path, {old_path_, new_path_})}) {
       if (!status.ok()) return Fail(status);
     }
-    const Result<Comparison> comparison = CompareTraces(*before, *after, *options);
+    const Result<Comparison> comparison = Diff(*before, *after, *options);
     if (!comparison.ok()) return Fail(comparison.status());
     Report report;
     report.tables.push_back(comparison->table);
@@ -66,7 +66,7 @@ class Diff final : public Command {
   }
 
  private:
-  [[nodiscard]] Result<CompareOptions> OptionsFor(Format format) const {
+  [[nodiscard]] Result<DiffOptions> OptionsFor(Format format) const {
     const auto threshold = ParsePercentFlag("--threshold", threshold_);
     const auto floor = ParsePercentFlag("--floor", floor_);
     const Result<Filter> filter = filter_.Parse();
@@ -75,7 +75,7 @@ class Diff final : public Command {
     }
     const bool for_programs =
         format == Format::kCsv || format == Format::kTsv || format == Format::kJson;
-    return CompareOptions{*threshold, *floor, counts_only_, all_ || for_programs, *filter};
+    return DiffOptions{*threshold, *floor, counts_only_, all_ || for_programs, *filter};
   }
 
   std::string old_path_, new_path_, threshold_, floor_;
@@ -87,6 +87,6 @@ class Diff final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeDiff() { return std::make_unique<Diff>(); }
+std::unique_ptr<Command> MakeDiff() { return std::make_unique<DiffCommand>(); }
 
 }  // namespace gpuprof::impl

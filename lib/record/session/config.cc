@@ -6,9 +6,11 @@
 #include <sstream>
 
 #include "lib/base/environment.h"
+#include "lib/base/misspelt_variables.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/record/session/option_table.h"
+#include "lib/record/session/option_variables.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -130,6 +132,7 @@ Result<Config> ReadConfig(const Options& options) {
   in.Read(option::kEnabled, enabled, ParseSwitch);
   if (!enabled)
     return Status(StatusCode::kDisabled, "GPUPROF=0 turns recording off.", "Unset it to record.");
+  WarnOfMisspeltVariables(OptionVariables);
 
   Config config;
   in.Read(option::kUm, config.settings.choice.um, ParseSwitch);

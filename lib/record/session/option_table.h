@@ -69,6 +69,11 @@ inline constexpr OptionRow kFlops = {"GPUPROF_FLOPS", kSwitch};
 // The flags that take a value, in the order of the help.
 inline constexpr OptionRow kValueFlags[] = {kOutput, kCapture,  kSkip, kCount, kDelay,    kDuration,
                                             kKernel, kKeepLast, kUm,   kApi,   kCallSites};
+// Every other row. A variable that is in neither list draws a warning.
+inline constexpr OptionRow kOtherOptions[] = {
+    kEnabled, kCupti,      kDeadline, kMemoryCap, kOverwrite, kDetach,
+    kOsrt,    kGpuMetrics, kHotLines, kCounters,  kFlops,
+};
 
 }  // namespace option
 }  // namespace gpuprof::impl
