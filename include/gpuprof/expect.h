@@ -216,7 +216,7 @@ inline constexpr Direction kHostToHost = Direction::kHostToHost;
 inline constexpr Direction kPeerToPeer = Direction::kPeerToPeer;
 
 // The glob matches the demangled name without return type or parameters, with or without its
-// template arguments and its namespaces.
+// template arguments and its namespaces. A short name, as a table prints it, selects that row.
 inline Records Kernels(std::string glob = "*") {
   return internal::Access::Make<Records>(internal::Subject::kKernels, std::move(glob));
 }

@@ -47,7 +47,7 @@ struct Report {
   std::vector<Finding> findings;   // costliest first
 };
 
-// API calls, kernels, memory operations, ranges, Unified Memory and findings.
+// An overview and findings, then kernels, memory operations, ranges, Unified Memory and API calls.
 GPUPROF_API Report Summary(const Trace& trace, const Filter& filter = {});
 
 // One report with its arguments, such as "cuda_gpu_kern_sum:base" or "um_sum:rows=-1".

@@ -20,7 +20,7 @@ std::optional<std::vector<std::string>> NamesIfUnmatched(const Model& model, Kin
     if (tried[event.shape]) return false;
     tried[event.shape] = true;
     if (kind == Kind::kKernel) {
-      seen.insert(model.KernelOf(event).base);
+      seen.insert(Contains(glob, "<") ? model.KernelOf(event).brief : model.KernelOf(event).base);
       return bool{kernels[model.kernel_name_index[event.shape]]};
     }
     if (kind == Kind::kRange) {

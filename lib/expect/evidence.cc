@@ -39,7 +39,7 @@ std::string Detail(const Model& model, const Query& query, const Hit& hit, const
         RegionName(model, process, process.memory.SharesOf(process.um.IndexOf(event))[0].region),
         ", ", UmCauseKey(shape));
     if (!kernels.empty())
-      absl::StrAppend(&text, ", in ", model.KernelOf(process.kernels[kernels[0]]).base);
+      absl::StrAppend(&text, ", in ", model.KernelOf(process.kernels[kernels[0]]).brief);
     if (shape.type == kUmCpuFault)
       absl::StrAppend(&text, ", in ", model.Locate(process, event.value).ToString());
     return text;

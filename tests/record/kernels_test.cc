@@ -40,6 +40,18 @@ void CheckNamesAfterUnload() {
   GPUPROF_CHECK(filtered, Kernels("wanted").Count() == 1);
 }
 
+TEST_CASE("a recording's kernel filter takes a short name") {
+  UseStandin();
+  const Trace trace = Profile(
+      [] {
+        standin::Launch({"_Z4eachIZ5triadvEUliE_EvT_"});
+        standin::Launch({"_Z4eachIZ5scalevEUliE_EvT_"});
+      },
+      Options().SetKernelFilter("each<triad>"));
+  GPUPROF_CHECK(trace, Kernels("each<triad>").Count() == 1);
+  CHECK(MustTabulate(trace, "cuda_gpu_kern_sum").rows.size() == 1);
+}
+
 TEST_CASE("kernels keep their own names after modules are unloaded") {
   UseStandin();
   CheckNamesAfterUnload();

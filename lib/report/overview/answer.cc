@@ -25,10 +25,15 @@ std::string ListSome(std::vector<std::string> texts) {
   return absl::StrJoin(texts, ", ") + (rest > 0 ? absl::StrCat(" and ", rest, " more") : "");
 }
 
-bool AllocatesManagedMemory(const Model& model, const Process& process) {
-  return std::any_of(process.calls.begin(), process.calls.end(), [&](const Event& call) {
-    return model.call_traits[call.shape] == 0 && Contains(model.NameOf(call), "Managed");
+bool AllocatesManagedMemory(const Model& model) {
+  return std::any_of(model.names.begin(), model.names.end(), [](const std::string& name) {
+    return StartsWith(name, "cudaMallocManaged") || StartsWith(name, "cuMemAllocManaged");
   });
+}
+
+bool MayHaveSeveralDevices(const Model& model) {
+  return std::any_of(model.shapes.begin(), model.shapes.end(),
+                     [](const Shape& shape) { return shape.device != 0; });
 }
 
 class AnswerWriter {
@@ -124,6 +129,7 @@ class AnswerWriter {
     struct Load {
       std::int64_t until = 0, ns = 0;
     };
+    if (!MayHaveSeveralDevices(devices_.model())) return "";
     std::map<std::uint32_t, Load> loads;
     const RunPart& part = lead_->main();
     devices_.ForEachWork(*lead_->process, [&](Kind, const Event& work) {
@@ -152,7 +158,7 @@ class AnswerWriter {
     const std::string evidence = EvidenceFor(*limit, devices_, *lead_->process, lead_->main());
     if (!evidence.empty()) absl::StrAppend(&text, " ", InLead(), evidence);
     const bool may_hide_paging = !main_.has_paging && *limit != Limit::kMigrations;
-    if (may_hide_paging && AllocatesManagedMemory(devices_.model(), *lead_->process))
+    if (may_hide_paging && AllocatesManagedMemory(devices_.model()))
       text +=
           " Page faults of its managed memory, which the trace may lack, could be part of that.";
     return text;

@@ -139,7 +139,7 @@ class PartInspector {
     constexpr std::size_t kNamed = 2;
     TotalsByName totals;
     for (const Event& call : process_.calls) {
-      if (call.timed() && counts(call)) totals.Add(call, part_.time.Between(call.start, call.end));
+      if (Holds(call) && counts(call)) totals.Add(call, part_.time.Between(call.start, call.end));
     }
     std::vector<std::string> texts;
     for (const NamedTotal& call : RankCalls(totals)) {

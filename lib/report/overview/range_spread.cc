@@ -81,13 +81,16 @@ RangeInstances TakeOutliers(RangeInstances& sorted) {
   return outliers;
 }
 
-std::string DescribeInstances(const std::string& name, const RangeInstances& all, bool all_work) {
-  RangeInstances warm_up;
-  RangeInstances usual;
-  for (const RangeInstance& instance : all)
-    (instance.warm_up && !all.back().warm_up ? warm_up : usual).push_back(instance);
-  std::stable_sort(usual.begin(), usual.end(),
-                   [](const RangeInstance& a, const RangeInstance& b) { return a.ns() < b.ns(); });
+std::string DescribeInstances(const std::string& name, RangeInstances usual, bool all_work) {
+  const std::size_t count = usual.size();
+  auto warm = std::find_if(usual.begin(), usual.end(),
+                           [](const RangeInstance& instance) { return !instance.warm_up; });
+  if (warm == usual.end()) warm = usual.begin();  // a filter chose the warm-up alone
+  RangeInstances warm_up(usual.begin(), warm);
+  usual.erase(usual.begin(), warm);
+  std::sort(usual.begin(), usual.end(), [](const RangeInstance& a, const RangeInstance& b) {
+    return std::pair(a.ns(), b.number) < std::pair(b.ns(), a.number);
+  });
   const RangeInstance typical = usual[(usual.size() - 1) / 2];
   const RangeInstances outliers = TakeOutliers(usual);
   // The host may have been slow while the GPU set the pace.
@@ -96,7 +99,7 @@ std::string DescribeInstances(const std::string& name, const RangeInstances& all
   };
   warm_up.erase(std::remove_if(warm_up.begin(), warm_up.end(), hardly_slower), warm_up.end());
 
-  std::string text = absl::StrCat(Quoted(name), ", ", Counted(all.size(), "time"), ": typically ",
+  std::string text = absl::StrCat(Quoted(name), ", ", Counted(count, "time"), ": typically ",
                                   TimeText(typical.ns()));
   if (all_work) {
     absl::StrAppend(&text, " (", CountText(typical.kernels, "kernel"), ", GPU busy ",
@@ -130,10 +133,11 @@ std::vector<std::string> DescribeRepeatedRanges(const Selection& selection,
     };
     if (instances.size() < 2 || std::any_of(instances.begin(), instances.end(), overlaps)) continue;
     AddLaunchedWork(devices, process, instances);
-    texts.push_back(DescribeInstances(repeated.name, instances, all_work));
+
     for (const RangeInstance& instance : instances)
       spans.emplace_back(instance.range->start, instance.range->end);
     shown = TimeSet(spans);
+    texts.push_back(DescribeInstances(repeated.name, std::move(instances), all_work));
   }
   return texts;
 }

@@ -27,7 +27,12 @@ class TimeSet {
   [[nodiscard]] const std::vector<Span>& spans() const { return spans_; }
   [[nodiscard]] std::int64_t length() const { return before_.empty() ? 0 : Until(INT64_MAX); }
   [[nodiscard]] std::int64_t Between(std::int64_t from, std::int64_t to) const {
-    return to > from ? Until(to) - Until(from) : 0;
+    // Most questions are about one span, or a time far from all of them.
+    if (spans_.empty()) return 0;
+    from = std::max(from, spans_.front().first);
+    to = std::min(to, spans_.back().second);
+    if (to <= from) return 0;
+    return spans_.size() == 1 ? to - from : Until(to) - Until(from);
   }
 
   [[nodiscard]] TimeSet And(const TimeSet& other) const {
