@@ -153,11 +153,11 @@ class AnswerWriter {
       return "unknown. The GPU is mostly idle, and to tell why takes all the API calls.";
     }
     std::string text = absl::StrCat(
-        NameOf(*limit), *limit >= Limit::kLaunches ? ", leaving the GPU idle for " : ", taking ",
+        NameOf(*limit), *limit >= Limit::kByLaunches ? ", leaving the GPU idle for " : ", taking ",
         ShareText(main_[*limit], main_.wall_ns), " of ", Main(), ".");
     const std::string evidence = EvidenceFor(*limit, devices_, *lead_->process, lead_->main());
     if (!evidence.empty()) absl::StrAppend(&text, " ", InLead(), evidence);
-    const bool may_hide_paging = !main_.has_paging && *limit != Limit::kMigrations;
+    const bool may_hide_paging = !main_.has_paging && *limit != Limit::kByMigrations;
     if (may_hide_paging && AllocatesManagedMemory(devices_.model()))
       text +=
           " Page faults of its managed memory, which the trace may lack, could be part of that.";
@@ -224,7 +224,7 @@ class AnswerWriter {
     std::string text = absl::StrCat(
         InLead(), ShareText(part.split.wall_ns, lead_->whole.split.wall_ns), " of ", Whole());
     std::vector<std::string> shares;
-    for (const Limit limit : {Limit::kKernels, Limit::kCopies, Limit::kMigrations}) {
+    for (const Limit limit : {Limit::kByKernels, Limit::kByCopies, Limit::kByMigrations}) {
       if (part.split[limit] > part.split.wall_ns / 100)
         shares.push_back(absl::StrCat(TimeText(part.split[limit]), " of ", NameOf(limit)));
     }

@@ -110,7 +110,7 @@ class PartInspector {
   }
 
   [[nodiscard]] std::string Waits() const {
-    if (part_.split.queued_ns > part_.split[Limit::kWaits] / 2) {
+    if (part_.split.queued_ns > part_.split[Limit::kByWaits] / 2) {
       return "Work was queued, but held up by a host function, an event or another process; "
              "gpu_gaps shows where.";
     }
@@ -201,17 +201,17 @@ std::string EvidenceFor(Limit limit, const Selection& devices, const Process& pr
                         const RunPart& part) {
   const PartInspector inspector(devices, process, part);
   switch (limit) {
-    case Limit::kKernels:
+    case Limit::kByKernels:
       return inspector.Kernels();
-    case Limit::kCopies:
+    case Limit::kByCopies:
       return inspector.Copies();
-    case Limit::kMigrations:
+    case Limit::kByMigrations:
       return inspector.Migrations();
-    case Limit::kLaunches:
+    case Limit::kByLaunches:
       return inspector.Launches();
-    case Limit::kWaits:
+    case Limit::kByWaits:
       return inspector.Waits();
-    case Limit::kHostCode:
+    case Limit::kByHostCode:
       return inspector.HostCode();
   }
   return "";

@@ -65,7 +65,7 @@ class PartLedger {
 
   void AddIdle(Limit cause, std::int64_t from, std::int64_t to) {
     const std::int64_t paging_ns = paging_.Between(from, to);
-    split_[Limit::kMigrations] += paging_ns;
+    split_[Limit::kByMigrations] += paging_ns;
     split_[cause] += time_.Between(from, to) - paging_ns;
   }
 
@@ -73,7 +73,7 @@ class PartLedger {
   void AddHeld(const IdleGap& gap) {
     const std::int64_t ns = time_.Between(gap.end - gap.held_ns, gap.end);
     const bool paging = paging_.Between(gap.start, gap.end) > 0;
-    split_[paging ? Limit::kMigrations : Limit::kWaits] += ns;
+    split_[paging ? Limit::kByMigrations : Limit::kByWaits] += ns;
     if (!paging) split_.queued_ns += ns;
   }
 
@@ -82,7 +82,7 @@ class PartLedger {
     if (gap.hidden_ns == 0 || time_.Between(gap.work->start, gap.work->end) == 0) return;
     const std::int64_t ns = std::min(gap.hidden_ns, split_.queued_ns);
     split_.queued_ns -= ns;
-    split_[Limit::kWaits] -= ns;
+    split_[Limit::kByWaits] -= ns;
     split_[cause] += ns;
   }
 
@@ -91,9 +91,9 @@ class PartLedger {
     const std::int64_t kernels_ns =
         kernels_ns_ >= copies_ns_ ? kernels_ns_ : split_.busy_ns - copies_ns_;
     const std::int64_t stalled_ns = std::min(stalled_ns_, kernels_ns);
-    split_[Limit::kKernels] = kernels_ns - stalled_ns;
-    split_[Limit::kMigrations] += stalled_ns;
-    split_[Limit::kCopies] += split_.busy_ns - kernels_ns;
+    split_[Limit::kByKernels] = kernels_ns - stalled_ns;
+    split_[Limit::kByMigrations] += stalled_ns;
+    split_[Limit::kByCopies] += split_.busy_ns - kernels_ns;
     split_.wall_ns = time_.length();
   }
 
@@ -130,11 +130,11 @@ void AddGap(const Model& model, const IdleGap& gap, PartLedger& ledger) {
   const bool staged = large_copy && gap.call != nullptr && model.Does(*gap.call, kCopiesMemory);
   const std::int64_t staged_from =
       staged ? std::clamp(gap.call->start, gap.start, held_from) : held_from;
-  const Limit brief_cause = gap.wait != nullptr ? Limit::kWaits : Limit::kLaunches;
+  const Limit brief_cause = gap.wait != nullptr ? Limit::kByWaits : Limit::kByLaunches;
   const bool long_pause = staged_from - gap.start + gap.hidden_ns > kLaunchGapNs;
-  const Limit cause = long_pause ? Limit::kHostCode : brief_cause;
+  const Limit cause = long_pause ? Limit::kByHostCode : brief_cause;
   ledger.AddIdle(cause, gap.start, staged_from);
-  ledger.AddIdle(Limit::kCopies, staged_from, held_from);
+  ledger.AddIdle(Limit::kByCopies, staged_from, held_from);
   ledger.AddHeld(gap);
   ledger.Uncover(cause, gap);
 }
@@ -148,14 +148,14 @@ const char* NameOf(Limit limit) {
 }
 
 bool TimeSplit::Knows(Limit limit) const {
-  if (limit == Limit::kMigrations) return has_work() && (has_paging || (*this)[limit] > 0);
-  return limit < Limit::kMigrations ? has_work()
-                                    : work == CoverageState::kComplete && has_all_calls;
+  if (limit == Limit::kByMigrations) return has_work() && (has_paging || (*this)[limit] > 0);
+  return limit < Limit::kByMigrations ? has_work()
+                                      : work == CoverageState::kComplete && has_all_calls;
 }
 
 std::optional<Limit> TimeSplit::Limiting() const {
   if (wall_ns == 0 || !has_work()) return std::nullopt;
-  const auto idle = by_limit.begin() + static_cast<std::ptrdiff_t>(Limit::kLaunches);
+  const auto idle = by_limit.begin() + static_cast<std::ptrdiff_t>(Limit::kByLaunches);
   const std::int64_t working_ns = by_limit[0] + by_limit[1] + by_limit[2];
   const auto largest = working_ns >= wall_ns - working_ns ? std::max_element(by_limit.begin(), idle)
                                                           : std::max_element(idle, by_limit.end());
@@ -196,14 +196,14 @@ ProcessRun SplitRun(const Selection& selection, const Selection& devices, const 
   std::int64_t last_end = 0;
   ForEachIdleGap(devices, process, [&](const IdleGap& gap) {
     for (PartLedger& ledger : ledgers) {
-      if (last_end == 0) ledger.AddIdle(Limit::kHostCode, 0, gap.start);
+      if (last_end == 0) ledger.AddIdle(Limit::kByHostCode, 0, gap.start);
       if (gap.duration() > 0 || gap.hidden_ns > 0) AddGap(selection.model(), gap, ledger);
       ledger.AddWork(gap.kind, *gap.work);
     }
     last_end = std::max(last_end, gap.work->end);
   });
   for (PartLedger& ledger : ledgers) {
-    ledger.AddIdle(Limit::kHostCode, last_end, kEndOfTime);
+    ledger.AddIdle(Limit::kByHostCode, last_end, kEndOfTime);
     ledger.Finish();
   }
 

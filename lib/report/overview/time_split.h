@@ -13,10 +13,10 @@
 namespace gpuprof::impl {
 
 // The first three keep the GPU or its link busy, and the others leave it idle.
-enum class Limit { kKernels, kCopies, kMigrations, kLaunches, kWaits, kHostCode };
-inline constexpr std::array<Limit, 6> kLimits = {Limit::kKernels,    Limit::kCopies,
-                                                 Limit::kMigrations, Limit::kLaunches,
-                                                 Limit::kWaits,      Limit::kHostCode};
+enum class Limit { kByKernels, kByCopies, kByMigrations, kByLaunches, kByWaits, kByHostCode };
+inline constexpr std::array<Limit, 6> kLimits = {Limit::kByKernels,    Limit::kByCopies,
+                                                 Limit::kByMigrations, Limit::kByLaunches,
+                                                 Limit::kByWaits,      Limit::kByHostCode};
 const char* NameOf(Limit limit);  // "host code"
 
 struct TimeSplit {
