@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "lib/report/catalog.h"
 #include "lib/report/findings/metric_evidence.h"
 #include "lib/report/findings/search.h"
@@ -54,6 +56,19 @@ Finding FindingFrom(const char* kind, const Suspicion& suspicion) {
   return finding;
 }
 
+// The kinds that rest on a source of which the trace has nothing.
+std::vector<std::string> KindsWithoutData(const ReportBuilder& report) {
+  std::vector<std::string> kinds;
+  for (const FindingKind& kind : kFindingKinds) {
+    const auto is_lacking = [&](const SourceRow& row) {
+      return (kind.sources & Bit(row.source)) != 0 && !report.Known(Bit(row.source));
+    };
+    if (std::any_of(std::begin(kSourceTable), std::end(kSourceTable), is_lacking))
+      kinds.emplace_back(kind.name);
+  }
+  return kinds;
+}
+
 }  // namespace
 
 absl::Span<const FindingKind> FindingKinds() { return kFindingKinds; }
@@ -93,6 +108,10 @@ void FindingsTable(ReportBuilder& report) {
         {{finding.kind, static_cast<std::int64_t>(finding.cost_ns), finding.evidence, finding.fix,
           static_cast<std::int64_t>(finding.saving_ns), If(!finding.range.empty(), finding.range),
           If(!finding.location.empty(), finding.location)}});
+  }
+  if (const std::vector<std::string> kinds = KindsWithoutData(report); !kinds.empty()) {
+    report.Note(absl::StrCat("The trace lacks data for these kinds: ", absl::StrJoin(kinds, ", "),
+                             ". The coverage report says why."));
   }
 }
 

@@ -99,22 +99,4 @@ void ForEachIdleGap(const Selection& selection, const Process& process,
   });
 }
 
-IdleCauses IdleCausesOf(const Selection& selection, const Process& process, std::int64_t from_ns,
-                        std::int64_t to_ns) {
-  IdleCauses causes;
-  ForEachIdleGap(selection, process, [&](const IdleGap& gap) {
-    if (gap.start < from_ns || gap.end > to_ns) return;
-    // The gap that hid this one may lie outside the times, or the filter.
-    const std::int64_t hidden_ns = std::min(gap.hidden_ns, causes.queued_ns);
-    const std::int64_t host_ns = gap.duration() - gap.held_ns + hidden_ns;
-    causes.queued_ns += gap.held_ns - hidden_ns;
-    if (host_ns > kLaunchGapNs) {
-      causes.host_code_ns += host_ns;
-    } else {
-      (gap.wait != nullptr ? causes.waits_ns : causes.launches_ns) += host_ns;
-    }
-  });
-  return causes;
-}
-
 }  // namespace gpuprof::impl

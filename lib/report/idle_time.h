@@ -43,17 +43,4 @@ struct IdleGap {
 void ForEachIdleGap(const Selection& selection, const Process& process,
                     absl::FunctionRef<void(const IdleGap&)> fn);
 
-// The four parts add up to the idle time between the first work and the last.
-struct IdleCauses {
-  std::int64_t launches_ns = 0;   // the host was launching, but too slowly
-  std::int64_t waits_ns = 0;      // the host had waited for the GPU, and so had nothing queued
-  std::int64_t host_code_ns = 0;  // long pauses: its own code, or calls that launch nothing
-  // Work was queued, behind a host function, a prefetch, an event or another process.
-  std::int64_t queued_ns = 0;
-};
-
-// Of the gaps that lie between two times.
-IdleCauses IdleCausesOf(const Selection& selection, const Process& process,
-                        std::int64_t from_ns = 0, std::int64_t to_ns = kEndOfTime);
-
 }  // namespace gpuprof::impl

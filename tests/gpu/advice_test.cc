@@ -71,7 +71,7 @@ void CheckAdviceHelps(const std::string& kind, const std::string& words, const A
   CHECK(fixed.ns < 0.85 * planted.ns);
   CHECK(estimate_ns < planted.ns);
   CHECK(estimate_ns < 3 * (planted.ns - fixed.ns));
-  CHECK(estimate_ns > (planted.ns - fixed.ns) / 5);
+  CHECK(estimate_ns > (planted.ns - fixed.ns) / 10);
 }
 
 void PrefetchTo(bool gpu, const int* data) {

@@ -203,6 +203,24 @@ TEST_CASE("blocking copies of pageable memory are a finding if they recur") {
   CHECK(once.Kinds().empty());
 }
 
+TEST_CASE("without kernels, pageable copies are a finding unless each fills a buffer of its own") {
+  const std::uint64_t buffers = GENERATE(1U, 10U);
+  Script t;
+  t.Loop("", buffers, [&](std::uint64_t buffer) { t.Malloc(buffer); });
+  t.Loop("", 10, [&](std::uint64_t) { t.UploadPageable(10000000); });
+  CHECK(t.Kinds() == (buffers == 1 ? "pageable_copy" : ""));
+}
+
+TEST_CASE("a long upload before a loop does not hide what the loop does") {
+  Script t;
+  t.UploadPageable(1000000000);
+  t.Loop("", 200, [&](std::uint64_t) {
+    t.Compute(2 * kMicrosecond);
+    t.now += 20 * kMicrosecond;
+  });
+  CHECK(t.Kinds() == "launch_bound");
+}
+
 Script StepsOfOneKernel(const std::string& name, std::uint32_t blocks, std::int64_t ns) {
   Script t;
   t.Loop("step", 5, [&](std::uint64_t) { t.Compute(ns, name, blocks); });
@@ -247,6 +265,13 @@ TEST_CASE("unfreed memory is a leak only if it keeps growing, outside a framewor
   Script once;
   once.Loop("", 40, [&](std::uint64_t buffer) { once.Malloc(buffer); });
   CHECK(once.Kinds().empty());
+}
+
+TEST_CASE("without allocations, the table says that it cannot tell of leaks") {
+  Script t = GrowingLoop(0, 0);
+  CHECK_LACKS(MustTabulate(t.Build(), "findings"), "leak");
+  t.window.sources &= ~impl::Bit(Source::kAllocations);
+  CHECK_HAS(MustTabulate(t.Build(), "findings"), "these kinds: allocation_in_loop, leak.");
 }
 
 TEST_CASE("a poll or a probe is no failure, and a fatal error is one finding") {

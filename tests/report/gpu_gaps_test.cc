@@ -111,7 +111,7 @@ TEST_CASE("real gaps name a host function, and lazy loading") {
   CHECK(longest("gpt2_1") == "lazy loading");  // cuBLAS loads its kernels in the first step
 }
 
-TEST_CASE("idle time is split by cause, and slow launches show through work that was held up") {
+TEST_CASE("slow launches show through work that was held up, until the host waits") {
   constexpr std::int64_t kMicro = 1000;
   Synthetic t;
   t.Kernel("k", 0, 10, kMicro);
@@ -122,11 +122,11 @@ TEST_CASE("idle time is split by cause, and slow launches show through work that
   t.Kernel("k", 1015 * kMicro, 1016 * kMicro, 1017 * kMicro);
   t.Kernel("k", 3016 * kMicro, 3017 * kMicro, 3018 * kMicro);
   const Result<impl::Selection> all = impl::Selection::Make(t.Build(), Filter());
-  const impl::IdleCauses causes = impl::IdleCausesOf(*all, all->model().processes[0]);
-  CHECK(causes.launches_ns == 4 * 19 * kMicro);
-  CHECK(causes.queued_ns == (1000 - 4 * 19) * kMicro);
-  CHECK(causes.waits_ns == 10 * kMicro);
-  CHECK(causes.host_code_ns == 2000 * kMicro);
+  std::vector<std::int64_t> host_us;
+  impl::ForEachIdleGap(*all, all->model().processes[0], [&](const impl::IdleGap& gap) {
+    host_us.push_back(gap.host_ns() / kMicro);
+  });
+  CHECK(host_us == std::vector<std::int64_t>{0, 0, 19, 19, 19, 19, 10, 2000});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 // and leaves to its exit does not grow, and is no finding.
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>

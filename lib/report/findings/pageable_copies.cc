@@ -79,14 +79,25 @@ PageableTraffic PageableTrafficOf(const Search& search, bool async) {
   return traffic;
 }
 
+// A program that runs straight through fills each of its buffers once, and reads it once.
+bool CopiesRepeat(const Search& search, std::int64_t copies) {
+  if (search.kernels() >= kLoopRounds) return true;
+  const Array<MemoryEvent>& records = search.process.allocations;
+  const std::int64_t buffers =
+      std::count_if(records.begin(), records.end(), [&](const MemoryEvent& record) {
+        const Shape& shape = search.model.ShapeOf(record);
+        return shape.type == kAllocate && MemoryKindOf(shape.target_memory) == MemoryKind::kDevice;
+      });
+  return copies >= kManyPageableCopies && copies > 2 * buffers;
+}
+
 }  // namespace
 
 std::vector<Suspect> FindPageableCopy(const Search& search) {
   constexpr std::int64_t kLeastPercentOfRun = 5;
   const PageableTraffic traffic = PageableTrafficOf(search, false);
-  const bool repeated = search.kernels() >= kLoopRounds || traffic.copies >= kManyPageableCopies;
   const std::int64_t saving_ns = traffic.own_ns - traffic.pinned_ns;
-  if (!repeated || traffic.bytes < kMuchPageableMemory) return {};
+  if (traffic.bytes < kMuchPageableMemory || !CopiesRepeat(search, traffic.copies)) return {};
   if (saving_ns <= search.span_ns() / 100 * kLeastPercentOfRun) return {};
   return {{"", traffic.own_ns, saving_ns,
            absl::StrCat(CountInWords(traffic.copies, "blocking copy"), " of ",

@@ -35,11 +35,11 @@ Search::Search(const Selection& selected, const Process& searched)
     if (!work.timed()) return;
     if (!first_start) busy_before_first = all.busy();
     all.Add(work.start, work.end);
-    if (!is_selected || IsSetUp(work)) return;
+    if (kind != Kind::kKernel || !is_selected || IsSetUp(work)) return;
     if (!first_start) first_start = work.start;
     busy_ns_ = all.busy() - busy_before_first;
     span_ns_ = std::max(span_ns_, work.end - *first_start);
-    if (kind == Kind::kKernel) ++kernels_;
+    ++kernels_;
   });
 }
 

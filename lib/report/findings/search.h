@@ -38,7 +38,8 @@ class Search {
   // chosen what to look at, and then nothing is set-up.
   [[nodiscard]] bool IsSetUp(const Event& record) const { return record.start < steady_from_; }
 
-  // Of the selected work after set-up. The busy time includes whatever else ran among that work.
+  // From the first selected kernel after set-up to the last, which leaves out loading the input and
+  // fetching the result. The busy time includes whatever else ran among those kernels.
   [[nodiscard]] std::int64_t busy_ns() const { return busy_ns_; }
   [[nodiscard]] std::int64_t span_ns() const { return span_ns_; }
   [[nodiscard]] std::int64_t idle_ns() const { return span_ns_ - busy_ns_; }
