@@ -17,7 +17,7 @@ constexpr std::int64_t kSlowestDispatchNs = 100000;
 // A graph leaves a gap between its nodes too.
 constexpr std::int64_t kGapInGraphNs = 1500;
 
-// Launches with no long pause between them.
+// Launches with neither a long pause nor long work between them.
 struct LaunchRun {
   std::int64_t kernels = 0, launches = 0, busy_ns = 0, idle_ns = 0;
 
@@ -35,7 +35,8 @@ class LaunchRuns {
 
   void Add(const IdleGap& gap) {
     const bool in_graph = search_.model.ShapeOf(*gap.work).graph_node != 0;
-    if (in_graph || search_.IsSetUp(*gap.work) || gap.host_ns() > kLaunchGapNs) return EndRun();
+    const bool is_long = gap.host_ns() > kLaunchGapNs || gap.busy_ns > kLaunchGapNs;
+    if (in_graph || is_long || search_.IsSetUp(*gap.work)) return EndRun();
     if (gap.kind == Kind::kKernel) ++run_.kernels;
     run_.busy_ns += gap.busy_ns;
     // A first launch may load its kernel. The gap after a wait is the wait's doing.
