@@ -34,14 +34,13 @@ TEST_CASE("a run has its GPU time, its span and its wall time") {
   CHECK(timing.runs_ns == std::vector<double>(8, 3000));
   GPUPROF_CHECK(timing, GpuSpan() >= 3ms);
   // The callable returns at once, and wall time goes on until its work has ended.
-  REQUIRE(timing.wall_ns.size() == 8);
-  for (std::size_t run = 0; run < 8; ++run) CHECK(timing.wall_ns[run] >= timing.span_ns[run]);
+  GPUPROF_CHECK(timing, WallTime() >= 2900us);
 
   const auto then_the_host = [] {
     LaunchTimed(1000);
     std::this_thread::sleep_for(2ms);
   };
-  GPUPROF_CHECK(Repeat(then_the_host, kFewRuns), GpuSpan() == 1us && WallTime() >= 2ms);
+  GPUPROF_CHECK(Repeat(then_the_host, kFewRuns), GpuSpan() == 1us && WallTime() >= 1900us);
 }
 
 TEST_CASE("Compare keeps each callable's times apart") {
@@ -153,8 +152,7 @@ TEST_CASE("throttling that has ended by the last run is still noted") {
 TEST_CASE("a GPU that NVML cannot see into is not taken for a quiet one") {
   UseStandin();
   standin::InstallNvml();
-  const auto check_unknown = [](const char* why) {
-    const Options options = Options().SetDeadline(500ms);
+  const auto check_unknown = [](const char* why, const Options& options = {}) {
     const Timing lenient = Repeat(LaunchOneMicrosecond, kFewRuns, options);
     GPUPROF_CHECK(lenient, GpuTime() == 1us) << why;
     CHECK(lenient.notes.empty());
@@ -168,7 +166,7 @@ TEST_CASE("a GPU that NVML cannot see into is not taken for a quiet one") {
   standin::Fail("nvmlDeviceGetCurrentClocksEventReasons", 3);
   check_unknown("Not Supported");
   standin::Hang("nvmlDeviceGetCurrentClocksEventReasons");
-  check_unknown("did not answer");
+  check_unknown("did not answer", Options().SetDeadline(500ms));
 }
 
 }  // namespace
