@@ -10,7 +10,7 @@ namespace gpuprof::impl {
 namespace {
 
 constexpr int kBlockBits = 16;
-constexpr std::int64_t kBlockBytes = 1 << kBlockBits;
+constexpr std::int64_t kPageBlockBytes = 1 << kBlockBits;
 constexpr std::uint64_t kMaxBlocksPerEvent = 64;  // the driver moves at most 2 MiB at once
 
 struct Block {
@@ -42,9 +42,9 @@ class Tracker {
       if (came_back && by_fault)
         traffic_.round_trips = std::max(traffic_.round_trips, ++block.round_trips);
       if (block.on_device) block.fetched_bytes = 0;
-      if (!block.on_device && by_fault) block.fetched_bytes += std::min(bytes, kBlockBytes);
+      if (!block.on_device && by_fault) block.fetched_bytes += std::min(bytes, kPageBlockBytes);
       traffic_.fetches_in_a_row =
-          std::max(traffic_.fetches_in_a_row, block.fetched_bytes / kBlockBytes);
+          std::max(traffic_.fetches_in_a_row, block.fetched_bytes / kPageBlockBytes);
     }
     if (shape.type == kUmToHost && by_fault && shape.flags != kByDriver) wanted_back_ = true;
     if (shape.type == kUmToDevice) AddTo(bytes_away_, bytes);

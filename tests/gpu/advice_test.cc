@@ -16,7 +16,7 @@ constexpr std::size_t kMigratingInts = 1 << 20;
 constexpr std::size_t kMigratingBytes = kMigratingInts * sizeof(int);
 constexpr unsigned kEnoughBlocks = 1024;
 
-using Step = std::function<void(int round)>;
+using LoopBody = std::function<void(int round)>;
 
 // The fastest of three recordings of a loop, so that other users of the GPU count least.
 struct AdviceRun {
@@ -24,7 +24,7 @@ struct AdviceRun {
   double ns = 0;
 
   AdviceRun(
-      int rounds, const Step& step, const std::function<void()>& prepare = [] {}) {
+      int rounds, const LoopBody& step, const std::function<void()>& prepare = [] {}) {
     for (int attempt = 0; attempt < 3; ++attempt) {
       prepare();
       double took = 0;

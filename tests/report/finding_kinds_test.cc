@@ -9,7 +9,7 @@
 namespace gpuprof::testing {
 namespace {
 
-constexpr std::int64_t kMicrosecond = 1000;
+constexpr std::int64_t kOneUs = 1000;
 
 std::string KindsFoundIn(const Trace& trace, const Filter& filter = {}) {
   const std::vector<std::string> column = ColumnOf(MustTabulate(trace, "findings", filter), "Kind");
@@ -26,7 +26,7 @@ Trace RealProgram(const std::string& name) {
 // A trace that is written from its start on, by a host that waits for each piece of work.
 class Script : public Synthetic {
  public:
-  std::int64_t now = kMicrosecond;
+  std::int64_t now = kOneUs;
 
   Entry& Compute(std::int64_t ns, const std::string& name = "work", std::uint32_t blocks = 1024) {
     Entry& kernel = Kernel(name, now, now + 20, now + 20 + ns);
@@ -40,12 +40,12 @@ class Script : public Synthetic {
         .shape.source_memory = 1;
     EndCallAfter(bytes / 10);
   }
-  void Malloc(std::uint64_t address, std::int64_t ns = 100 * kMicrosecond) {
+  void Malloc(std::uint64_t address, std::int64_t ns = 100 * kOneUs) {
     Allocate(address << 24, 1 << 20, now).shape.target_memory = 3;
     entries[entries.size() - 2].name = "cudaMalloc_v3020";
     EndCallAfter(ns);
   }
-  void Release(std::uint64_t address, std::int64_t ns = 100 * kMicrosecond) {
+  void Release(std::uint64_t address, std::int64_t ns = 100 * kOneUs) {
     Free(address << 24, now).shape.target_memory = 3;
     EndCallAfter(ns);
   }
@@ -145,10 +145,10 @@ TEST_CASE("a loop that allocates has its range, its line and the idle time in th
     t.Compute(kMs);
     // cudaFree is called at once, and waits for the kernel.
     t.now -= kMs - 100;
-    t.Release(1, kMs - 100 + 50 * kMicrosecond);
+    t.Release(1, kMs - 100 + 50 * kOneUs);
   });
   REQUIRE(t.Kinds() == "allocation_in_loop");
-  CHECK(t.First().saving_ns == 5 * 150 * kMicrosecond);
+  CHECK(t.First().saving_ns == 5 * 150 * kOneUs);
   CHECK(t.First().range == "step");
   CHECK(t.First().location == "Step (app.cu:12)");
   CHECK(t.Kinds(Filter().Between(0ms, 2ms)).empty());
@@ -177,7 +177,7 @@ TEST_CASE("what set-up does is no finding, unless a filter picks it") {
     t.Loop("", 5, [&](std::uint64_t) {
       t.Malloc(1);
       t.UploadPageable(8 << 20);
-      t.Compute(10 * kMicrosecond, "convert");
+      t.Compute(10 * kOneUs, "convert");
       t.Release(1);
     });
   });
@@ -190,7 +190,7 @@ TEST_CASE("blocking copies of pageable memory are a finding if they recur") {
   Script t;
   t.Loop("step", 10, [&](std::uint64_t) {
     t.UploadPageable(10000000);
-    t.Compute(10 * kMicrosecond);
+    t.Compute(10 * kOneUs);
   });
   REQUIRE(t.Kinds() == "pageable_copy");
   CHECK(t.First().cost_ns == 10 * kMs);
@@ -198,7 +198,7 @@ TEST_CASE("blocking copies of pageable memory are a finding if they recur") {
 
   Script once;
   const std::string call = GENERATE("cudaMemcpy_v3020", "cudaMemcpyAsync_v3020");
-  once.Loop("", 10, [&](std::uint64_t) { once.Compute(10 * kMicrosecond); });
+  once.Loop("", 10, [&](std::uint64_t) { once.Compute(10 * kOneUs); });
   once.Loop("", 10, [&](std::uint64_t) { once.UploadPageable(10000000, call); });
   CHECK(once.Kinds().empty());
 }
@@ -215,8 +215,8 @@ TEST_CASE("a long upload before a loop does not hide what the loop does") {
   Script t;
   t.UploadPageable(1000000000);
   t.Loop("", 200, [&](std::uint64_t) {
-    t.Compute(2 * kMicrosecond);
-    t.now += 20 * kMicrosecond;
+    t.Compute(2 * kOneUs);
+    t.now += 20 * kOneUs;
   });
   CHECK(t.Kinds() == "launch_bound");
 }
@@ -234,7 +234,7 @@ TEST_CASE("a small grid is a finding if the kernel is long, not narrow on purpos
   CHECK_HAS(narrow.First().evidence, "33 blocks for 132 SMs");
 
   CHECK(StepsOfOneKernel("wide", 96, kMs).Kinds().empty());
-  CHECK(StepsOfOneKernel("brief", 1, 5 * kMicrosecond).Kinds().empty());
+  CHECK(StepsOfOneKernel("brief", 1, 5 * kOneUs).Kinds().empty());
   CHECK(StepsOfOneKernel("ncclDevKernel_AllReduce", 2, kMs).Kinds().empty());
   Script together;
   for (std::uint32_t stream = 1; stream <= 8; ++stream)
@@ -290,8 +290,8 @@ TEST_CASE("a host that does work of its own between launches is not launch-bound
   const std::int64_t pause = GENERATE(20, 300);
   Script t;
   t.Loop("", 200, [&](std::uint64_t) {
-    t.Compute(2 * kMicrosecond);
-    t.now += pause * kMicrosecond;
+    t.Compute(2 * kOneUs);
+    t.now += pause * kOneUs;
   });
   CHECK(t.Kinds() == (pause == 20 ? "launch_bound" : ""));
 }
