@@ -7,7 +7,7 @@
 namespace gpuprof::impl {
 namespace {
 
-__extension__ using Wide = unsigned __int128;
+__extension__ using WideInt = unsigned __int128;
 
 constexpr std::size_t kTallied = 1 << 14;
 
@@ -63,10 +63,10 @@ std::optional<Statistics> Samples::Summarize() {
   const std::size_t n = small_.size() + large_.size() + repeats_;
   if (n == 0) return std::nullopt;
   Statistics stats{0, INT64_MAX};
-  Wide sum = 0;
-  Wide squares = 0;
+  WideInt sum = 0;
+  WideInt squares = 0;
   const auto add = [&](std::int64_t value, std::size_t times = 1) {
-    const Wide all = Wide{static_cast<std::uint64_t>(value)} * times;
+    const WideInt all = WideInt{static_cast<std::uint64_t>(value)} * times;
     sum += all;
     squares += all * static_cast<std::uint64_t>(value);
     stats.min = std::min(stats.min, value);
@@ -75,7 +75,7 @@ std::optional<Statistics> Samples::Summarize() {
   std::for_each(small_.begin(), small_.end(), add);
   std::for_each(large_.begin(), large_.end(), add);
   for (const auto& [value, times] : runs_) add(value, times);
-  stats.total = static_cast<std::int64_t>(std::min<Wide>(sum, INT64_MAX));
+  stats.total = static_cast<std::int64_t>(std::min<WideInt>(sum, INT64_MAX));
   stats.mean = static_cast<double>(sum) / static_cast<double>(n);
   if (!runs_.empty()) {
     stats.median = MedianWithRuns(n);
@@ -87,7 +87,7 @@ std::optional<Statistics> Samples::Summarize() {
   }
   if (n > 1) {
     // The squared distances from the mean's whole part are exact; its fraction corrects them.
-    const Wide whole = sum / n;
+    const WideInt whole = sum / n;
     const auto rest = static_cast<double>(sum % n);
     const auto spread = static_cast<double>(squares + whole * whole * n - 2 * whole * sum);
     stats.deviation = std::sqrt(std::max(0.0, spread - rest * rest / static_cast<double>(n)) /

@@ -14,11 +14,11 @@ namespace gpuprof::impl {
 namespace {
 
 // A field has one type on every line that has it, so that readers can infer one schema.
-class Line {
+class JsonLine {
  public:
-  Line(std::ostream& out, const char* type)
+  JsonLine(std::ostream& out, const char* type)
       : out_(out), text_(absl::StrCat("{\"type\":\"", type, "\"")) {}
-  Line(std::ostream& out, const char* type, const Record& r) : Line(out, type) {
+  JsonLine(std::ostream& out, const char* type, const Record& r) : JsonLine(out, type) {
     Text("host", r.host)
         .Add("pid", r.pid)
         .Add("rank", r.rank)
@@ -27,37 +27,37 @@ class Line {
     Add("correlation", r.correlation == 0 ? std::nullopt : std::optional(r.correlation))
         .Text("range", r.range);
   }
-  Line(std::ostream& out, const char* type, const GpuRecord& r)
-      : Line(out, type, static_cast<const Record&>(r)) {
+  JsonLine(std::ostream& out, const char* type, const GpuRecord& r)
+      : JsonLine(out, type, static_cast<const Record&>(r)) {
     Add("device", r.device)
         .Add("stream", r.stream)
         .Add("graph_node", r.graph_node == 0 ? std::nullopt : std::optional(r.graph_node));
   }
 
   template <class T>
-  Line& Add(const char* key, T number) {
+  JsonLine& Add(const char* key, T number) {
     return Raw(key, absl::StrCat(number));
   }
   template <class T>
-  Line& Add(const char* key, std::optional<T> number) {
+  JsonLine& Add(const char* key, std::optional<T> number) {
     return number ? Add(key, *number) : Raw(key, "null");
   }
-  Line& Add(const char* key, bool value) { return Raw(key, value ? "true" : "false"); }
-  Line& Add(const char* key, const std::array<std::uint32_t, 3>& xyz) {
+  JsonLine& Add(const char* key, bool value) { return Raw(key, value ? "true" : "false"); }
+  JsonLine& Add(const char* key, const std::array<std::uint32_t, 3>& xyz) {
     return Raw(key, absl::StrCat("[", absl::StrJoin(xyz, ","), "]"));
   }
   // Always with a point or an exponent, so that readers take the field for a float.
-  Line& Real(const char* key, double number) {
+  JsonLine& Real(const char* key, double number) {
     const std::string text = absl::StrFormat("%.15g", number);
     return Raw(key, text.find_first_of(".e") == std::string::npos ? text + ".0" : text);
   }
-  Line& Text(const char* key, std::string_view text) {
+  JsonLine& Text(const char* key, std::string_view text) {
     return Raw(key, text.empty() ? "null" : JsonString(text));
   }
   void Write() { out_ << text_ << "}\n"; }
 
  private:
-  Line& Raw(const char* key, const std::string& json) {
+  JsonLine& Raw(const char* key, const std::string& json) {
     absl::StrAppend(&text_, ",\"", key, "\":", json);
     return *this;
   }
@@ -71,7 +71,7 @@ class JsonLinesWriter final : public RecordVisitor {
   explicit JsonLinesWriter(std::ostream& out) : out_(out) {}
 
   void OnKernel(const KernelRecord& r) override {
-    Line(out_, "kernel", r)
+    JsonLine(out_, "kernel", r)
         .Text("name", r.name)
         .Text("mangled_name", r.mangled_name)
         .Add("grid", r.grid)
@@ -82,7 +82,7 @@ class JsonLinesWriter final : public RecordVisitor {
         .Write();
   }
   void OnCopy(const CopyRecord& r) override {
-    Line(out_, "copy", r)
+    JsonLine(out_, "copy", r)
         .Add("bytes", r.bytes)
         .Text("direction", KeyOf(r.direction))
         .Text("source_memory", KeyOf(r.source))
@@ -90,27 +90,27 @@ class JsonLinesWriter final : public RecordVisitor {
         .Write();
   }
   void OnMemset(const MemsetRecord& r) override {
-    Line(out_, "memset", r)
+    JsonLine(out_, "memset", r)
         .Add("bytes", r.bytes)
         .Add("value", r.value)
         .Text("memory", KeyOf(r.target))
         .Write();
   }
   void OnApiCall(const ApiCallRecord& r) override {
-    Line(out_, "call", r)
+    JsonLine(out_, "call", r)
         .Text("name", r.name)
         .Add("thread", r.thread)
         .Add("result", r.result)
         .Write();
   }
   void OnOsCall(const OsCallRecord& r) override {
-    Line(out_, "os_call", r).Text("name", r.name).Add("thread", r.thread).Write();
+    JsonLine(out_, "os_call", r).Text("name", r.name).Add("thread", r.thread).Write();
   }
   void OnSync(const SyncRecord& r) override {
-    Line(out_, "sync", r).Text("name", r.type).Add("stream", r.stream).Write();
+    JsonLine(out_, "sync", r).Text("name", r.type).Add("stream", r.stream).Write();
   }
   void OnAllocation(const AllocationRecord& r) override {
-    Line(out_, r.release ? "release" : "allocation", r)
+    JsonLine(out_, r.release ? "release" : "allocation", r)
         .Text("address", Hex(r.address))
         .Add("bytes", r.bytes)
         .Text("memory", KeyOf(r.kind))
@@ -119,7 +119,7 @@ class JsonLinesWriter final : public RecordVisitor {
         .Write();
   }
   void OnUnifiedMemory(const UnifiedMemoryRecord& r) override {
-    Line(out_, "um", r)
+    JsonLine(out_, "um", r)
         .Text("name", r.type)
         .Text("cause", r.cause)
         .Text("address", Hex(r.address))
@@ -130,7 +130,7 @@ class JsonLinesWriter final : public RecordVisitor {
         .Write();
   }
   void OnRange(const RangeRecord& r) override {
-    Line(out_, r.mark ? "mark" : "range", r)
+    JsonLine(out_, r.mark ? "mark" : "range", r)
         .Text("name", r.name)
         .Text("domain", r.domain)
         .Add("thread", r.thread)
@@ -139,7 +139,7 @@ class JsonLinesWriter final : public RecordVisitor {
         .Write();
   }
   void OnMetricSample(const MetricSampleRecord& r) override {
-    Line(out_, "metric_sample", r)
+    JsonLine(out_, "metric_sample", r)
         .Add("device", r.device)
         .Text("name", r.name)
         .Real("amount", r.value)
@@ -156,7 +156,7 @@ Status WriteJsonLines(const Trace& trace, const Filter& filter, std::ostream& ou
   const Result<Selection> selection = Selection::Make(trace, filter);
   if (!selection.ok()) return selection.status();
   for (const SourceCoverage& source : ExportedCoverage(*selection)) {
-    Line(out, "coverage")
+    JsonLine(out, "coverage")
         .Text("name", KeyOf(source.source))
         .Text("state", NameOf(source.state))
         .Add("lost", source.lost)

@@ -9,8 +9,6 @@
 namespace gpuprof::impl {
 namespace {
 
-using Outcome = CheckedCase::Outcome;
-
 // U+FFFE and U+FFFF are printable, but XML forbids them.
 std::string Xml(const std::string& printable) {
   return absl::StrReplaceAll(printable, {{"&", "&amp;"},
@@ -23,32 +21,35 @@ std::string Xml(const std::string& printable) {
 
 std::string ResultElement(const CheckedCase& checked) {
   const std::string text = Xml(checked.explanation);
-  if (checked.outcome == Outcome::kPassed) return "<system-out>" + text + "</system-out>";
-  if (checked.outcome == Outcome::kFailed)
+  if (checked.outcome == CheckedCase::Outcome::kPassed)
+    return "<system-out>" + text + "</system-out>";
+  if (checked.outcome == CheckedCase::Outcome::kFailed)
     return "<failure message=\"failed\">" + text + "</failure>";
-  const char* message = checked.outcome == Outcome::kMistake ? "mistake" : "inconclusive";
+  const char* message =
+      checked.outcome == CheckedCase::Outcome::kMistake ? "mistake" : "inconclusive";
   return absl::StrCat("<error message=\"", message, "\">", text, "</error>");
 }
 
 }  // namespace
 
-Outcome OutcomeOf(const Verdict& verdict) {
-  if (verdict.passed()) return Outcome::kPassed;
-  if (verdict.failed()) return Outcome::kFailed;
-  return verdict.status().ok() ? Outcome::kInconclusive : Outcome::kMistake;
+CheckedCase::Outcome OutcomeOf(const Verdict& verdict) {
+  if (verdict.passed()) return CheckedCase::Outcome::kPassed;
+  if (verdict.failed()) return CheckedCase::Outcome::kFailed;
+  return verdict.status().ok() ? CheckedCase::Outcome::kInconclusive
+                               : CheckedCase::Outcome::kMistake;
 }
 
-std::size_t CountOf(const std::vector<CheckedCase>& cases, Outcome outcome) {
+std::size_t CountOf(const std::vector<CheckedCase>& cases, CheckedCase::Outcome outcome) {
   const auto matches = [&](const CheckedCase& checked) { return checked.outcome == outcome; };
   return static_cast<std::size_t>(std::count_if(cases.begin(), cases.end(), matches));
 }
 
 std::string JUnitXml(const std::vector<CheckedCase>& cases) {
-  const std::size_t errors =
-      CountOf(cases, Outcome::kMistake) + CountOf(cases, Outcome::kInconclusive);
+  const std::size_t errors = CountOf(cases, CheckedCase::Outcome::kMistake) +
+                             CountOf(cases, CheckedCase::Outcome::kInconclusive);
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
   absl::StrAppend(&xml, "<testsuite name=\"gpuprof\" tests=\"", cases.size(), "\" failures=\"",
-                  CountOf(cases, Outcome::kFailed), "\" errors=\"", errors, "\">\n");
+                  CountOf(cases, CheckedCase::Outcome::kFailed), "\" errors=\"", errors, "\">\n");
   for (const CheckedCase& checked : cases) {
     absl::StrAppend(&xml, "<testcase classname=\"", Xml(Printable(checked.origin)), "\" name=\"",
                     Xml(checked.text), "\" line=\"", checked.line, "\">", ResultElement(checked),

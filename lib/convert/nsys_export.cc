@@ -20,7 +20,7 @@ constexpr char kWork[] =
     "start end deviceId contextId greenContextId streamId correlationId globalPid graphNodeId ";
 
 Value Wide(std::uint64_t number) { return static_cast<std::int64_t>(number); }
-Value UnlessZero(std::uint64_t number) { return number == 0 ? Value() : Wide(number); }
+Value NullIfZero(std::uint64_t number) { return number == 0 ? Value() : Wide(number); }
 
 nsys::NvtxEvent EventTypeOf(const Shape& range) {
   if (range.type == kMark) return nsys::kMark;
@@ -165,11 +165,11 @@ class SqliteWriter {
             End(event),
             s.device,
             s.context,
-            UnlessZero(s.green_context),
+            NullIfZero(s.green_context),
             s.stream,
             event.correlation,
             pid_,
-            UnlessZero(s.graph_node)};
+            NullIfZero(s.graph_node)};
   }
 
   void WriteProcess() {
@@ -205,7 +205,7 @@ class SqliteWriter {
                        peers ? s.target_device : Value(),
                        {},
                        {},
-                       UnlessZero(s.copies)});
+                       NullIfZero(s.copies)});
       }
       const KernelName& name = model_.KernelOf(event);
       Insert(nsys::kKernels, Work(event),
@@ -232,7 +232,7 @@ class SqliteWriter {
       const Shape& s = model_.ShapeOf(e);
       Insert(nsys::kAllocations, {Start(e), pid_, s.device, Wide(e.address), e.amount(),
                                   nsys::ToMemoryKind(s.target_memory), s.type == kAllocate ? 0 : 1,
-                                  e.correlation, UnlessZero(s.stream), UnlessZero(s.context)});
+                                  e.correlation, NullIfZero(s.stream), NullIfZero(s.context)});
     });
     for (const MemoryEvent& label : process_->labels)
       Insert(nsys::kLabels,
@@ -280,7 +280,7 @@ class SqliteWriter {
       const Value number = (s.flags & kRangeNumbered) != 0 ? range.number : null;
       Insert(nsys::kNvtx, {Start(range), end, EventTypeOf(s), model_.NameOf(range), null,
                            Thread(s.thread), end_thread, s.domain, number, null, null, null,
-                           Wide(range.id), UnlessZero(range.parent_id)});
+                           Wide(range.id), NullIfZero(range.parent_id)});
     });
   }
 

@@ -14,7 +14,7 @@
 namespace gpuprof::impl {
 namespace {
 
-using Type = Track::Type;
+using TrackType = Track::Type;
 
 // One of several tracks of a name. What would overlap on one goes to the next.
 struct TrackLane {
@@ -46,7 +46,7 @@ class Walker {
     root_ = &TrackNamed(nullptr,
                         absl::StrCat(info.program, info.program.empty() ? "" : ", ",
                                      process.Label(), info.host.empty() ? "" : " on ", info.host),
-                        Type::kProcess);
+                        TrackType::kProcess);
     if (&process == &model_.processes.front()) Coverage();
     Ranges();
     Work();
@@ -55,19 +55,19 @@ class Walker {
     UnifiedMemory();
     Allocations();
     const auto device_track = [this](std::uint32_t device, const std::string& name,
-                                     Type type) -> const Track& {
+                                     TrackType type) -> const Track& {
       return TrackNamed(&Device(device), name, type);
     };
     WalkMetricTracks(selection_, process, zero_, device_track, sink_);
   }
 
  private:
-  const Track& TrackNamed(const Track* parent, const std::string& name, Type type,
+  const Track& TrackNamed(const Track* parent, const std::string& name, TrackType type,
                           std::uint32_t thread = 0) {
     const std::uint64_t parent_id = parent != nullptr ? parent->id : 0;
     const auto [entry, added] = tracks_.try_emplace({parent_id, name});
     if (!added) return entry->second;
-    const std::string path = parent == nullptr || parent->type == Type::kProcess
+    const std::string path = parent == nullptr || parent->type == TrackType::kProcess
                                  ? name
                                  : absl::StrCat(parent->path, " / ", name);
     entry->second = {type, ++last_id_, parent_id, pid_, thread, name, path};
@@ -76,13 +76,13 @@ class Walker {
   }
 
   const Track& Thread(std::uint32_t thread) {
-    return TrackNamed(root_, process_->ThreadLabel(thread), Type::kThread, thread);
+    return TrackNamed(root_, process_->ThreadLabel(thread), TrackType::kThread, thread);
   }
   const Track& Device(std::uint32_t id) {
     const DeviceInfo* device = process_->Device(id);
     return TrackNamed(root_,
                       absl::StrCat("GPU ", id, device != nullptr ? " (" + device->name + ")" : ""),
-                      Type::kGroup);
+                      TrackType::kGroup);
   }
 
   const std::string& StreamName(std::uint32_t id) {
@@ -105,7 +105,7 @@ class Walker {
     if (lane == lanes.end()) {
       const std::string title =
           lanes.empty() ? name : absl::StrCat(name, ", overlap ", lanes.size());
-      lane = lanes.insert(lane, {&TrackNamed(&parent, title, Type::kSlices)});
+      lane = lanes.insert(lane, {&TrackNamed(&parent, title, TrackType::kSlices)});
     }
     lane->open.push_back(event);
     return {
@@ -121,7 +121,7 @@ class Walker {
 
   void Coverage() {
     for (const SourceCoverage& source : ExportedCoverage(selection_)) {
-      Slice slice{&TrackNamed(root_, "Coverage", Type::kSlices),         0, 0, true, "", {},
+      Slice slice{&TrackNamed(root_, "Coverage", TrackType::kSlices),    0, 0, true, "", {},
                   {{"reason", source.reason}, {"remedy", source.remedy}}};
       Emit(slice, "coverage", absl::StrCat(KeyOf(source.source), ": ", NameOf(source.state)));
     }
@@ -204,7 +204,7 @@ class Walker {
       const Shape& shape = model_.ShapeOf(event);
       const std::optional<Source> source = SourceOf(Kind::kUm, shape);
       if (!event.timed() || !source) return;
-      const Track& group = TrackNamed(root_, "Unified Memory", Type::kGroup);
+      const Track& group = TrackNamed(root_, "Unified Memory", TrackType::kGroup);
       Slice slice = Place(group, NameOf(*source), event);
       slice.instant = event.duration() == 0;
       const auto [region, added] =
@@ -222,7 +222,7 @@ class Walker {
       if (!IsMigration(shape.type)) return;
       AddTo(migrated[shape.type], event.amount());
       sink_.OnCounter(
-          TrackNamed(&group, absl::StrCat("Bytes of ", NameOf(*source)), Type::kBytesCounter),
+          TrackNamed(&group, absl::StrCat("Bytes of ", NameOf(*source)), TrackType::kBytesCounter),
           slice.start_ns, migrated[shape.type]);
     });
   }
@@ -249,8 +249,9 @@ class Walker {
       const std::uint32_t memory = change.allocation->target_memory;
       const Track& parent =
           MemoryKindOf(memory) == MemoryKind::kPinned ? *root_ : Device(change.allocation->device);
-      const Track& track = TrackNamed(
-          &parent, absl::StrCat(MemoryKindLabel(memory), " memory allocated"), Type::kBytesCounter);
+      const Track& track =
+          TrackNamed(&parent, absl::StrCat(MemoryKindLabel(memory), " memory allocated"),
+                     TrackType::kBytesCounter);
       AddTo(held[track.id], change.bytes);
       sink_.OnCounter(track, std::max<std::int64_t>(0, change.time - zero_), held[track.id]);
     }

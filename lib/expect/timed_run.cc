@@ -47,19 +47,19 @@ RunTimes TimesOfRun(const Selection& all) {
 }
 
 Status AddRunTimes(const Trace& trace, internal::RunRole role, Timing& timing) {
-  using Role = internal::RunRole;
   if (!trace.status().ok()) return trace.status();
   const Selection all = *Selection::Make(trace, {});
   const Assessment work = Assess(all.model(), kGpuWork);
   if (work.state != CoverageState::kComplete) {
     return {StatusCode::kFailedPrecondition,
-            role == Role::kSetUp ? "The set-up was not recorded whole, so it may not have ended."
-                                 : "A run was not recorded whole.",
+            role == internal::RunRole::kSetUp
+                ? "The set-up was not recorded whole, so it may not have ended."
+                : "A run was not recorded whole.",
             work.notes.front()};
   }
-  if (role != Role::kFirst && role != Role::kBaseline) return {};
+  if (role != internal::RunRole::kFirst && role != internal::RunRole::kBaseline) return {};
   const RunTimes times = TimesOfRun(all);
-  const bool first = role == Role::kFirst;
+  const bool first = role == internal::RunRole::kFirst;
   (first ? timing.runs_ns : timing.baseline_ns).push_back(static_cast<double>(times.gpu.busy()));
   (first ? timing.span_ns : timing.baseline_span_ns)
       .push_back(static_cast<double>(times.gpu.span()));
