@@ -185,6 +185,28 @@ class Records {
     return As<std::int64_t>(Quantity::kInstructions);
   }
 
+  // These are for Ranges that ProfileCounters counted, which also have exact values of the six
+  // above. docs/counters.md says how much slack each needs.
+
+  // Of the global loads or the global stores, whichever is worse: 4 for neighbouring floats.
+  [[nodiscard]] Metric<double> SectorsPerRequest() const {
+    return As<double>(Quantity::kSectorsPerRequest);
+  }
+  [[nodiscard]] Metric<std::int64_t> BankConflicts() const {
+    return As<std::int64_t>(Quantity::kBankConflicts);
+  }
+  [[nodiscard]] Metric<ByteCount> LocalMemoryTraffic() const {
+    return As<ByteCount>(Quantity::kLocalMemoryTraffic);
+  }
+  // It needs Options::SetFlops.
+  [[nodiscard]] Metric<std::int64_t> Flops() const { return As<std::int64_t>(Quantity::kFlops); }
+  // A metric by ncu's name. All but those behind the other measures need Options::SetCounters.
+  [[nodiscard]] Metric<double> Counter(std::string name) const {
+    Records named = *this;
+    named.data_.text = std::move(name);
+    return named.As<double>(Quantity::kCounter);
+  }
+
  private:
   friend struct internal::Access;
   using Quantity = internal::Quantity;

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <gpuprof/baseline.h>
+#include <gpuprof/counters.h>
 #include <gpuprof/coverage.h>
 #include <gpuprof/diff.h>
 #include <gpuprof/doctor.h>

@@ -65,6 +65,9 @@ class Options {
   Options& SetCounters(std::string names) { return Set("GPUPROF_COUNTERS", std::move(names)); }
   // GPUPROF_FLOPS=0|1. Has ProfileCounters count FLOPs, for which kernels run one at a time.
   Options& SetFlops(bool on) { return Set("GPUPROF_FLOPS", on ? "1" : "0"); }
+  // GPUPROF_KEEP_COUNTERS=0|1. Has ProfileCounters keep the GPU's counters for its next call, which
+  // is then several times quicker. No other tool can have them until a call without this.
+  Options& SetKeepCounters(bool on) { return Set("GPUPROF_KEEP_COUNTERS", on ? "1" : "0"); }
 
   // GPUPROF_OUTPUT. Streams to a file, in which %p, %h and %r stand for process, host and rank.
   // Later Sessions of this process append to it.

@@ -137,6 +137,21 @@ struct MetricSampleRecord : Record {
   double value = 0;
 };
 
+// One hardware counter of one range, from ProfileCounters. `range` and the times are that range's.
+struct CounterRecord : Record {
+  std::string_view name;  // ncu's, such as "dram__bytes_read.sum"
+  double value = 0;
+};
+
+// How often a function's warps were found at one line for one reason, between its times.
+struct StallRecord : Record {
+  std::string_view mangled_name;
+  std::string_view file;  // empty without -lineinfo
+  std::uint64_t line = 0;
+  std::string_view reason;  // CUPTI's, such as "long_scoreboard"
+  std::uint64_t samples = 0;
+};
+
 class RecordVisitor {
  public:
   virtual ~RecordVisitor() = default;
@@ -150,6 +165,8 @@ class RecordVisitor {
   virtual void OnRange(const RangeRecord&) {}
   virtual void OnOsCall(const OsCallRecord&) {}
   virtual void OnMetricSample(const MetricSampleRecord&) {}
+  virtual void OnCounter(const CounterRecord&) {}
+  virtual void OnStall(const StallRecord&) {}
 };
 
 // Goes through the records kind by kind, and within a kind process by process. It fails if the

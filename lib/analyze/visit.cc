@@ -1,6 +1,7 @@
 #include <gpuprof/records.h>
 
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/range_counters.h"
 #include "lib/analyze/selection.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/format/decimal.h"
@@ -92,6 +93,19 @@ class Converter {
     return {Base(Kind::kMetricSample, event), s.device, model_.NameOf(event),
             DecodeDecimal(s, event.value)};
   }
+  CounterRecord Counter(const RangeEvent& range, std::string_view metric, double value) {
+    CounterRecord record{Base(Kind::kRange, range), metric, value};
+    record.range = model_.NameOf(range);
+    return record;
+  }
+  StallRecord Stall(const MemoryEvent& event) {
+    const Shape& s = model_.ShapeOf(event);
+    StallRecord record{Base(Kind::kStall, event),  model_.NameOf(event),
+                       model_.names[s.domain],     event.address,
+                       model_.names[s.short_name], event.value};
+    record.range = {};  // its time is when it was gathered
+    return record;
+  }
 
  private:
   Record Base(Kind kind, const Event& event) {
@@ -128,6 +142,30 @@ void VisitKind(const Selection& selection, Kind kind, R (Converter::*convert)(co
   }
 }
 
+// Those that are shared or cannot be trusted are left out.
+void VisitCounters(const Selection& selection, const Process& process, RecordVisitor& visitor) {
+  const RangeCounters counters(selection.model(), process);
+  if (counters.empty()) return;
+  Converter converter(selection.model(), process);
+  selection.ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
+    const CountedRange* counted = counters.Of(range);
+    if (counted == nullptr) return;
+    for (const auto& [metric, value] : counted->values)
+      visitor.OnCounter(converter.Counter(range, metric, value));
+  });
+}
+
+// Samples have no times, so only a filter of kernels applies.
+void VisitStalls(const Selection& selection, const Process& process, RecordVisitor& visitor) {
+  if (!Claims(process, Source::kHotLines)) return;
+  const std::optional<std::string>& glob = selection.criteria().kernel;
+  Converter converter(selection.model(), process);
+  for (const MemoryEvent& row : process.Wide(Kind::kStall)) {
+    if (!glob || KernelName::Of(selection.model().NameOf(row)).Matches(*glob))
+      visitor.OnStall(converter.Stall(row));
+  }
+}
+
 }  // namespace
 }  // namespace impl
 
@@ -151,6 +189,10 @@ Status Visit(const Trace& trace, RecordVisitor& visitor, const Filter& filter) {
   VisitKind(*selection, Kind::kOsCall, &Converter::OsCall, visitor, &RecordVisitor::OnOsCall);
   VisitKind(*selection, Kind::kMetricSample, &Converter::Sample, visitor,
             &RecordVisitor::OnMetricSample);
+  for (const Process& process : selection->model().processes)
+    VisitCounters(*selection, process, visitor);
+  for (const Process& process : selection->model().processes)
+    VisitStalls(*selection, process, visitor);
   return {};
 }
 

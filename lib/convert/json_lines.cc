@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
 
@@ -143,6 +144,19 @@ class JsonLinesWriter final : public RecordVisitor {
         .Add("device", r.device)
         .Text("name", r.name)
         .Real("amount", r.value)
+        .Write();
+  }
+  void OnCounter(const CounterRecord& r) override {
+    Line(out_, "counter", r).Text("name", r.name).Real("amount", r.value).Write();
+  }
+  void OnStall(const StallRecord& r) override {
+    Line(out_, "stall", r)
+        .Text("name", Demangle(r.mangled_name))
+        .Text("mangled_name", r.mangled_name)
+        .Text("file", r.file)
+        .Add("line", r.file.empty() ? std::nullopt : std::optional(r.line))
+        .Text("reason", r.reason)
+        .Add("samples", r.samples)
         .Write();
   }
 

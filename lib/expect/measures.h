@@ -16,6 +16,6 @@ GaugeMaker RegistersGauge, OccupancyGauge, SharedMemoryGauge, LocalMemoryGauge, 
     ThreadsGauge, WavesGauge;
 GaugeMaker OverlapGauge, LongestGapGauge, GpuBusyGauge, GpuIdleGauge;
 GaugeMaker BandwidthGauge, BandwidthUtilizationGauge, FlopRateGauge, FlopUtilizationGauge;
-GaugeMaker SampledGauge;
+GaugeMaker SampledGauge, CountedGauge;
 
 }  // namespace gpuprof::impl

@@ -36,6 +36,8 @@ constexpr SubjectSpec kSubjects[] = {
     {Subject::kTiming, "", Argument::kNothing, Kind::kKernel, kGpuWork, kIsTiming},
 };
 
+constexpr unsigned kCounted = kIsRange | kHasCounters;
+
 constexpr QuantitySpec kQuantities[] = {
     {Quantity::kCount, "Count", Dimension::kCount, 0, CountGauge},
     {Quantity::kBytes, "Bytes", Dimension::kBytes, kHasBytes, BytesGauge},
@@ -72,6 +74,12 @@ constexpr QuantitySpec kQuantities[] = {
     {Quantity::kTensorUtilization, "TensorUtilization", Dimension::kFraction, kHasCounters,
      SampledGauge},
     {Quantity::kInstructions, "Instructions", Dimension::kCount, kHasCounters, SampledGauge},
+    {Quantity::kSectorsPerRequest, "SectorsPerRequest", Dimension::kNumber, kCounted, CountedGauge},
+    {Quantity::kBankConflicts, "BankConflicts", Dimension::kCount, kCounted, CountedGauge},
+    {Quantity::kLocalMemoryTraffic, "LocalMemoryTraffic", Dimension::kBytes, kCounted,
+     CountedGauge},
+    {Quantity::kFlops, "Flops", Dimension::kCount, kCounted, CountedGauge},
+    {Quantity::kCounter, "Counter", Dimension::kNumber, kCounted, CountedGauge, 0, Takes::kText},
     {Quantity::kGpuTime, "GpuTime", Dimension::kTime, kIsTiming},
     {Quantity::kTimeRatio, "TimeRatio", Dimension::kFraction, kIsTiming},
     {Quantity::kGpuSpan, "GpuSpan", Dimension::kTime, kIsTiming},

@@ -32,13 +32,13 @@ std::string LackOfRoom(const fs::path& path) {
   return " Its disk has only " + HumanBytes(static_cast<double>(space.available)) + " left.";
 }
 
-// Sources that were lost in part, and GPU work that could not be recorded at all.
+// Sources that were lost in part, and GPU work or counters that could not be recorded at all.
 Sources LostSources(const Process& process) {
   Sources lost = 0;
   for (const SourceRow& row : kSourceTable) {
     const Sources source = Bit(row.source);
     const CoverageState state = StateOf(process, source);
-    const bool vital = (source & kGpuWork) != 0;
+    const bool vital = (source & (kGpuWork | Bit(Source::kGpuMetrics) | Bit(Source::kHotLines))) != 0;
     if (state == CoverageState::kPartial || (vital && state == CoverageState::kUnavailable))
       lost |= source;
   }

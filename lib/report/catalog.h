@@ -24,6 +24,7 @@ ReportFunction RangeRates;
 ReportFunction Overview;
 ReportFunction CallSitesTable, OsrtSum;
 ReportFunction GpuMetrics, KernMetrics, RangeMetrics;
+ReportFunction RangeCountersTable, Roofline, CounterSum, HotLines;
 
 struct ReportSpec {
   const char* name;

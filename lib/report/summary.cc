@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/analyze/counter_totals.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
@@ -42,6 +43,12 @@ std::vector<ReportRequest> SectionsFor(const Model& model) {
          "By Eviction", "By Access Counter", "Thrashing", "Throttling", "Remote Maps"}));
   }
   if (GpuProcessesOf(model).size() > 1) sections.push_back(SectionOf("rank_sum:rows=10"));
+  if (Claims(model, Source::kCounters)) {
+    sections.push_back(SectionOf("range_counters:rows=25", {"Instances", "Instructions"}));
+    if (HasFlops(model)) sections.push_back(SectionOf("roofline:rows=25"));
+  }
+  if (Claims(model, Source::kHotLines))
+    sections.push_back(SectionOf("hot_lines:rows=15", {"Reason's Share"}));
   sections.push_back(SectionOf("overview"));
   return sections;
 }

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc *.cu)
 gpuprof_cuda_program(gpu_tests ${sources} LIBRARIES gpuprof_testing gpuprof::gpuprof gpuprof_cuda_headers)
+set_source_files_properties(counted_kernels.cu PROPERTIES COMPILE_OPTIONS -lineinfo)
 gpuprof_discover(gpu_tests gpu)
 
 gpuprof_cuda_program(device_launches programs/device_launches.cu LIBRARIES gpuprof::gpuprof)

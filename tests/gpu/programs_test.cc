@@ -15,7 +15,7 @@ Trace RunAnnotated(std::vector<std::string> flags) {
   return MustLoad("t.gpuprof");
 }
 
-TEST_CASE("doctor traces a kernel, a copy and a migration") {
+TEST_CASE("doctor traces a kernel, a copy and a migration", "[alone]") {
   SKIP_WITHOUT_GPU_UNTOUCHED();
   const Finished doctor = Gpuprof({"doctor"});
   CHECK(doctor.code == 0);

@@ -119,9 +119,9 @@ TEST_CASE("doctor passes where all three arrive") {
   const Finished doctor = Doctor("");
   CHECK(doctor.code == 0);
   CHECK_LACKS(doctor.out, "Problem");
-  for (const char* topic :
-       {"driver", "cupti chosen", "device 0", "WSL2", "MIG", "virtualization", "permissions",
-        "other profilers", "test kernel", "test copy", "test migration"})
+  for (const char* topic : {"driver", "cupti chosen", "device 0", "WSL2", "MIG", "virtualization",
+                            "permissions", "other profilers", "test kernel", "test copy",
+                            "test migration", "counted a range", "can be sampled"})
     CHECK_HAS(doctor.out, topic);
   CHECK(Doctor("", {"-f", "json"}).out.rfind("{\"ok\": true", 0) == 0);
 }
@@ -140,6 +140,11 @@ TEST_CASE("doctor gives a cause and a next step for each failure") {
   const Finished without_um = Doctor("fail cuptiActivityConfigureUnifiedMemoryCounter 28");
   CHECK(without_um.code == 0);
   CHECK_HAS(without_um.out, "no Unified Memory profiling");
+  for (const char* call : {"cuptiRangeProfilerStart", "cuptiPCSamplingSetConfigurationAttribute"}) {
+    const Finished busy = Doctor(std::string("fail ") + call + " 26");
+    CHECK(busy.code == 0);
+    CHECK_HAS(busy.out, "Problem: Another tool has the GPU's counters");
+  }
 }
 
 }  // namespace

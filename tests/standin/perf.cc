@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "lib/record/cupti/perf_calls.h"
+#include "tests/standin/recorded_counters.h"
 #include "tests/standin/state.h"
 
 namespace standin {
@@ -43,12 +44,26 @@ constexpr const char* kBases[] = {
     "sm__inst_executed_pipe_alu_realtime",
     "sm__inst_executed_pipe_xu_realtime",
 };
-constexpr const char* kSuffixes[] = {".avg", ".avg.pct_of_peak_sustained_active",
-                                     ".avg.pct_of_peak_sustained_elapsed", ".max", ".sum"};
+constexpr const char* kSuffixes[] = {".avg",
+                                     ".avg.pct_of_peak_sustained_active",
+                                     ".avg.pct_of_peak_sustained_elapsed",
+                                     ".max",
+                                     ".sum",
+                                     ".sum.peak_sustained"};
+
+// With those that the Range Profiler has values for.
+const std::vector<const char*>& AllBases() {
+  static const auto* const bases = [] {
+    auto* made = new std::vector<const char*>(std::begin(kBases), std::end(kBases));
+    for (const std::string& base : RecordedBases()) made->push_back(base.c_str());
+    return made;
+  }();
+  return *bases;
+}
 
 bool IsMetric(const std::string& name) {
   const std::size_t point = std::min(name.find('.', name.find("__")), name.size());
-  return std::count(std::begin(kBases), std::end(kBases), name.substr(0, point)) != 0 &&
+  return std::count(AllBases().begin(), AllBases().end(), name.substr(0, point)) != 0 &&
          std::count(std::begin(kSuffixes), std::end(kSuffixes), name.substr(point)) != 0;
 }
 
@@ -98,8 +113,8 @@ CUptiResult Serve(call::HostDeinitialize& call) {
 }
 
 CUptiResult Serve(call::BaseMetrics& call) {
-  call.names = kBases;
-  call.count = call.type == 0 ? std::size(kBases) : 0;
+  call.names = AllBases().data();
+  call.count = call.type == 0 ? AllBases().size() : 0;
   return CUPTI_SUCCESS;
 }
 

@@ -25,6 +25,8 @@ namespace {
 using Item = Diagnosis::Item;
 constexpr char kKernelTopic[] = "test kernel";
 constexpr char kMetricsTopic[] = "gpu metrics";
+constexpr char kCountersTopic[] = "exact counters";
+constexpr char kLinesTopic[] = "hot lines";
 
 template <class T>
 Item Arrival(const char* topic, const Trace& trace, Source source, const Metric<T>& metric,
@@ -44,9 +46,10 @@ Item Arrival(const char* topic, const Trace& trace, Source source, const Metric<
 
 // These would keep a test's own work out of its trace, leave a file behind, or take the counters.
 void ClearOptions() {
-  for (const char* name : {"GPUPROF_OUTPUT", "GPUPROF_KERNEL", "GPUPROF_CAPTURE", "GPUPROF_SKIP",
-                           "GPUPROF_COUNT", "GPUPROF_DELAY", "GPUPROF_DURATION",
-                           "GPUPROF_KEEP_LAST", "GPUPROF_GPU_METRICS", "GPUPROF_HOT_LINES"})
+  for (const char* name :
+       {"GPUPROF_OUTPUT", "GPUPROF_KERNEL", "GPUPROF_CAPTURE", "GPUPROF_SKIP", "GPUPROF_COUNT",
+        "GPUPROF_DELAY", "GPUPROF_DURATION", "GPUPROF_KEEP_LAST", "GPUPROF_GPU_METRICS",
+        "GPUPROF_HOT_LINES", "GPUPROF_DETACH"})
     unsetenv(name);
 }
 
@@ -92,6 +95,32 @@ std::vector<Item> ProbeGpuMetrics() {
            "not sampled",
            {StatusCode::kUnsupported, "Sampling began, and CUPTI sent no values.",
             "Name another CUPTI in GPUPROF_CUPTI, or upgrade the driver."}}};
+}
+
+// For a source that is complete only if the hardware has answered.
+Item Completeness(const char* topic, const Status& ran, const Trace& trace, Source source,
+                  const char* success) {
+  if (!ran.ok()) return {topic, "could not be tried", ran};
+  const SourceCoverage coverage = CoverageOf(trace).Of(source);
+  if (coverage.state == CoverageState::kComplete) return {topic, success, {}};
+  return {topic,
+          coverage.state == CoverageState::kPartial ? "incomplete" : "not available",
+          {StatusCode::kUnsupported, coverage.reason, coverage.remedy}};
+}
+
+std::vector<Item> ProbeExactCounters() {
+  Status ran;
+  const Trace trace = ProfileCounters([&] {
+    const Range range(kCountersTopic);
+    ran = RunProbeWorkload().status();
+  });
+  return {Completeness(kCountersTopic, ran, trace, Source::kCounters, "counted a range")};
+}
+
+std::vector<Item> ProbeHotLines() {
+  Session session(Options().SetHotLines(true));
+  const Status ran = RunProbeWorkload().status();
+  return {Completeness(kLinesTopic, ran, session.Stop(), Source::kHotLines, "can be sampled")};
 }
 
 // In a child, which may hang or crash. It must be forked before this process touches CUDA.
@@ -181,6 +210,8 @@ class Doctor final : public Command {
       for (Item& item : ProbeInChild(topic, test, *deadline)) probe.push_back(std::move(item));
     };
     probe_counters(kMetricsTopic, ProbeGpuMetrics);
+    probe_counters(kCountersTopic, ProbeExactCounters);
+    probe_counters(kLinesTopic, ProbeHotLines);
     Diagnosis diagnosis = Diagnose();
     if (diagnosis.status.ok() || probe[0].status.ok()) {
       diagnosis.status = probe[0].status;

@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "lib/analyze/range_counters.h"
 #include "lib/analyze/sampled_verdict.h"
 #include "lib/expect/gauge.h"
 #include "lib/expect/measures/work_of_ranges.h"
@@ -175,6 +176,11 @@ std::string SampledEvidence(const SampledTotals& totals) {
 // The source's gaps do not join the coverage: a hole matters only to the work that ran in it.
 Result<Gauge> SampledGauge(const Inquiry& inquiry) {
   const Assessment coverage = Assess(inquiry.model, Bit(Source::kGpuMetrics));
+  // Exact counters come first. If they were asked for in vain, their cause is the one to tell.
+  const bool counted = inquiry.query.subject == Subject::kRanges &&
+                       Claims(inquiry.model, Source::kCounters) &&
+                       (!coverage.known() || Assess(inquiry.model, Bit(Source::kCounters)).known());
+  if (counted) return CountedGauge(inquiry);
   if (!coverage.known()) return Status(StatusCode::kFailedPrecondition, coverage.notes.front());
 
   std::shared_ptr<WorkOfRanges> ranges;

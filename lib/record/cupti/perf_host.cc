@@ -27,10 +27,14 @@ class MetricNames {
 
   // The whole names whose base is that of `name`, or else the one nearest to it.
   [[nodiscard]] std::vector<std::string> Near(const std::string& name) const {
-    const std::string suggestion = Suggest(name.substr(0, name.find('.')), bases_);
-    const auto base = std::find_if(bases_.begin(), bases_.end(), [&](const std::string& known) {
-      return Contains(suggestion, Quoted(known));
-    });
+    const std::string typed = name.substr(0, name.find('.'));
+    auto base = std::find(bases_.begin(), bases_.end(), typed);
+    if (base == bases_.end()) {
+      const std::string suggestion = Suggest(typed, bases_);
+      base = std::find_if(bases_.begin(), bases_.end(), [&](const std::string& known) {
+        return Contains(suggestion, Quoted(known));
+      });
+    }
     if (base == bases_.end()) return {};
     perf_call::SubMetrics call;
     call.host = host_;

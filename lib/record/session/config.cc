@@ -151,6 +151,7 @@ Result<Config> ReadConfig(const Options& options) {
   config.output = in.Text(option::kOutput);
   config.counters = SplitNames(in.Text(option::kCounters));
   in.Read(option::kFlops, config.flops, ParseSwitch);
+  in.Read(option::kKeepCounters, config.keep_counters, ParseSwitch);
   ReadCapture(in, config);
   ReadHotLines(in, config);
   if (!in.status().ok()) return in.status();

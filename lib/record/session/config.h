@@ -25,6 +25,7 @@ struct Config {
   // For ProfileCounters alone.
   std::vector<std::string> counters;
   bool flops = false;
+  bool keep_counters = false;
 };
 
 // Fails with kDisabled under GPUPROF=0, and with kInvalidArgument on a bad value.

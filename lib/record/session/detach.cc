@@ -32,6 +32,10 @@ Status CheckSafe(const Pipeline& pipeline, std::uint32_t caller,
     return Refusal("hot lines have been sampled, and ending that sampling can hang the process.",
                    "Leave CUPTI attached, or record without hot lines.");
   }
+  if (pipeline.facts.counters_kept) {
+    return Refusal("ProfileCounters has kept the GPU's counters.",
+                   "Call it once more, without GPUPROF_KEEP_COUNTERS.");
+  }
   if (any_session()) return Refusal("a Session is open.", "Stop every Session first.");
   if (pipeline.controller.AnyWindowLive())
     return Refusal("a Session is still waiting for its work.", "Try again later.");

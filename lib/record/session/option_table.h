@@ -64,6 +64,7 @@ inline constexpr OptionRow kHotLines = {
     "GPUPROF_HOT_LINES", kSwitch, "--hot-lines", nullptr,
     "Sample where each kernel stalls, by source line; compile with -lineinfo"};
 inline constexpr OptionRow kCounters = {"GPUPROF_COUNTERS", "metrics' names, with commas"};
+inline constexpr OptionRow kKeepCounters = {"GPUPROF_KEEP_COUNTERS", kSwitch};
 inline constexpr OptionRow kFlops = {"GPUPROF_FLOPS", kSwitch};
 
 // The flags that take a value, in the order of the help.
@@ -72,7 +73,7 @@ inline constexpr OptionRow kValueFlags[] = {kOutput, kCapture,  kSkip, kCount, k
 // Every other row. A variable that is in neither list draws a warning.
 inline constexpr OptionRow kOtherOptions[] = {
     kEnabled, kCupti,      kDeadline, kMemoryCap, kOverwrite, kDetach,
-    kOsrt,    kGpuMetrics, kHotLines, kCounters,  kFlops,
+    kOsrt,    kGpuMetrics, kHotLines, kCounters,  kFlops,     kKeepCounters,
 };
 
 }  // namespace option

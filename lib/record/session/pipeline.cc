@@ -5,6 +5,7 @@
 #include "lib/record/sources/activity/activity_producer.h"
 #include "lib/record/sources/calls/call_producer.h"
 #include "lib/record/sources/labels/label_producer.h"
+#include "lib/record/sources/lines/line_producer.h"
 #include "lib/record/sources/metrics/metrics_producer.h"
 #include "lib/record/sources/os_calls/os_call_producer.h"
 #include "lib/record/sources/ranges/range_producer.h"
@@ -22,6 +23,8 @@ Pipeline::Pipeline(HostState& host, const Hooks& hooks)
       std::make_unique<CallProducer>(context, cupti, facts, hooks.on_profiler_api));
   controller.AddProducer(std::make_unique<ActivityProducer>(context, cupti, facts, host.labels,
                                                             hooks.on_cuda_starting));
+  controller.AddProducer(
+      std::make_unique<LineProducer>(context, cupti, facts, hooks.on_perf_loaded));
   controller.AddProducer(
       std::make_unique<RangeProducer>(context, host.ranges, host.child_ranges, hooks.receive_nvtx));
   controller.AddProducer(std::make_unique<LabelProducer>(context, host.labels));

@@ -2,11 +2,15 @@
 // The Runtime makes it at the first Start.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
 
 #include "lib/record/cupti/client.h"
 #include "lib/record/session/window_controller.h"
 #include "lib/record/sink/chunk_writer.h"
+#include "lib/record/sources/counters/counter_plans.h"
+#include "lib/record/sources/counters/range_profiler.h"
 #include "lib/record/sources/facts/cuda_facts.h"
 #include "lib/record/sources/labels/label_book.h"
 #include "lib/record/sources/ranges/child_ranges.h"
@@ -38,6 +42,10 @@ struct Pipeline {
   CuptiClient cupti;
   ChunkWriter writer;
   WindowController controller;
+  // The ProfileCounters that sets the flag may use the two members after it.
+  std::atomic<bool> counters_taken{false};
+  CounterPlans counter_plans;
+  std::unique_ptr<RangeProfiler> kept_profiler;
 };
 
 }  // namespace gpuprof::impl

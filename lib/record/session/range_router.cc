@@ -21,6 +21,8 @@ namespace {
 constexpr std::uint64_t kWentToNvtx = std::uint64_t{1} << 62;
 constexpr std::uint64_t kWentToInjected = std::uint64_t{1} << 63;
 
+thread_local RangeWatcher* thread_range_watcher = nullptr;
+
 // Returns the Range's id. NVTX's pop ends the innermost range, which is another if ranges cross. So
 // where a copy of gpuprof listens, a Range goes by its id.
 std::uint64_t SendToNvtx(const RangeSpec& range, bool gpuprof_listens) {
@@ -47,6 +49,19 @@ std::uint64_t SendToNvtx(const RangeSpec& range, bool gpuprof_listens) {
 
 RangeRouter::RangeRouter(RangeLog& log, ChildRanges& children, Bridges& bridges, Triggers triggers)
     : log_(log), children_(children), bridges_(bridges), triggers_(std::move(triggers)) {}
+
+RangeRouter::Watch::Watch(RangeRouter& router, RangeWatcher* watcher)
+    : router_(watcher == nullptr ? nullptr : &router) {
+  if (router_ == nullptr) return;
+  thread_range_watcher = watcher;
+  router_->SetRoute(kToWatcher, true);
+}
+
+RangeRouter::Watch::~Watch() {
+  if (router_ == nullptr) return;
+  router_->SetRoute(kToWatcher, false);
+  thread_range_watcher = nullptr;
+}
 
 // One that went through NVTX has the id of another log, or none.
 std::uint64_t RangeRouter::ParentNamedBy(std::uint64_t token) {
@@ -93,6 +108,14 @@ void RangeRouter::LookForListeners() {
   SetRoute(kUndecided, false);
 }
 
+std::uint64_t RangeRouter::BeginAndTell(const RangeSpec& range) noexcept {
+  const std::uint64_t id = BeginHere(range);
+  // One that found no room in the log is never ended.
+  if (thread_range_watcher != nullptr && (id & kLogIdMask) != 0)
+    Quietly([&] { thread_range_watcher->OnBegin(range.name, id & kLogIdMask); });
+  return id;
+}
+
 std::uint64_t RangeRouter::BeginElsewhere(const RangeSpec& range) noexcept {
   std::uint64_t id = 0;
   Quietly([&] {
@@ -130,7 +153,10 @@ void RangeRouter::End(std::uint64_t id) noexcept {
   if (id == kWentToNvtx) return static_cast<void>(nvtxRangePop());
   if ((id & kWentToNvtx) != 0) return nvtxRangeEnd(id & ~kWentToNvtx);
   const std::uint64_t log_id = id & kLogIdMask;
-  if ((routes_.load(std::memory_order_relaxed) & kToParent) != 0) return children_.End(log_id);
+  const std::uint32_t routes = routes_.load(std::memory_order_relaxed);
+  if ((routes & kToParent) != 0) return children_.End(log_id);
+  if ((routes & kToWatcher) != 0 && thread_range_watcher != nullptr)
+    Quietly([&] { thread_range_watcher->OnEnd(log_id); });
   // Even with no Session open: the next one must not think that the range still is.
   if (log_id != 0) log_.End(log_id);
   if ((id & kIsTrigger) != 0) Quietly([&] { triggers_.end(log_id); });

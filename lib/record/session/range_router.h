@@ -9,6 +9,7 @@
 #include "lib/record/session/bridge.h"
 #include "lib/record/sources/ranges/child_ranges.h"
 #include "lib/record/sources/ranges/range_log.h"
+#include "lib/record/sources/ranges/range_watcher.h"
 
 namespace gpuprof::impl {
 
@@ -23,6 +24,7 @@ class RangeRouter {
     kUndecided = 16,   // no Range has looked for either yet
     kToParent = 32,    // this is a forked child that cannot record
     kBeforeCuda = 64,  // the injected Session has not started
+    kToWatcher = 128,  // one thread has a Watch
   };
   // Bits of a range's id, above those that the log uses.
   static constexpr std::uint64_t kIsTrigger = std::uint64_t{1} << 61;
@@ -34,6 +36,18 @@ class RangeRouter {
     std::function<void(std::uint64_t id)> end;
   };
   using EarlyWatcher = void (*)(const RangeSpec&);
+
+  // While it lives, `watcher`, unless null, hears of this thread's Ranges. One at a time.
+  class Watch {
+   public:
+    Watch(RangeRouter& router, RangeWatcher* watcher);
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch();
+
+   private:
+    RangeRouter* const router_;  // null without a watcher
+  };
 
   RangeRouter(RangeLog& log, ChildRanges& children, Bridges& bridges, Triggers triggers);
 
@@ -47,8 +61,9 @@ class RangeRouter {
 
   // For a gpuprof::Range. The id is 0 for a range that is dropped.
   std::uint64_t Begin(const RangeSpec& range) noexcept {
-    const bool recording = (routes_.load(std::memory_order_relaxed) & kToLog) != 0;
-    return recording ? BeginHere(range) : BeginElsewhere(range);
+    const std::uint32_t routes = routes_.load(std::memory_order_relaxed) & (kToLog | kToWatcher);
+    if (routes == kToLog) return BeginHere(range);
+    return (routes & kToLog) != 0 ? BeginAndTell(range) : BeginElsewhere(range);
   }
   // For a range that came from NVTX or from another copy, and so must not go back.
   std::uint64_t BeginHere(const RangeSpec& range) noexcept {
@@ -61,6 +76,7 @@ class RangeRouter {
   void Declare(std::uint64_t id, std::uint32_t type, std::uint64_t amount) noexcept;
 
  private:
+  std::uint64_t BeginAndTell(const RangeSpec& range) noexcept;
   std::uint64_t BeginElsewhere(const RangeSpec& range) noexcept;
   std::uint64_t BeginWatched(const RangeSpec& range) noexcept;
   void LookForListeners();

@@ -46,21 +46,36 @@ std::vector<std::string> RangeNames::Sorted() const {
 std::shared_ptr<SessionState> SessionState::Start(Runtime& runtime, const Options& options,
                                                   const std::optional<Injected>& injected) {
   auto session = std::make_shared<SessionState>(runtime, injected);
-  SessionState& self = *session;
-  const MutexLock lock(self.mutex_);
-  self.status_ = Guarded([&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return self.Begin(options); });
-  if (self.status_.ok()) return session;
-  self.needs_cupti_ = false;
-  self.CloseWindow(After(kWaitToWriteFailure));
-  if (self.store_) runtime.Remove(self);
-  self.result_ = self.RecordNothing(self.status_, After(kWaitToWriteFailure));
+  session->BeginOrFail(options);
   return session;
+}
+
+std::shared_ptr<SessionState> SessionState::StartForOneCall(Runtime& runtime,
+                                                            const Options& options) {
+  auto session = std::make_shared<SessionState>(runtime, std::nullopt);
+  session->one_call_ = true;
+  session->BeginOrFail(options);
+  return session;
+}
+
+void SessionState::BeginOrFail(const Options& options) {
+  const MutexLock lock(mutex_);
+  status_ = Guarded([&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return Begin(options); });
+  if (status_.ok()) return;
+  needs_cupti_ = false;
+  CloseWindow(After(kWaitToWriteFailure));
+  if (store_) runtime_.Remove(*this);
+  result_ = RecordNothing(status_, After(kWaitToWriteFailure));
 }
 
 Status SessionState::Begin(const Options& options) {
   Result<Config> config = ReadConfig(options);
   if (!config.ok()) return config.status();
   config_ = *std::move(config);
+  if (one_call_) {
+    config_.capture = {};
+    config_.keep_last.reset();
+  }
   policy_ = CapturePolicy(config_.capture);
   if (Status usable = runtime_.Usable(); !usable.ok()) return usable;
   if (const std::string injected = runtime_.bridges().InjectedCopy(); !injected.empty()) {
@@ -206,6 +221,13 @@ void SessionState::StopBy(Deadline deadline) {
   if (detach_begun_.exchange(true)) detach_ended_.WaitUntil(deadline);
   const MutexLock lock(mutex_);
   Finish(deadline);
+}
+
+WindowPtr SessionState::EndWindow() {
+  if (runtime_.forked()) return nullptr;
+  const MutexLock lock(mutex_);
+  if (window_) runtime_.pipeline().controller.Settle(window_, After(config_.deadline));
+  return window_;
 }
 
 Trace SessionState::Stop() {

@@ -42,6 +42,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   // Never null. If it could not start, status() says why.
   static std::shared_ptr<SessionState> Start(Runtime& runtime, const Options& options,
                                              const std::optional<Injected>& injected = {});
+  // The same, but without the options that capture only a part, so that it has one window.
+  static std::shared_ptr<SessionState> StartForOneCall(Runtime& runtime, const Options& options);
   SessionState(Runtime& runtime, const std::optional<Injected>& injected)
       : runtime_(runtime), injected_(injected) {}
 
@@ -50,6 +52,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   // Whether a window of it is open, or may yet be.
   [[nodiscard]] bool needs_cupti() const { return needs_cupti_; }
 
+  // Ends its window, which Stop then writes. Null if none is open.
+  WindowPtr EndWindow();
   Trace Stop();
   // At exit, where there is no point in detaching.
   void StopBy(Deadline deadline);
@@ -61,6 +65,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   void On(CapturePolicy::Event event);
 
  private:
+  void BeginOrFail(const Options& options);
   Status Begin(const Options& options) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RunTimers();
   void Apply(CapturePolicy::Event event, std::optional<Deadline> deadline = {})
@@ -75,7 +80,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
 
   Runtime& runtime_;
   const std::optional<Injected> injected_;
-  // Both are set before anyone else has the Session.
+  // These three are set before anyone else has the Session.
+  bool one_call_ = false;
   Config config_;
   Status status_;
   std::atomic<bool> needs_cupti_{true};

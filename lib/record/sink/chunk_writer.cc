@@ -128,6 +128,14 @@ void ChunkWriter::Report(const Gap& gap, Loss loss) {
   }
 }
 
+void ChunkWriter::ReportToLive(const Gap& gap) {
+  const std::int64_t now_ns = clock_.TraceNs();
+  const MutexLock lock(mutex_);
+  for (const WindowPtr& window : windows_) {
+    if (window->live()) window->AddUntil(gap, now_ns);
+  }
+}
+
 void ChunkWriter::Mention(const std::string& sentence) {
   const MutexLock lock(mutex_);
   for (const WindowPtr& window : windows_) {

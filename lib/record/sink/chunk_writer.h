@@ -42,6 +42,9 @@ class ChunkWriter final : public RecordSink {
   [[nodiscard]] std::size_t max_chunk_rows() const override { return max_chunk_rows_; }
   [[nodiscard]] std::optional<std::int64_t> FlightRecorderSpan() const override;
 
+  // As Report, but not to the windows that the producers are done with.
+  void ReportToLive(const Gap& gap);
+
   // From here on, the window gets every chunk and gap. False if it has been abandoned already.
   bool Add(const WindowPtr& window);
   void Begin(const WindowPtr& window);

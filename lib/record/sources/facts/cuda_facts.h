@@ -166,6 +166,7 @@ struct CudaFacts {
   // These two exclude each other, and are set on the control thread. The first is never cleared.
   std::atomic<bool> sampling_lines{false};
   std::atomic<bool> kernel_tracing_paused{false};
+  std::atomic<bool> counters_kept{false};  // from one ProfileCounters for the next
 };
 
 }  // namespace gpuprof::impl
