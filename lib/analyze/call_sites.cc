@@ -22,7 +22,8 @@ class FramePicker {
   void Offer(const CodeLocation& frame, Author module_author) {
     const Author author =
         IsKernelsStub(frame) ? Author::kPlumbing : std::min(module_author, AuthorOf(frame));
-    if (Contains(frame.function, "__device_stub_")) device_stub_ = frame.function;
+    // A template's stub has a wrapper around it, whose name lacks the mangled one.
+    if (Contains(frame.function, "__device_stub_")) device_stub_ += frame.function;
     if (!Wants(author)) return;
     best_ = frame;
     best_author_ = author;

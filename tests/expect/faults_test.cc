@@ -62,6 +62,27 @@ TEST_CASE("a failed call counts once, and an answer not at all") {
   CHECK(Outcome(t.Build(), Syncs().Failed().Count() == 0) == "error");
 }
 
+TEST_CASE("a failed verdict names the line that launched, and not the kernel's own") {
+  Synthetic t;
+  t.Call("cudaLaunchKernel_v7000", 100).shape.result = 9;
+  // The frames that nvcc makes for a template kernel, innermost first.
+  t.process.symbols = {
+      {0x100, "__device_stub__Z5sweepILb0EEvPf(float*)", "solver.stub.c", 7},
+      {0x200, "void __wrapper__device_stub_sweep<false>(float*&)", "solver.stub.c", 9},
+      {0x300, "void sweep<false>(float*)", "solver.cu", 30},
+      {0x400, "Smooth()", "solver.cu", 99}};
+  const impl::Row call = t.entries.back().row;
+  std::uint64_t depth = 0;
+  for (const impl::SymbolInfo& frame : t.process.symbols) {
+    t.entries.push_back({impl::Kind::kCallSite,
+                         {},
+                         {call.start, call.start, call.id, frame.address + 1, depth++},
+                         ""});
+  }
+  CHECK_HAS(Check(t.Build(), ApiCalls().Failed().Count() == 0),
+            "\n  at Smooth() (solver.cu:99): cudaLaunchKernel\n");
+}
+
 TEST_CASE("findings are counted, and their absence needs their sources") {
   Synthetic t;
   t.Range("calm", 0, 900);
