@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "tests/generator/ledger.h"
 #include "tests/generator/program.h"
 
 namespace gpuprof::generator {
@@ -24,6 +25,9 @@ struct KernelFacts {
   int most_registers;
   std::optional<double> occupancy;
   std::optional<std::int64_t> duration_ns;  // which only a stand-in knows
+  std::optional<int> resident_blocks;       // on the whole device
+  int static_shared_bytes;
+  int local_bytes;
 };
 
 // The nodes of a graph have this tag, and no stream does.
@@ -38,6 +42,11 @@ class Backend {
   virtual KernelCounts End() = 0;
   // What CUDA says of a kernel that has run.
   virtual KernelFacts FactsOf(const Work& launch) = 0;
+  // Of each copy and memset, if all take the same time.
+  virtual std::optional<std::int64_t> TransferNs() { return std::nullopt; }
+  virtual Peaks PeaksOfDevice() = 0;
+  // By how much the trace's clocks may differ from the ledger's.
+  virtual double ClockSlackNs() = 0;
 
   virtual void EnterThread() = 0;
   // As from cudaStreamGetId, for a stream that the program made.

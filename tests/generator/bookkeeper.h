@@ -1,6 +1,8 @@
 // Writes a ledger, for any number of threads.
 #pragma once
 
+#include <unistd.h>
+
 #include <mutex>
 #include <string>
 #include <utility>
@@ -32,6 +34,7 @@ class Bookkeeper {
     Entry entry;
     entry.subject = subject;
     entry.thread = this_thread;
+    entry.thread_id = gettid();
     entry.call = call;
     entry.count = count;
     return entry;
@@ -40,6 +43,13 @@ class Bookkeeper {
   void AddCall(std::string name, Moment call, int times = 1) {
     Entry entry = Begin(Subject::kApiCalls, call, Exactly(times));
     entry.name = std::move(name);
+    Add(std::move(entry));
+  }
+  // No query names these, since the ledger lacks the calls of that name that succeed.
+  void AddFailedCalls(Moment call, int times) {
+    Entry entry = Begin(Subject::kApiCalls, call, Exactly(times));
+    entry.name = "a refused launch";
+    entry.failed = true;
     Add(std::move(entry));
   }
   // Calls that make the host wait for the GPU.

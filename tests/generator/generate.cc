@@ -66,6 +66,7 @@ class Writer {
               {24, true, &Writer::Range},
               {6, true, &Writer::Session},
               {2, true, &Writer::Stall},
+              {1, true, &Writer::Pipeline},
               {3, thread_ != 0, &Writer::EndThread},
               {4, features_[kEvents], &Writer::Event},
               {16, features_[kGraphs], &Writer::Graph},
@@ -141,6 +142,10 @@ class Writer {
     if (features_[kFlightRecorders] && random_.Percent(50)) Add(step::Sleep{4000});
   }
 
+  void Pipeline() {
+    for (Action& action : RandomPipeline(random_)) Add(std::move(action));
+  }
+
   void Burst() {
     Work work;
     work.times = random_.OneOf({300, 1500});
@@ -177,6 +182,10 @@ class Writer {
                                   RangeKind::kNvtxMark});
     } else if (features_[kTokens] && random_.Percent(50)) {
       begin.token_from = (thread_ + random_.Between(1, kThreadCount - 1)) % kThreadCount;
+    }
+    if (begin.kind == RangeKind::kOwn && random_.Percent(80)) {
+      begin.bytes = random_.Between(1 << 20, 1 << 24);
+      begin.flops = random_.Between(1 << 20, 1 << 30);
     }
     if (begin.kind == RangeKind::kNvtxMark) begin.name = "mark";
     depth += begin.kind == RangeKind::kNvtxMark ? 0 : 1;

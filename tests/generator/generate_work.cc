@@ -103,6 +103,26 @@ step::Submit RandomSubmit(Random& random, Features features) {
   return submit;
 }
 
+std::vector<Action> RandomPipeline(Random& random) {
+  std::vector<Action> steps;
+  steps.emplace_back(step::BeginRange{RangeKind::kOwn, "pipeline", -1, 1 << 30, 3 << 28});
+  Work kernel;
+  kernel.spin_us = 5000;
+  steps.emplace_back(step::Submit{kernel, kNonBlockingStream});
+  if (random.Percent(50)) steps.emplace_back(step::WaitForStream{kNonBlockingStream});
+  steps.emplace_back(step::Sleep{2500});
+  Work copy;
+  copy.kind = Work::kCopy;
+  copy.way = Way::kAsync;
+  copy.direction = Direction::kHostToDevice;
+  copy.bytes = 4096;
+  steps.emplace_back(step::Submit{copy, kRenewedStream});
+  steps.emplace_back(step::WaitForStream{kRenewedStream});
+  steps.emplace_back(step::WaitForStream{kNonBlockingStream});
+  steps.emplace_back(step::EndRange{0});
+  return steps;
+}
+
 step::BuildGraph RandomGraph(Random& random, Features features) {
   step::BuildGraph build{random.Below(kGraphCount), RandomNodes(random, features, Nesting::kTop),
                          random.Percent(50), random.Percent(25)};

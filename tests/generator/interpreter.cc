@@ -12,6 +12,7 @@
 
 #include "tests/generator/memory_steps.h"
 #include "tests/generator/session_steps.h"
+#include "tests/generator/settle.h"
 
 namespace gpuprof::generator {
 namespace {
@@ -116,26 +117,6 @@ class Interpreter : WorkSteps, MemorySteps, RangeSteps, SessionSteps {
   Backend& gpu_;
   std::map<int, Worker> workers_;
 };
-
-// Fills in what is known only once all work has ended.
-void Settle(Ledger& ledger, Backend& backend) {
-  // The trace's clocks are not the ledger's.
-  constexpr double kSlackNs = 1e6;
-  ledger.counted = backend.End();
-  const std::int64_t end_ns = NowNs();
-  for (Entry& entry : ledger.entries) {
-    const bool on_host = entry.subject == Subject::kApiCalls || entry.subject == Subject::kSyncs;
-    const std::int64_t over_ns = on_host ? entry.call.after_ns : end_ns;
-    entry.time_ns.high = static_cast<double>(over_ns - entry.call.before_ns) + kSlackNs;
-    entry.settled_ns = std::min(entry.settled_ns, end_ns);
-    if (!entry.launch) continue;
-    const KernelFacts facts = backend.FactsOf(*entry.launch);
-    entry.registers = {static_cast<double>(facts.least_registers),
-                       static_cast<double>(facts.most_registers)};
-    if (facts.occupancy) entry.occupancy = Exactly(*facts.occupancy);
-    if (facts.duration_ns) entry.time_ns = Exactly(static_cast<double>(*facts.duration_ns));
-  }
-}
 
 }  // namespace
 

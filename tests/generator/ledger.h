@@ -4,6 +4,7 @@
 #include <gpuprof/metric.h>
 #include <gpuprof/trace.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -54,7 +55,9 @@ struct Entry {
   Subject subject = Subject::kKernels;
   std::string name;
   int thread = 0;
+  int thread_id = 0;  // the operating system's
   Moment call;
+  std::int64_t done_ns = kNever;  // by when its records had ended
   Interval count = Exactly(1);
   Interval bytes;    // of them all
   Interval time_ns;  // of each
@@ -65,6 +68,15 @@ struct Entry {
   std::optional<Work> launch;  // of a kernel that CUDA can be asked about
   Interval registers{0, 255};
   Interval occupancy{0, 1};
+  Interval blocks{1, kUnbounded};
+  Interval threads{1, 1024};
+  Interval waves{0, kUnbounded};
+  Interval shared_bytes{0, kUnbounded};
+  Interval local_bytes{0, kUnbounded};
+
+  std::optional<Work> transfer;  // of a copy or memset
+  bool failed = false;           // of a call
+  std::size_t range = 0;         // of a range: its index in the ledger
 
   std::string label;
   bool on_host = false;  // so its device is a matter of taste
@@ -74,12 +86,32 @@ struct Entry {
   std::int64_t settled_ns = 0;
 };
 
+inline bool IsGpuWork(const Entry& entry) {
+  return entry.subject == Subject::kKernels || entry.subject == Subject::kCopies ||
+         entry.subject == Subject::kMemsets;
+}
+
 struct RangeEntry {
   std::string name;
   int thread = 0;
   Period open;
   int parent = -1;     // by a token
   bool roams = false;  // it ended on another thread
+  int thread_id = 0;
+  double bytes = 0;  // that it declared, if any
+  double flops = 0;
+};
+
+// A call that waited for a stream, or for kAnyStream of the main context.
+struct Drain {
+  Moment call;
+  int stream;
+};
+
+// Of the device.
+struct Peaks {
+  double bytes_per_second = 0;
+  std::optional<double> flops_per_second;
 };
 
 struct StreamEntry {
@@ -99,10 +131,13 @@ struct Ledger {
   std::vector<Entry> entries;
   std::vector<RangeEntry> ranges;  // a token's parent comes before its child
   std::vector<StreamEntry> streams;
+  std::vector<Drain> drains;
   std::vector<Period> sessions;
   std::vector<Recording> recordings;
   bool calls_were_off = false;  // in some Session, which decides for those that overlap it
   KernelCounts counted{};       // by the kernels themselves
+  Peaks peaks;
+  double clock_slack_ns = 0;  // by how much the trace's clocks may differ from the ledger's
 };
 
 // Empty if each kernel counted itself as often as the entries say.

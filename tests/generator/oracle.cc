@@ -75,14 +75,17 @@ std::string ShapeOf(const Query& query) {
   const internal::Criteria& criteria = query.criteria;
   return StrCat(impl::SpecOf(query.subject).word, criteria.in.empty() ? "" : ".In",
                 criteria.during.empty() ? "" : ".During", query.each ? ".Each" : "",
-                criteria.memory ? ".Of" : "", criteria.stream ? ".OnStream" : "", ".",
-                impl::SpecOf(query.quantity).word);
+                query.each_by_time ? "During" : "", criteria.instances.empty() ? "" : ".Skip",
+                criteria.thread ? ".OnThread" : "", query.unfreed ? ".Unfreed" : "",
+                query.failed ? ".Failed" : "", criteria.memory ? ".Of" : "",
+                criteria.stream ? ".OnStream" : "", ".", impl::SpecOf(query.quantity).word,
+                query.divisor.empty() ? "" : " as a ratio");
 }
 
 std::string TruthText(const Question& question) {
-  if (!question.query.each) return TextOf(question.truth.least);
-  return StrCat(TextOf(question.truth.least), " in the least instance, and ",
-                TextOf(question.truth.greatest), " in the greatest");
+  const std::string least = TextOf(question.truth.least);
+  const std::string greatest = TextOf(question.truth.greatest);
+  return least == greatest ? least : StrCat(least, " at the least, and ", greatest, " at the most");
 }
 
 class Oracle {
@@ -144,12 +147,12 @@ class Oracle {
   }
 
   void TryMeasure(const Exhibit& exhibit, const Question& question) {
-    constexpr double kRounding = 1e-6;
+    constexpr double kRounding = 1e-9;
     const Measured<double> measured = internal::MeasureQuery(exhibit.trace, question.query);
     const Interval truth = question.truth.least;
-    if (measured.at_least && *measured.at_least > truth.high + kRounding)
+    if (measured.at_least && *measured.at_least > truth.high * (1 + kRounding) + kRounding)
       Accuse(exhibit, question, "too high", StrCat("Measure gives at least ", *measured.at_least));
-    if (measured.value && *measured.value < truth.low - kRounding)
+    if (measured.value && *measured.value < truth.low * (1 - kRounding))
       Accuse(exhibit, question, "too low", StrCat("Measure gives ", *measured.value));
   }
 

@@ -40,17 +40,18 @@ Entry& EntryOf(Ledger& ledger, Subject subject) {
                        [&](const Entry& entry) { return entry.subject == subject; });
 }
 
+std::string FaultsAfter(Ledger ledger, void (*falsify)(Ledger&)) {
+  falsify(ledger);
+  std::string kinds;
+  for (const Finding& finding : Judge(ledger, 1, ".").wrong) kinds += finding.kind + "\n";
+  return kinds;
+}
+
 TEST_CASE("the oracle accepts a true ledger, and finds each lie in a false one") {
   const Scratch scratch;
   StandinBackend backend;
   const Ledger ledger = Interpret(SmallProgram(), backend, ".");
-  const auto faults_after = [&](auto falsify) {
-    Ledger changed = ledger;
-    falsify(changed);
-    std::string kinds;
-    for (const Finding& finding : Judge(changed, 1, ".").wrong) kinds += finding.kind + "\n";
-    return kinds;
-  };
+  const auto faults_after = [&](auto falsify) { return FaultsAfter(ledger, falsify); };
   const Judgement honest = Judge(ledger, 1, ".");
   CHECK(honest.wrong.empty());
   CHECK(honest.undecided.empty());
@@ -65,6 +66,35 @@ TEST_CASE("the oracle accepts a true ledger, and finds each lie in a false one")
   CHECK_HAS(faults_after([](Ledger& l) { l.ranges[0].open.end = l.sessions[0].end; }), ".In.");
   CHECK_HAS(faults_after([](Ledger& l) { l.recordings[0].windows[0].end = l.ranges[0].open.end; }),
             "Allocations.Count too high");
+}
+
+TEST_CASE("the oracle finds lies about rates, leaks and failures") {
+  const Scratch scratch;
+  Work kernel;
+  kernel.spin_us = 100;
+  Work refused;
+  refused.way = Way::kRefused;
+  const Program program{1,
+                        {},
+                        {{step::StartSession{}},
+                         {step::BeginRange{RangeKind::kOwn, "pipeline", -1, 1 << 20, 1 << 24}},
+                         {step::Submit{kernel, kDefaultStream}},
+                         {step::Submit{refused, kDefaultStream}},
+                         {step::Allocate{0, Memory::kDevice, 4096, kDefaultStream, ""}},
+                         {step::WaitForDevice{}},
+                         {step::EndRange{0}}}};
+  StandinBackend backend;
+  const Ledger ledger = Interpret(program, backend, ".");
+  const auto faults_after = [&](auto falsify) { return FaultsAfter(ledger, falsify); };
+  CHECK(faults_after([](Ledger&) {}).empty());
+  CHECK_HAS(faults_after([](Ledger& l) { l.ranges[0].bytes += 100; }), "Ranges.Bandwidth too low");
+  CHECK_HAS(faults_after([](Ledger& l) { *l.peaks.flops_per_second *= 2; }),
+            "Ranges.FlopUtilization too high");
+  CHECK_HAS(faults_after([](Ledger& l) { EntryOf(l, Subject::kApiCalls).failed = false; }),
+            "ApiCalls.Failed.Count too high");
+  CHECK_HAS(faults_after(
+                [](Ledger& l) { EntryOf(l, Subject::kAllocations).freed = l.ranges[0].open.end; }),
+            "Allocations.Unfreed.Bytes too high");
 }
 
 TEST_CASE("an open range that does not fit under the cap is missed in coverage") {

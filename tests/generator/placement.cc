@@ -56,6 +56,7 @@ class Placer {
   [[nodiscard]] Placed PlaceEntry(const Entry& entry) const {
     Placed placed{entry, WithinAny(entry.call, windows_), Owners(entry.thread, entry.call),
                   OpenAt(entry.call)};
+    if (entry.subject == Subject::kAllocations) placed.unfreed = Unfreed(entry);
     if (entry.settled_ns == 0) return placed;
     // Unified Memory goes with its cause or by time, so only what both give is sure.
     const Moment moving{entry.call.before_ns, entry.settled_ns};
@@ -73,7 +74,10 @@ class Placer {
     Entry entry;
     entry.subject = Subject::kRanges;
     entry.name = range.name;
+    entry.range = index;
+    entry.thread_id = range.thread_id;
     entry.call = range.open.begin;
+    entry.done_ns = range.open.end.after_ns;
     entry.time_ns = placed.whole == Fit::kYes ? TimeOf(range) : Interval{0, kUnbounded};
     Placed result{entry, placed.recorded, enclosing_[index], OpenAt(range.open.begin)};
     if (WithinAny(range.open.begin, windows_) == Fit::kYes) return result;
@@ -91,6 +95,14 @@ class Placer {
     const auto least = static_cast<double>(range.open.end.before_ns - range.open.begin.after_ns);
     const auto most = static_cast<double>(range.open.end.after_ns - range.open.begin.before_ns);
     return {std::max(0.0, 0.99 * least - kSlackNs), 1.01 * most + kSlackNs};
+  }
+
+  // No trace can tell what became of it between two windows.
+  [[nodiscard]] Fit Unfreed(const Entry& allocation) const {
+    if (WithinAny(allocation.freed, windows_) == Fit::kYes) return Fit::kNo;
+    const bool held = !windows_.empty() && Within(allocation.call, windows_.back()) == Fit::kYes &&
+                      allocation.freed.before_ns > windows_.back().end.after_ns;
+    return held ? Fit::kYes : Fit::kMaybe;
   }
 
   // Sure only of ranges that the trace is sure to have.
@@ -155,7 +167,7 @@ class Placer {
 
 Placement Place(const Ledger& ledger, const Recording& recording) {
   const Placer placer(ledger, recording);
-  Placement placement{{}, placer.ranges()};
+  Placement placement{{}, placer.ranges(), recording.windows.size()};
   for (const Entry& entry : ledger.entries) placement.entries.push_back(placer.PlaceEntry(entry));
   for (std::size_t i = 0; i < ledger.ranges.size(); ++i)
     placement.entries.push_back(placer.PlaceRange(i));

@@ -2,6 +2,7 @@
 // threads raced, or the manual leaves it open, the answer is "maybe".
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "tests/generator/ledger.h"
@@ -17,6 +18,7 @@ struct Placed {
   // For each of the ledger's ranges.
   std::vector<Fit> in;
   std::vector<Fit> during;
+  Fit unfreed = Fit::kNo;  // an allocation, at the recording's end
 };
 
 struct PlacedRange {
@@ -27,6 +29,7 @@ struct PlacedRange {
 struct Placement {
   std::vector<Placed> entries;      // and then one for each range
   std::vector<PlacedRange> ranges;  // as in the ledger
+  std::size_t windows = 0;
 };
 
 Placement Place(const Ledger& ledger, const Recording& recording);

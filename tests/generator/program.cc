@@ -77,7 +77,8 @@ std::string Say(const step::Migrate& s) {
 std::string Say(const step::BeginRange& s) {
   return StrCat(std::array{"begin Range ", "NVTX push ", "NVTX start ", "NVTX mark "}.at(
                     static_cast<std::size_t>(s.kind)),
-                s.name, s.token_from < 0 ? "" : StrCat(" with a token of thread ", s.token_from));
+                s.name, s.token_from < 0 ? "" : StrCat(" with a token of thread ", s.token_from),
+                Setting("declaring bytes", s.bytes), Setting("and FLOPs", s.flops));
 }
 std::string Say(const step::EndRange& s) { return "end range" + Setting("at depth", s.depth); }
 std::string Say(const step::EndForeignRange&) { return "end another thread's NVTX range"; }

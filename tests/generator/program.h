@@ -106,6 +106,9 @@ struct BeginRange {
   RangeKind kind;
   std::string name;
   int token_from;  // the thread whose latest Range is the parent, or -1
+  // What a Range declares, unless it is 0.
+  int bytes = 0;
+  int flops = 0;
 };
 struct EndRange {
   int depth;  // 0 is the innermost; any other crosses

@@ -73,6 +73,14 @@ Query QueryOf(Subject subject, Quantity quantity) {
   return query;
 }
 
+void SkipOneOrTwo(Query& query, Random& random) {
+  internal::Criteria& criteria = query.criteria;
+  criteria.latest_range = query.each;
+  if (!criteria.in.empty()) criteria.latest_range = criteria.in.back();
+  if (!criteria.during.empty()) criteria.latest_range = criteria.during.back();
+  if (criteria.latest_range) criteria.LatestInstances().skip = random.OneOf({1, 1, 2});
+}
+
 void Narrow(Query& query, const Words& words, const Ledger& ledger, Random& random) {
   internal::Criteria& criteria = query.criteria;
   if (!words.ranges.empty()) {
@@ -82,7 +90,11 @@ void Narrow(Query& query, const Words& words, const Ledger& ledger, Random& rand
     if (way == 5 || way == 6) query.each = random.From(words.ranges);
     // Without calls, During goes by when the work ran, which the ledger does not know.
     if (way == 7 && !ledger.calls_were_off) criteria.during.push_back(random.From(words.ranges));
+    query.each_by_time = way == 6 && !ledger.calls_were_off;
+    if (way < 8 && random.Percent(15)) SkipOneOrTwo(query, random);
   }
+  if (!ledger.calls_were_off && random.Percent(10))
+    criteria.thread = std::to_string(random.From(words.entries)->thread_id);
   const unsigned has = impl::SpecOf(query.subject).properties;
   if ((has & impl::kHasMemory) != 0 && !words.labels.empty() && random.Percent(40))
     criteria.memory = random.From(words.labels);
@@ -94,18 +106,58 @@ void Narrow(Query& query, const Words& words, const Ledger& ledger, Random& rand
 // About the same kind of record as `entry`.
 Query RandomQuery(const Entry& entry, Random& random) {
   Query query = QueryOf(entry.subject, Quantity::kCount);
-  if (random.Percent(55)) {
+  if (random.Percent(70)) {
     do {
-      query.quantity = random.From(impl::Quantities()).quantity;
+      const impl::QuantitySpec measure = random.From(impl::Quantities());
+      // The ledger knows nothing of hardware counters.
+      if ((measure.needs & impl::kHasCounters) != 0) continue;
+      query.quantity = measure.quantity;
+      query.number =
+          query.quantity == Quantity::kPercentileTime ? random.OneOf({0, 25, 90, 99}) : 0;
+      query.records.clear();
+      if (query.quantity == Quantity::kOverlap)
+        query.records = {
+            QueryOf(random.OneOf({Subject::kKernels, Subject::kKernels, Subject::kCopies}),
+                    Quantity::kCount)};
     } while (!impl::Validate(query).ok());
   }
+  query.failed = entry.failed;
+  query.unfreed = entry.subject == Subject::kAllocations && random.Percent(40) &&
+                  query.quantity != Quantity::kPeakMemory;
   // The ledger lists only some calls.
-  if (query.name && (entry.subject == Subject::kApiCalls || random.Percent(50)))
+  if (query.name && !entry.failed && (entry.subject == Subject::kApiCalls || random.Percent(50)))
     query.name = entry.name;
   const bool is_directed =
       impl::SpecOf(entry.subject).argument == impl::SubjectSpec::Argument::kDirection;
   if (is_directed && random.Percent(50)) query.direction = entry.direction;
   return query;
+}
+
+// By the count or the time of other records in the same ranges.
+void Divide(Query& query, Random& random) {
+  if (query.quantity != Quantity::kCount && query.quantity != Quantity::kTotalTime) return;
+  Query divisor = QueryOf(random.OneOf({Subject::kKernels, Subject::kCopies}), query.quantity);
+  divisor.criteria.in = query.criteria.in;
+  divisor.criteria.instances = query.criteria.instances;
+  divisor.each = query.each;
+  divisor.each_by_time = query.each_by_time;
+  query.divisor = {divisor};
+}
+
+// The checks that are asked of every recording, since the sample would seldom draw them.
+void AddPerformanceQueries(const Words& words, std::vector<Query>& queries) {
+  queries.emplace_back(QueryOf(Subject::kApiCalls, Quantity::kCount)).failed = true;
+  queries.emplace_back(QueryOf(Subject::kAllocations, Quantity::kBytes)).unfreed = true;
+  for (const char* kind : kKnownFindings)
+    queries.emplace_back(QueryOf(Subject::kFindings, Quantity::kCount)).name = kind;
+  if (words.ranges.count("pipeline") == 0) return;
+  for (const Quantity quantity :
+       {Quantity::kGpuBusy, Quantity::kLongestGap, Quantity::kBandwidth,
+        Quantity::kBandwidthUtilization, Quantity::kFlopRate, Quantity::kFlopUtilization})
+    queries.emplace_back(QueryOf(Subject::kRanges, quantity)).name = "pipeline";
+  Query& hidden = queries.emplace_back(QueryOf(Subject::kCopies, Quantity::kOverlap));
+  hidden.each = "pipeline";
+  hidden.records = {QueryOf(Subject::kKernels, Quantity::kCount)};
 }
 
 std::vector<Query> Queries(const Words& words, const Ledger& ledger, Random& random) {
@@ -124,24 +176,34 @@ std::vector<Query> Queries(const Words& words, const Ledger& ledger, Random& ran
     queries.push_back(QueryOf(Subject::kKernels, Quantity::kCount));
     queries.back().name = NameOf(static_cast<Kernel>(kernel));
   }
+  AddPerformanceQueries(words, queries);
   for (int i = 0; i < kSampled && !words.entries.empty(); ++i) {
     queries.push_back(RandomQuery(*random.From(words.entries), random));
     Narrow(queries.back(), words, ledger, random);
+    if (random.Percent(20)) Divide(queries.back(), random);
   }
   return queries;
 }
 
 std::vector<Statement> StatementsOf(const Query& query, const Truth& truth, Random& random) {
-  const bool is_fraction = query.quantity == Quantity::kOccupancy;
-  const auto lower = [&](double value) { return is_fraction ? value - 1e-6 : std::floor(value); };
-  const auto upper = [&](double value) { return is_fraction ? value + 1e-6 : std::ceil(value); };
+  using impl::Dimension;
+  const Dimension dimension = impl::DimensionOf(query);
+  const bool is_whole = dimension == Dimension::kCount || dimension == Dimension::kBytes ||
+                        dimension == Dimension::kTime;
+  const auto lower = [&](double value) {
+    return is_whole ? std::floor(value) : value * (1 - 1e-6);
+  };
+  const auto upper = [&](double value) {
+    return is_whole ? std::ceil(value) : value * (1 + 1e-6) + 1e-9;
+  };
   const double floor = lower(truth.least.low);
   const double ceiling = upper(truth.greatest.high);
-  const double no_limit = is_fraction ? 1 : kUnbounded;
+  const double no_limit = dimension == Dimension::kFraction ? 1 : kUnbounded;
 
   std::vector<Statement> statements;
   const auto say = [&](Relation relation, double bound, bool is_true, const char* fault) {
     Claim claim{relation, query, bound, {}};
+    if (!impl::ValidateBound(claim).ok()) return;
     const bool negate = random.Percent(10);
     if (negate) claim = {Relation::kNot, {}, 0, {claim}};
     statements.push_back({claim, is_true != negate, fault});

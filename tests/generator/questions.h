@@ -21,8 +21,8 @@ struct Question {
   std::vector<Statement> statements;
 };
 
-// Every count and size of every selection, plainest first; then a sample of the other measures and
-// of narrowings.
+// Every count and size of every selection, plainest first, and the usual checks of performance;
+// then a sample of the other measures and of narrowings.
 std::vector<Question> Ask(const Ledger& ledger, const Recording& recording, Random& random);
 
 }  // namespace gpuprof::generator

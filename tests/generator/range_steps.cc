@@ -1,6 +1,7 @@
 #include "tests/generator/range_steps.h"
 
 #include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -30,10 +31,19 @@ RangeSteps::Open RangeSteps::Begin(const step::BeginRange& begin) {
     if (begin.kind == RangeKind::kNvtxStart) range.nvtx_id = nvtxRangeStartA(name);
     if (begin.kind == RangeKind::kNvtxMark) nvtxMarkA(name);
   });
+  if (range.own && begin.bytes != 0) range.own->DeclareBytes(static_cast<std::size_t>(begin.bytes));
+  if (range.own && begin.flops != 0) range.own->DeclareFlops(begin.flops);
   const Moment end = begin.kind == RangeKind::kNvtxMark ? moment : Moment();
   books_.Edit([&](Ledger& ledger) {
     range.entry = static_cast<int>(ledger.ranges.size());
-    ledger.ranges.push_back({begin.name, this_thread, {moment, end}, parent.entry});
+    ledger.ranges.push_back({begin.name,
+                             this_thread,
+                             {moment, end},
+                             parent.entry,
+                             false,
+                             gettid(),
+                             static_cast<double>(begin.bytes),
+                             static_cast<double>(begin.flops)});
   });
   if (range.own) {
     const std::lock_guard lock(mutex_);

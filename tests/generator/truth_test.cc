@@ -78,6 +78,37 @@ TEST_CASE("the truth of Each takes the whole of an instance that outlasts the wi
   CHECK(books.Of(Kernels().Each("step").Count()) == "1; 3, past an edge");
 }
 
+TEST_CASE("the truth skips instances only where their order is beyond doubt") {
+  Books books;
+  for (const int begin : {20, 40}) {
+    books.AddRange("step", 0, begin, begin + 10);
+    books.Add(Subject::kAllocations, 0, begin + 5, begin).freed = At(begin == 20 ? 60 : 95);
+  }
+  CHECK(books.Of(Allocations().Each("step").Skip(1).Bytes()) == "40; 40");
+  CHECK(books.Of(Allocations().Unfreed().Bytes()) == "40");
+  CHECK(books.Of(Allocations().Bytes() / Allocations().Count()) == "30");
+  books.AddRange("step", 1, 45, 70);
+  CHECK(books.Of(Allocations().Each("step").Skip(1).Bytes()) == "none");
+}
+
+TEST_CASE("the truth places work between its call and the wait for it") {
+  Books books;
+  const auto add = [&](Subject subject, std::int64_t time, std::int64_t done, double ns) {
+    Entry& entry = books.Add(subject, 0, time);
+    entry.done_ns = At(done).before_ns;
+    entry.time_ns = Exactly(ns);
+  };
+  books.AddRange("step", 0, 20, 80).bytes = 360;
+  add(Subject::kKernels, 21, 51, 280);  // it surely runs from 23 to 49
+  add(Subject::kCopies, 30, 40, 20);
+  add(Subject::kCopies, 70, 78, 60);
+  CHECK(books.Of(Copies().OverlapWith(Kernels())) == "0.25");
+  CHECK(books.Of(Copies().LongestGap()) == "300 to 420");
+  CHECK(books.Of(Ranges("step").LongestGap()) == "190 to 321");
+  CHECK(books.Of(Ranges("step").GpuBusy()) == TextOf({280 / 601.0, 360 / 599.0}));
+  CHECK(books.Of(Ranges("step").Bandwidth()) == TextOf({1e9, 360e9 / 280}));
+}
+
 TEST_CASE("the true peak follows the frees") {
   Books books;
   books.Add(Subject::kAllocations, 0, 20, 100).freed = At(40);

@@ -13,7 +13,7 @@ namespace gpuprof::generator {
 // Each kernel adds one to its own counter whenever it runs.
 enum Kernel {
   kPlainKernel,
-  kTemplateKernel,
+  kTemplateKernel,   // uses local memory
   kHeavyKernel,      // uses many registers
   kCopyNamedKernel,  // these two are named like the driver's own
   kMemsetNamedKernel,

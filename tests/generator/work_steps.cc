@@ -76,6 +76,7 @@ void WorkSteps::AddWork(const Work& work, Moment call, int stream, int runs) {
     case Work::kMemset:
       entry.subject = work.kind == Work::kCopy ? Subject::kCopies : Subject::kMemsets;
       entry.direction = work.direction;
+      entry.transfer = work;
       entry.bytes = Exactly(static_cast<double>(work.bytes * times));
       if (work.bytes == 0) entry.count.low = 0;
       break;
@@ -99,6 +100,7 @@ void WorkSteps::Do(const step::Submit& submit) {
   const Moment call = Timed([&] { backend_.Submit(submit.work, submit.stream, TagOf(stream)); });
   AddWork(submit.work, call, stream, 1);
   if (const Interval waits = WaitsOf(submit.work); waits.high > 0) books_.AddWaits(call, waits);
+  if (submit.work.way == Way::kRefused) books_.AddFailedCalls(call, submit.work.times);
   if (submit.work.way == Way::kCooperative)
     books_.AddCall("cudaLaunchCooperativeKernel", call, submit.work.times);
   if (submit.work.way == Way::kDriverExtended)
@@ -106,13 +108,17 @@ void WorkSteps::Do(const step::Submit& submit) {
 }
 
 void WorkSteps::Do(const step::WaitForStream& wait) {
-  AddWait("cudaStreamSynchronize", Timed([&] { backend_.WaitForStream(wait.stream); }));
+  const Moment call = Timed([&] { backend_.WaitForStream(wait.stream); });
+  AddWait("cudaStreamSynchronize", call);
+  if (wait.stream == kPerThreadStream) return;  // whose number stands for every thread's
+  books_.Edit([&](Ledger& ledger) { ledger.drains.push_back({call, streams_[wait.stream]}); });
 }
 
 void WorkSteps::Do(const step::WaitForDevice&) {
   const Moment call = Timed([&] { backend_.WaitForDevice(); });
   AddWait("cudaDeviceSynchronize", call);
   books_.Edit([&](Ledger& ledger) {
+    ledger.drains.push_back({call, Entry::kAnyStream});
     for (Entry& entry : ledger.entries) {
       if (entry.settled_ns == kNever) entry.settled_ns = call.after_ns;
     }

@@ -26,9 +26,14 @@ __device__ void CountAndSpin(const KernelArguments& arguments) {
 __global__ void plain(KernelArguments arguments) { CountAndSpin(arguments); }
 
 namespace shapes {
+// An array with an index that the compiler cannot know lies in local memory. That code never runs.
 template <int kVariant>
 __global__ void templated(KernelArguments arguments) {
   CountAndSpin(arguments);
+  if (arguments.memory == nullptr) return;
+  volatile char local[256];
+  for (std::size_t i = 0; i < arguments.bytes; ++i) local[i % 256] = arguments.memory[i];
+  arguments.memory[0] = local[arguments.bytes % 256];
 }
 }  // namespace shapes
 

@@ -92,15 +92,37 @@ class CudaBackend : public Backend {
     cudaFuncAttributes attributes{};
     MUST(cudaFuncGetAttributes(&attributes, AddressOf(launch.kernel)));
     // A launch takes 16 registers at least, and CUPTI may give either number.
-    KernelFacts facts{attributes.numRegs, std::max(attributes.numRegs, 16), {}, {}};
+    KernelFacts facts{attributes.numRegs,
+                      std::max(attributes.numRegs, 16),
+                      {},
+                      {},
+                      {},
+                      static_cast<int>(attributes.sharedSizeBytes),
+                      static_cast<int>(attributes.localSizeBytes)};
     if (launch.way == Way::kCluster) return facts;
     int blocks = 0;
     MUST(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, AddressOf(launch.kernel),
                                                        launch.block, launch.shared_bytes));
     facts.occupancy = static_cast<double>(blocks * launch.block) /
                       Attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+    facts.resident_blocks = blocks * Attribute(cudaDevAttrMultiProcessorCount);
     return facts;
   }
+
+  Peaks PeaksOfDevice() override {
+    constexpr double kTransfersPerClock = 2;
+    Peaks peaks{kTransfersPerClock * 1e3 * Attribute(cudaDevAttrMemoryClockRate) *
+                    Attribute(cudaDevAttrGlobalMemoryBusWidth) / 8,
+                {}};
+    // An SM of Hopper does 256 FP32 operations a clock.
+    if (Attribute(cudaDevAttrComputeCapabilityMajor) == 9) {
+      peaks.flops_per_second =
+          256e3 * Attribute(cudaDevAttrClockRate) * Attribute(cudaDevAttrMultiProcessorCount);
+    }
+    return peaks;
+  }
+
+  double ClockSlackNs() override { return 1e6; }
 
   void EnterThread() override { MUST(cudaSetDevice(0)); }
 

@@ -75,8 +75,13 @@ KernelCounts StandinBackend::End() {
 KernelFacts StandinBackend::FactsOf(const Work& launch) {
   const standin::Kernel kernel = StandinKernel(launch, kNoTag);
   const int blocks_per_sm = launch.way == Way::kCluster ? 1 : kernel.blocks_per_sm;
-  return {kernel.registers, kernel.registers, blocks_per_sm * launch.block / 2048.0,
-          kernel.duration_ns};
+  return {kernel.registers,
+          kernel.registers,
+          blocks_per_sm * launch.block / 2048.0,
+          kernel.duration_ns,
+          blocks_per_sm * standin::kMultiprocessors,
+          0,
+          kernel.local_bytes};
 }
 
 void StandinBackend::RenewStream() {

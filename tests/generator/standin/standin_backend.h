@@ -19,6 +19,10 @@ class StandinBackend : public Backend {
   void Begin(Features features) override;
   KernelCounts End() override;
   KernelFacts FactsOf(const Work& launch) override;
+  std::optional<std::int64_t> TransferNs() override { return standin::Transfer().duration_ns; }
+  // An H100's, by its data sheet's clocks.
+  Peaks PeaksOfDevice() override { return {3.35232e12, 66.90816e12}; }
+  double ClockSlackNs() override { return 100'000; }
 
   void EnterThread() override {}
   std::uint64_t IdOf(Stream stream) override { return standin::CudaIdOf(streams_[stream]); }

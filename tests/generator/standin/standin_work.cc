@@ -93,6 +93,7 @@ standin::Kernel StandinKernel(const Work& launch, int tag) {
   kernel.block = {launch.block, 1, 1};
   kernel.dynamic_shared_bytes = launch.shared_bytes;
   kernel.registers = launch.kernel == kHeavyKernel ? 64 : 16;
+  kernel.local_bytes = launch.kernel == kTemplateKernel ? 256 : 0;
   // The limits of an H100's multiprocessor: blocks, threads, registers and shared memory.
   kernel.blocks_per_sm =
       std::min({32, 2048 / launch.block, 65536 / (kernel.registers * launch.block),
