@@ -81,7 +81,8 @@ Outcome CompareOnTrace(const std::shared_ptr<const Model>& model, const Claim& c
   }
   for (const std::string& remark : reading->remarks) outcome.caution += NoteLine(remark);
   if (outcome.truth == unremarkable) return outcome;
-  if (bounds != nullptr && !bounds->doubt.empty()) outcome.detail = NoteLine(bounds->doubt);
+  if (bounds != nullptr && !bounds->exact() && !bounds->doubt.empty())
+    outcome.detail = NoteLine(bounds->doubt);
   for (const std::string& note : reading->coverage.notes) outcome.detail += NoteLine(note);
   if (bounds == nullptr) return outcome;
   Reading::Decides decides;

@@ -174,11 +174,13 @@ std::string PauseLines(const Model& model, const char* opening, std::vector<Paus
   std::stable_sort(pauses.begin(), pauses.end(), [](const Pause& a, const Pause& b) {
     return a.span.length() > b.span.length();
   });
-  pauses.resize(std::min(kPausesShown, pauses.size()));
+  std::set<std::pair<const Process*, std::int64_t>> shown;  // by their ends
   SourceLines sources(model);
   std::string text;
   for (Pause& pause : pauses) {
-    if (pause.span.length() == 0) break;
+    if (pause.span.length() == 0 || shown.size() == kPausesShown) break;
+    // Ranges that last until their queued work ends may share a pause.
+    if (!shown.emplace(pause.process, pause.span.end).second) continue;
     std::string line =
         absl::StrCat(opening, " for ", HumanTime(static_cast<double>(pause.span.length())),
                      " from ", HumanTime(static_cast<double>(pause.span.start - model.origin_ns)));

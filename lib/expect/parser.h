@@ -13,7 +13,6 @@ namespace gpuprof::impl {
 
 inline constexpr std::size_t kMaxBudgetBytes = 1 << 20;
 inline constexpr std::size_t kMaxLineBytes = 16 << 10;
-inline constexpr int kMaxNesting = 32;
 
 struct BudgetLine {
   int number;

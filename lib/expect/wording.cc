@@ -117,11 +117,12 @@ std::string TextOf(const Claim& claim) {
 
 std::string ValueText(double value, Dimension dimension) {
   if (dimension == Dimension::kFraction) return absl::StrFormat("%.4g", value);
-  if (dimension == Dimension::kNumber) return absl::StrFormat("%.6g", value);
+  if (dimension == Dimension::kNumber && std::fabs(value) < 1e6)
+    return absl::StrFormat("%.6g", value);
   if (dimension == Dimension::kByteRate) return absl::StrFormat("%.5g GB/s", value / 1e9);
   if (dimension == Dimension::kFlopRate) return absl::StrFormat("%.6g GFLOP/s", value / 1e9);
-  std::string exact = WithCommas(std::llround(std::min(value, 9e18)));
-  if (dimension == Dimension::kCount) return exact;
+  std::string exact = WithCommas(std::llround(std::clamp(value, -9e18, 9e18)));
+  if (dimension == Dimension::kCount || dimension == Dimension::kNumber) return exact;
   if (dimension == Dimension::kBytes)
     return value < 1024 ? exact + " bytes"
                         : absl::StrCat(exact, " bytes (", HumanBytes(value), ")");

@@ -49,6 +49,9 @@ std::vector<ReportRequest> SectionsFor(const Model& model) {
   }
   if (Claims(model, Source::kHotLines))
     sections.push_back(SectionOf("hot_lines:rows=15", {"Reason's Share"}));
+  const auto declares_work = [](const Process& p) { return !p.Wide(Kind::kDeclaredWork).empty(); };
+  if (std::any_of(model.processes.begin(), model.processes.end(), declares_work))
+    sections.push_back(SectionOf("range_rates:rows=10", {"Bytes", "FLOPs"}));
   sections.push_back(SectionOf("overview"));
   return sections;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "lib/analyze/cover.h"
@@ -111,6 +112,15 @@ TEST_CASE("GPU busy time counts until a range's work has ended") {
   CHECK(Outcome(trace, Kernels().GpuBusy() >= 0.9) == "error");
   CHECK(Outcome(trace, Ranges("stpe").GpuBusy() >= 0.9) == "inconclusive");
 
+  SECTION("a pause that two ranges share is named once") {
+    t.Range("step", 5060, 5090);
+    t.Kernel("later", 5070, 9000, 9100);
+    t.Range("step", 5200, 5300);
+    t.Kernel("last", 5210, 9100, 9200);
+    const std::string text = Text(Check(t.Build(), Ranges("step").LongestGap() <= 1us));
+    CHECK_HAS(text, "idle for 3 us");
+    CHECK(text.find("idle for 3 us") == text.rfind("idle for 3 us"));
+  }
   SECTION("work from outside the range keeps the GPU busy too") {
     t.Copy(1, 4, 500, 900, 1200);
     GPUPROF_CHECK(t.Build(), Ranges("step").GpuBusy() == 0.8);

@@ -1,6 +1,7 @@
 // The rates of declared work, in checks and in their table.
 
 #include <cstdint>
+#include <utility>
 
 #include "tests/support/synthetic.h"
 #include "tests/support/testing.h"
@@ -56,6 +57,7 @@ TEST_CASE("declared work is divided by the busy time of the range's own work") {
   CHECK(At(MustTabulate(t.Build(), "range_rates", Filter().Kernel("b")), "triad", "GB/s") ==
         "750.0");
 
+  SECTION("the summary has the table") { CHECK_HAS(Summary(t.Build()), "8,448"); }
   SECTION("an unknown peak leaves the rate") {
     t.process.devices[0].memory_bytes_per_second = 0;
     CHECK(Outcome(t.Build(), triad.BandwidthUtilization() <= 1) == "inconclusive");
