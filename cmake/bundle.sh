@@ -9,7 +9,7 @@ trap 'rm -rf "$tree"' EXIT
 
 mkdir -p "$out" "$tree"/{bin,lib/gpuprof,lib/carried,benchmarks,tests}
 # These keep their symbols and line tables, which some tests look up.
-cp "$build"/bin/{gpu_tests,call_sites,example_{annotated,catch2,flight_recorder,gtest,page_faults,ping_pong,quickstart,solver}} "$tree/bin/"
+cp "$build"/bin/{gpu_tests,call_sites,example_{annotated,catch2,flight_recorder,gtest,page_faults,ping_pong,quickstart,solver,transposes}} "$tree/bin/"
 stripped=(gpuprof device_launches bench_cycle libbench_work.so libbench_floor.so)
 # Only CUDA 13 and later can build the generator.
 if [ -e "$build/bin/generated_programs" ]; then stripped+=(generated_programs libgenerated_device_launches.so); fi
