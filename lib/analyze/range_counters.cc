@@ -145,6 +145,11 @@ bool Claims(const Model& model, Source source) {
                      [&](const Process& process) { return Claims(process, source); });
 }
 
+bool HasCounterRows(const Model& model) {
+  return std::any_of(model.processes.begin(), model.processes.end(),
+                     [](const Process& process) { return !process.Wide(Kind::kCounter).empty(); });
+}
+
 RangeCounters::RangeCounters(const Model& model, const Process& process) {
   if (!Claims(process, Source::kCounters)) return;
   std::map<std::uint64_t, std::uint32_t> contexts;

@@ -25,6 +25,7 @@ struct CountedRange {
 // that did gets the rows too, and they are not its own.
 bool Claims(const Process& process, Source source);
 bool Claims(const Model& model, Source source);
+bool HasCounterRows(const Model& model);
 
 // For one process. The model must outlive it.
 class RangeCounters {

@@ -177,10 +177,9 @@ std::string SampledEvidence(const SampledTotals& totals) {
 Result<Gauge> SampledGauge(const Inquiry& inquiry) {
   const Assessment coverage = Assess(inquiry.model, Bit(Source::kGpuMetrics));
   // Exact counters come first. If they were asked for in vain, their cause is the one to tell.
-  const bool counted = inquiry.query.subject == Subject::kRanges &&
-                       Claims(inquiry.model, Source::kCounters) &&
-                       (!coverage.known() || Assess(inquiry.model, Bit(Source::kCounters)).known());
-  if (counted) return CountedGauge(inquiry);
+  const bool counted = Claims(inquiry.model, Source::kCounters) &&
+                       (HasCounterRows(inquiry.model) || !coverage.known());
+  if (counted && inquiry.query.subject == Subject::kRanges) return CountedGauge(inquiry);
   if (!coverage.known()) return Status(StatusCode::kFailedPrecondition, coverage.notes.front());
 
   std::shared_ptr<WorkOfRanges> ranges;
