@@ -8,6 +8,7 @@ tracers:
   floor    bare CUPTI with kernels, copies and memsets
   bare     the floor, with allocations and an empty callback for each call that gpuprof records
   gpuprof  with its default options
+  metrics  gpuprof, with GPU metrics at their default interval
   kineto, proton, xla, nsys
 """
 
@@ -43,13 +44,14 @@ class Benchmark:
 
 
 BENCHMARKS = {
-    "step": Benchmark("a transformer step", ("floor", "bare", "gpuprof", *table.PEERS), 5, 3),
+    "step": Benchmark("a transformer step", ("floor", "bare", *table.OWN, *table.PEERS), 5, 3),
     "launch": Benchmark("empty kernels", ("bare", "gpuprof", *table.PEERS), 7, 2),
     "sync": Benchmark("a solver that waits in each step", ("floor", "gpuprof", *table.PEERS), 4, 1),
     "stacks": Benchmark("call stacks, against none", ("gpuprof",), 4),
     "query": Benchmark("cudaGetDevice", ("gpuprof",), 3),
     "detach": Benchmark("Detach on an idle GPU", ("bare", "gpuprof"), 3),
     "cycle": Benchmark("Profile of one kernel, to a verdict", ("gpuprof", "kineto"), 3, 3),
+    "memory": Benchmark("how memory grows over many steps", table.OWN, 1),
     "stop": Benchmark("Stop's time, memory and trace size", ("gpuprof",), 5),
 }
 
@@ -75,7 +77,7 @@ def orders_of(benchmark: str, tracer: str) -> tuple[str, ...]:
 def plan(name: str, options: argparse.Namespace) -> list[Job]:
     """The runs, in rounds, so that a benchmark that is cut short has some of every tracer."""
     benchmark = BENCHMARKS[name]
-    libraries = {"gpuprof": str(options.bin.parent / "lib/gpuprof/libgpuprof.so")}
+    libraries = dict.fromkeys(table.OWN, str(options.bin.parent / "lib/gpuprof/libgpuprof.so"))
     libraries.update(options.library)
     tracers = options.tracers or [*benchmark.tracers, *dict(options.library)]
     if name == "cycle":  # It needs the C++ API, which libgpuprof.so has only in part.
@@ -176,7 +178,7 @@ def parse_options() -> argparse.Namespace:
     add("--seconds", type=float, default=90, help="cut each benchmark short after so long")
     options = parser.parse_args()
     options.bin = options.bin.resolve()
-    tracers = {"none", "floor", "bare", "gpuprof", *table.PEERS, *dict(options.library)}
+    tracers = {"none", "floor", "bare", *table.OWN, *table.PEERS, *dict(options.library)}
     for unknown in set(options.tracers or ()) - tracers:
         parser.error(f"there is no tracer {unknown}")
     for unknown in set(options.names) - set(BENCHMARKS):

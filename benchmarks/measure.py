@@ -44,9 +44,9 @@ def nanoseconds(run: Callable[[], object]) -> int:
     return time.perf_counter_ns() - begin
 
 
-def peak_resident_mib() -> float:
+def resident_mib(field: str) -> float:
     status = pathlib.Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+    return int(status.split(f"{field}:")[1].split()[0]) / 1024
 
 
 def transformer_step() -> Callable[[], None]:
@@ -154,6 +154,27 @@ class Run:
                 added[f"{name}_{mode}_percent"].append(100 * share)
         self.figures = {name: statistics.median(shares) for name, shares in added.items()}
 
+    def memory(self) -> None:
+        """Streams steps to a file for two seconds, and then for six more."""
+        os.environ["GPUPROF_OUTPUT"] = TRACE
+        once = transformer_step()
+
+        def resident_after(seconds: float) -> float:
+            limit = time.monotonic() + seconds
+            while time.monotonic() < limit:
+                once()
+            return resident_mib("VmRSS")
+
+        once()
+        tracer = self.new_tracer()
+        turns.await_turn(cores=2)
+        before = resident_mib("VmRSS")
+        tracer.start()
+        settled = resident_after(2)
+        self.figures.update(added_mib=settled - before, growth_mib=resident_after(6) - settled)
+        tracer.stop()
+        self.count_kept(tracer)
+
     def loops(self, names: tuple[str, ...], cores: int, after_stop: bool) -> None:
         work = self.load_work()
         early = self.job.order == "early"
@@ -245,7 +266,7 @@ class Run:
             work.work_launch(self.job.kernels * 10 // 1000)
             work.work_sync(self.job.kernels // 1000)
         self.figures["stop_ns"] = nanoseconds(tracer.stop)
-        self.figures["peak_mib"] = peak_resident_mib()
+        self.figures["peak_mib"] = resident_mib("VmHWM")
         self.count_kept(tracer, work.work_kernels() - untraced)
 
 

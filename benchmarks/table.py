@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+OWN = ("gpuprof", "metrics")
 PEERS = ("kineto", "proton", "xla", "nsys")
 PHASES = ("recording", "stopped", "detached")
 # The benchmark that times each loop.
@@ -146,6 +147,7 @@ def step_targets(results: Results) -> Iterator[Target]:
     for peer in ("nsys", "kineto"):
         yield target(f"Step, to {peer}", 0.4, ratio, peer)
     yield target("Step, kernels more or fewer than the floor's", 0, kernels_apart)
+    yield target("Step with GPU metrics, points over tracing", 3, lambda: -over("metrics"))
     yield target("Step after Stop, %", 6, cost, "gpuprof", "stopped")
     yield target("Step after Detach, points over the floor finalized", 1, over, "floor", "detached")
 
@@ -176,9 +178,14 @@ def session_targets(results: Results) -> Iterator[Target]:
         own, other = (results.median(Key(benchmark, name), figure) for name in ("gpuprof", rival))
         return share(own, other)
 
+    def growth() -> float:
+        tracing, metrics = (results.median(Key("memory", name), "growth_mib") for name in OWN)
+        return metrics - tracing
+
+    yield target("Memory with GPU metrics, MiB grown beyond tracing", 2, growth)
     yield target("Detach on an idle GPU, ms", 50, detach_ms)
     yield target("Profile to a verdict, to kineto", 0.1, ratio, "cycle", "cycle_ns", "kineto")
-    known = ("none", "floor", "bare", "gpuprof", *PEERS)
+    known = ("none", "floor", "bare", *OWN, *PEERS)
     builds = [key.tracer for key in results.keys_of("stop") if key.tracer not in known]
     for build in builds or ["another build"]:
         for what, figure in (
@@ -194,7 +201,7 @@ def show(results: Results) -> None:
         if any(results.values(key, f"{loop} before") for key in results.keys_of(benchmark)):
             show_loop(results, loop)
     print()
-    for benchmark in ("step", "stacks", "detach", "cycle", "stop"):
+    for benchmark in ("step", "stacks", "memory", "detach", "cycle", "stop"):
         show_other_figures(results, benchmark)
     for remark, runs in results.remarks.items():
         print(f"{remark} ({runs} runs)")

@@ -97,6 +97,18 @@ class Gpuprof(Tracer):
         return kept
 
 
+class GpuprofWithMetrics(Gpuprof):
+    def start(self) -> None:
+        os.environ["GPUPROF_GPU_METRICS"] = "1"
+        super().start()
+
+    def kernels(self) -> int:
+        kept = super().kernels()
+        # This is decided only if every kernel was sampled.
+        self.ask("check", TRACE, "-e", "Kernels().DramRead() < 1000000000000000")
+        return kept
+
+
 class Kineto(Tracer):
     def __init__(self) -> None:
         import torch
@@ -145,7 +157,7 @@ class Xla(Tracer):
 
 def make_tracer(name: str, programs: pathlib.Path, library: str) -> Tracer:
     if library:
-        return Gpuprof(programs, library)
+        return (GpuprofWithMetrics if name == "metrics" else Gpuprof)(programs, library)
     if name in ("floor", "bare"):
         return BareCupti(programs, with_calls=name == "bare")
     return {"none": Tracer, "nsys": Tracer, "kineto": Kineto, "proton": Proton, "xla": Xla}[name]()
