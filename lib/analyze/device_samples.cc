@@ -39,19 +39,15 @@ void GatherSamples(const Model& model, const Process& process,
   }
 }
 
-int MetricsPresent(const MetricSample& sample) {
-  int count = 0;
-  for (const SampledRow& row : kSampledTable)
-    count += std::isnan(sample.amounts[row.metric]) ? 0 : 1;
-  return count;
-}
-
-// A sample that lacks some of the device's metrics becomes a hole, so that it spoils no total.
-void DropIncompleteSamples(std::vector<MetricSample>& samples) {
-  int most = 0;
-  for (const MetricSample& sample : samples) most = std::max(most, MetricsPresent(sample));
-  const auto incomplete = [&](const MetricSample& sample) { return MetricsPresent(sample) < most; };
-  samples.erase(std::remove_if(samples.begin(), samples.end(), incomplete), samples.end());
+void MarkIncompleteSamples(DeviceSamples& device) {
+  for (const SampledRow& row : kSampledTable) {
+    const auto lacks = [&](const MetricSample& sample) {
+      return std::isnan(sample.amounts[row.metric]);
+    };
+    if (std::all_of(device.samples.begin(), device.samples.end(), lacks)) continue;
+    device.has[IndexOf(row.metric)] = true;
+    for (MetricSample& sample : device.samples) sample.incomplete |= lacks(sample);
+  }
 }
 
 std::int64_t MedianInterval(const std::vector<MetricSample>& samples) {
@@ -123,7 +119,7 @@ std::map<std::uint32_t, DeviceSamples> SamplesByDevice(const Model& model, const
     const bool has_peak = info != nullptr && info->memory_bytes_per_second != 0;
     device.dram_bytes_per_ns =
         has_peak ? static_cast<double>(info->memory_bytes_per_second) / 1e9 : kMissingAmount;
-    DropIncompleteSamples(device.samples);
+    MarkIncompleteSamples(device);
     device.interval_ns = MedianInterval(device.samples);
     PlaceWork(device);
   }
@@ -136,6 +132,20 @@ std::map<std::uint32_t, DeviceSamples> SamplesByDevice(const Model& model, const
   }
   for (auto& [id, device] : devices) MarkForeignWork(model, process, device);
   return devices;
+}
+
+bool TellsOfMetrics(const Process& process) {
+  for (const WindowInfo& window : process.windows) {
+    for (const Gap& gap : window.gaps) {
+      if (gap.sources == Bit(Source::kGpuMetrics)) return true;
+    }
+  }
+  return !process.Wide(Kind::kMetricSample).empty();
+}
+
+bool TellsOfMetrics(const Model& model) {
+  return std::any_of(model.processes.begin(), model.processes.end(),
+                     [](const Process& process) { return TellsOfMetrics(process); });
 }
 
 bool HasMetricSamples(const Model& model) {

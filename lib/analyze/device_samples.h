@@ -40,6 +40,7 @@ struct MetricSample {
   std::uint32_t work_count = 0;  // of the kernels, copies, memsets and prefetches that touch it
   std::int64_t work_ns = 0;      // the sum of their times in it
   bool foreign = false;          // it also counts work that the trace lacks
+  bool incomplete = false;       // it lacks metrics that others have
 
   [[nodiscard]] std::int64_t duration() const { return end - start; }
   // How much of the time from `from` to `to` lies in it.
@@ -66,6 +67,8 @@ struct DeviceSamples {
   double dram_bytes_per_ns = 0;       // at its peak; NaN if that is unknown
   std::int64_t interval_ns = 0;       // the median; 0 if there are no samples
 
+  std::array<bool, kSampledCount> has{};  // by metric: whether any sample does
+
   // The samples that may count some of an event.
   [[nodiscard]] Span Touching(const Event& event) const;
   // An index into `work`, which must hold the event.
@@ -80,5 +83,8 @@ void MarkForeignWork(const Model& model, const Process& process, DeviceSamples& 
 
 // Whether any process has samples.
 bool HasMetricSamples(const Model& model);
+// Whether it has samples, or says why those that were asked for are missing.
+bool TellsOfMetrics(const Process& process);
+bool TellsOfMetrics(const Model& model);
 
 }  // namespace gpuprof::impl

@@ -62,15 +62,14 @@ void CountBlocks(const DeviceSamples& device, std::vector<Explained>& explained)
 // Processes take turns on the SMs, and a kernel's record spans the turns that it missed. These
 // show in some of its samples, as a switch of context or as more blocks than it has.
 void MarkInterruptedWork(const std::vector<Explained>& explained, DeviceSamples& device) {
+  // A process that has the GPU to itself is switched to once, for its first work.
+  const std::size_t first = device.work.empty() ? 0 : device.Touching(*device.work[0].event).begin;
   for (const SampledWork& work : device.work) {
     if (work.kind != Kind::kKernel) continue;
     const DeviceSamples::Span span = device.Touching(*work.event);
     bool interrupted = false;
     for (std::size_t i = span.begin; i < span.end; ++i) {
-      const MetricSample& sample = device.samples[i];
-      const bool inside = work.event->start < sample.start - kSampleSlackNs &&
-                          sample.end + kSampleSlackNs < work.event->end;
-      const bool switched = inside && sample.amounts[Sampled::kContextSwitches] > 0;
+      const bool switched = i > first && device.samples[i].amounts[Sampled::kContextSwitches] > 0;
       interrupted = interrupted || switched || explained[i].too_many_blocks;
     }
     for (std::size_t i = span.begin; interrupted && i < span.end; ++i)
@@ -105,11 +104,8 @@ void MarkForeignWork(const Model& model, const Process& process, DeviceSamples& 
   CountBlocks(device, explained);
   for (std::size_t i = 0; i < explained.size(); ++i) {
     MetricSample& sample = device.samples[i];
-    // Where a decode ends within a busy sample, it can read some microseconds too high.
     const std::int64_t busy_ns = explained[i].busy_ns;
-    const std::int64_t error_ns =
-        std::min<std::int64_t>(busy_ns, 25'000) + sample.duration() / 1000;
-    const std::int64_t allowed_ns = busy_ns + error_ns;
+    const std::int64_t allowed_ns = busy_ns + busy_ns / 50 + sample.duration() / 1000;
     const bool too_active = sample.amounts[Sampled::kSmActive] > static_cast<double>(allowed_ns);
     sample.foreign = too_active || explained[i].too_many_blocks;
   }

@@ -126,12 +126,14 @@ void SampleTally::Settle(const DeviceSamples& device, const Part& part) {
   const MetricSample& sample = device.samples[part.sample];
   if (sample.foreign) {
     totals_.foreign_ns += part.busy_ns;
-    return Bound(device, sample, part, false);
+    return Bound(device, sample, part, Company::kUntraced);
   }
   if (part.count < sample.work_count) {
     totals_.shared_ns += part.busy_ns;
-    return Bound(device, sample, part, true);
+    return Bound(device, sample, part, Company::kTraced);
   }
+  // Its rates would be over different times, so it gives none, as if it were a hole.
+  if (sample.incomplete) return Bound(device, sample, part, Company::kNone);
   totals_.own_ns += part.busy_ns;
   totals_.own_kernel_ns += part.kernel_ns;
   totals_.own_small_grid_ns += part.small_grid_ns;
@@ -147,14 +149,23 @@ void SampleTally::Settle(const DeviceSamples& device, const Part& part) {
 // The work has at most what the device can do in its time, and at least what the device cannot have
 // done in the others'.
 void SampleTally::Bound(const DeviceSamples& device, const MetricSample& sample, const Part& part,
-                        bool others_known) {
+                        Company company) {
   const std::int64_t others_ns = std::min(sample.work_ns - part.work_ns, sample.duration());
   const auto bound = [&](double amount, Sampled like, double& least, double& most) {
     const double own_limit = MostIn(device, like, part.busy_ns + kSampleSlackNs);
+    if (std::isnan(amount) && sample.incomplete && device.has[IndexOf(like)]) {
+      most += own_limit;
+      return;
+    }
+    if (company == Company::kNone) {
+      least += amount;
+      most += amount;
+      return;
+    }
     const double left_over = amount - MostIn(device, like, others_ns + kSampleSlackNs);
     // In this order, std::min keeps a NaN.
     most += std::min(amount, own_limit);
-    if (others_known && left_over > 0) least += std::min(left_over, own_limit);
+    if (company == Company::kTraced && left_over > 0) least += std::min(left_over, own_limit);
   };
   for (const SampledRow& row : kSampledTable) {
     bound(sample.amounts[row.metric], row.metric, totals_.least[row.metric],

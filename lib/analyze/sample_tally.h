@@ -81,6 +81,8 @@ class SampleTally {
     std::size_t first, last;  // in the device's work
     std::int64_t busy_ns = 0;
   };
+  // The other work in a sample.
+  enum class Company { kNone, kTraced, kUntraced };
   struct OnDevice {
     std::deque<Part> parts;
     std::optional<Run> run;
@@ -91,7 +93,7 @@ class SampleTally {
   void Spread(const DeviceSamples& device, const Event& work, Kind kind, bool small_grid);
   void Settle(const DeviceSamples& device, const Part& part);
   void Bound(const DeviceSamples& device, const MetricSample& sample, const Part& part,
-             bool others_known);
+             Company company);
   void BoundUnsampled(const DeviceSamples& device, std::int64_t unsampled_ns);
   void EndRun(const DeviceSamples& device, OnDevice& state);
 

@@ -26,7 +26,7 @@ class MetricWalker {
       : device_(device), zero_ns_(zero_ns), track_of_(track_of), sink_(sink) {}
 
   void Levels(const std::vector<const MetricSample*>& samples, const SampledRow& metric) {
-    if (samples.empty() || std::isnan(samples[0]->amounts[metric.metric])) return;
+    if (samples.empty()) return;
     const LevelUnit unit = LevelUnitOf(metric.unit);
     const Track& track =
         track_of_(device_, metric.name + std::string(unit.suffix), Track::Type::kLevel);
@@ -79,7 +79,9 @@ void WalkMetricTracks(const Selection& selection, const Process& process, std::i
       if (tester.Test(Kind::kMetricSample, *sample.row) != Match::kNo) samples.push_back(&sample);
     }
     MetricWalker walker(id, zero_ns, track_of, sink);
-    for (const SampledRow& metric : kSampledTable) walker.Levels(samples, metric);
+    for (const SampledRow& metric : kSampledTable) {
+      if (device.has[IndexOf(metric.metric)]) walker.Levels(samples, metric);
+    }
     walker.Doubts(samples);
   }
 }

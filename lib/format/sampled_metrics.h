@@ -62,6 +62,22 @@ inline constexpr std::size_t kSampledCount = std::size(kSampledTable);
 constexpr std::size_t IndexOf(Sampled metric) { return static_cast<std::size_t>(metric); }
 constexpr const SampledRow& RowOf(Sampled metric) { return kSampledTable[IndexOf(metric)]; }
 
+// Whether the SMs count it, as opposed to the memory system or the front end.
+constexpr bool IsOfSms(Sampled metric) {
+  switch (metric) {
+    case Sampled::kDramRead:
+    case Sampled::kDramWrite:
+    case Sampled::kBlocks:
+    case Sampled::kPcieRead:
+    case Sampled::kPcieWrite:
+    case Sampled::kL2Active:
+    case Sampled::kContextSwitches:
+      return false;
+    default:
+      return true;
+  }
+}
+
 // None for a metric that a later release added.
 inline std::optional<Sampled> SampledWithKey(std::string_view key) {
   for (const SampledRow& row : kSampledTable) {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/analyze/counter_totals.h"
+#include "lib/analyze/device_samples.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
@@ -52,6 +53,13 @@ std::vector<ReportRequest> SectionsFor(const Model& model) {
   const auto declares_work = [](const Process& p) { return !p.Wide(Kind::kDeclaredWork).empty(); };
   if (std::any_of(model.processes.begin(), model.processes.end(), declares_work))
     sections.push_back(SectionOf("range_rates:rows=10", {"Bytes", "FLOPs"}));
+  if (TellsOfMetrics(model)) {
+    const std::vector<std::string> details = {"Instances", "GPU Ops", "Own Samples", "Tensor"};
+    sections.push_back(SectionOf("kern_metrics:rows=10", details));
+    if (std::any_of(model.processes.begin(), model.processes.end(),
+                    [](const Process& p) { return !p.ranges.empty(); }))
+      sections.push_back(SectionOf("range_metrics:rows=10", details));
+  }
   sections.push_back(SectionOf("overview"));
   return sections;
 }

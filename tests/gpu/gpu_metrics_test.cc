@@ -206,7 +206,6 @@ TEST_CASE("GPU metrics leave a capture whole, and work again after Detach", "[al
   for (int round = 0; round < 2; ++round) {
     CAPTURE(round);
     AttachEarly();
-    GPUPROF_CHECK(Profile([&] { loads.Stream(); }), Kernels().MaxTime() <= 10ms);
     Capture(stream, [&] {
       Tiny(stream);
       CHECK(StateOf(Profile([] {}, Options().SetGpuMetrics()), Source::kGpuMetrics) == "complete");

@@ -165,6 +165,20 @@ TEST_CASE("an overflow or a hole is a gap, after which sampling goes on", "[conc
   }
 }
 
+TEST_CASE("a sample that a decode cuts in two keeps only the metrics that are whole") {
+  UseStandin();
+  standin::Init();
+  standin::CutSamples();
+  for (const std::chrono::milliseconds interval : {1ms, 20ms}) {
+    Session session(Options().SetGpuMetrics(interval));
+    AwaitDecodes(1);
+    const Trace trace = session.Stop();
+    SeenSamples seen(trace);
+    CHECK(seen.rows[0]["instructions"].size() < seen.rows[0]["dram_read_bytes"].size());
+    CHECK(StateOf(trace, Source::kGpuMetrics) == (interval == 1ms ? "complete" : "partial"));
+  }
+}
+
 TEST_CASE("where decoding cannot keep up, sampling pauses and does not overflow") {
   UseStandin();
   standin::Init();
@@ -219,6 +233,7 @@ TEST_CASE("GPU metrics work in a Snapshot, and again after Detach") {
   CHECK(early.Cover(early.kernels.at(0)));
   CHECK(session.Stop().status().ok());
   CHECK(standin::Calls("cuptiFinalize") == 1);
+  CHECK(standin::Calls("cuptiProfilerDeInitialize") == 1);
   CHECK(StateOf(Profile([] { Launch(1); }, WithMetrics()), Source::kGpuMetrics) == "complete");
 }
 

@@ -96,6 +96,11 @@ CUptiResult Serve(call::Initialize& /*call*/) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult Serve(call::Deinitialize& /*call*/) {
+  TheCounters().initialized = false;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult Serve(call::ChipName& call) {
   if (!TheCounters().initialized) std::raise(SIGSEGV);
   call.chip = "GH100";
@@ -208,6 +213,7 @@ CounterEntry CounterDataAt(const std::uint8_t* image, std::size_t index) {
 
 // NOLINTBEGIN(readability-identifier-naming)
 STANDIN_PERF_FUNCTION(cuptiProfilerInitialize, Initialize)
+STANDIN_PERF_FUNCTION(cuptiProfilerDeInitialize, Deinitialize)
 STANDIN_PERF_FUNCTION(cuptiDeviceGetChipName, ChipName)
 STANDIN_PERF_FUNCTION(cuptiProfilerHostInitialize, HostInitialize)
 STANDIN_PERF_FUNCTION(cuptiProfilerHostDeinitialize, HostDeinitialize)

@@ -41,6 +41,7 @@ struct Sampling {
   std::vector<SampleValues> served;
   std::size_t to_drop = 0;
   std::atomic<std::int64_t> decode_ns{0};
+  std::atomic<bool> cutting{false};
   std::atomic<int> devices{1};
 };
 
@@ -139,7 +140,8 @@ CUptiResult Serve(call::SamplingDecode& call) {
 
 CUptiResult Serve(call::SamplingDataInfo& call) {
   call.total = call.data_size / kImageBytesPerSample;
-  call.populated = call.completed = CounterDataSize(call.data);
+  call.completed = CounterDataSize(call.data);
+  call.populated = call.completed + (TheSampling().cutting ? 1 : 0);
   return CUPTI_SUCCESS;
 }
 
@@ -167,6 +169,7 @@ void DropSamples(std::size_t count) {
   TheSampling().to_drop = count;
 }
 
+void CutSamples() { TheSampling().cutting = true; }
 void SetDecodeTime(std::int64_t ns) { TheSampling().decode_ns = ns; }
 void SetDeviceCount(int count) { TheSampling().devices = count; }
 int DeviceCount() { return TheSampling().devices; }

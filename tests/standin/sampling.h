@@ -19,6 +19,8 @@ void ServeSamples(std::vector<SampleValues> samples);
 void OverflowSamples();
 // The next decode that has samples leaves out so many, and says nothing.
 void DropSamples(std::size_t count);
+// From now on, every decode takes a part of the sample that is under way.
+void CutSamples();
 // How long each sample takes to decode.
 void SetDecodeTime(std::int64_t ns);
 

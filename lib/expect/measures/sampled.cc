@@ -157,7 +157,7 @@ Bounds MeasureSampled(Quantity quantity, Flaws flaws, const SampledTotals& total
         "How many instructions tracing adds is not known for this GPU and CUPTI. Use "
         "ProfileCounters.");
   }
-  if (totals.sampled_ns() == 0 && totals.busy_ns > 0) return flaws.Undefined();
+  if (totals.sampled_ns() == 0 && !bounds.exact()) return flaws.Undefined();
   if (share && !bounds.exact()) bounds.high = std::min(bounds.high, std::max(1.0, bounds.low));
   if (lacks_work) bounds.high = kInfinity;
   if (!bounds.exact()) bounds.doubt = flaws.text;

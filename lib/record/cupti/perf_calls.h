@@ -19,6 +19,10 @@ struct Initialize {
   GPUPROF_PERF_CALL(Initialize, "cuptiProfilerInitialize", reserved);
 };
 
+struct Deinitialize {
+  GPUPROF_PERF_CALL(Deinitialize, "cuptiProfilerDeInitialize", reserved);
+};
+
 struct ChipName {
   GPUPROF_PERF_CALL(ChipName, "cuptiDeviceGetChipName", chip);
   std::size_t device = 0;

@@ -27,7 +27,9 @@ class MetricNames {
 
   // The whole names whose base is that of `name`, or else the one nearest to it.
   [[nodiscard]] std::vector<std::string> Near(const std::string& name) const {
-    const std::string typed = name.substr(0, name.find('.'));
+    // A base may have points of its own, before the name of its unit ends.
+    const std::string typed =
+        name.substr(0, name.find('.', Contains(name, "__") ? name.find("__") : 0));
     auto base = std::find(bases_.begin(), bases_.end(), typed);
     if (base == bases_.end()) {
       const std::string suggestion = Suggest(typed, bases_);

@@ -45,7 +45,7 @@ SteadySamples SteadySamplesOf(const Search& search, const DevicesSamples& device
     const DeviceSamples::Span touched = device.Touching(span);
     for (std::size_t i = touched.begin; i < touched.end; ++i) {
       const MetricSample& sample = device.samples[i];
-      if (sample.start < span.start || sample.end > span.end) continue;
+      if (sample.incomplete || sample.start < span.start || sample.end > span.end) continue;
       const auto time_ns = static_cast<double>(sample.duration());
       if (sample.foreign) {
         steady.foreign_ns += time_ns;

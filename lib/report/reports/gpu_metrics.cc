@@ -17,8 +17,8 @@
 namespace gpuprof::impl {
 namespace {
 
-// Shorter intervals than this cannot be decoded as fast as they come.
-constexpr std::int64_t kShortestSustainedNs = 200'000;
+// Shorter intervals than this may not be decoded as fast as they come.
+constexpr std::int64_t kShortestSustainedNs = 500'000;
 
 Cell PercentIfKnown(const std::optional<double>& share) {
   return share ? Cell(100 * *share) : Cell();
@@ -109,8 +109,8 @@ class VerdictTable {
 // A range's work includes that of the ranges inside it, but counts once where one name is nested.
 class RangeTallies {
  public:
-  RangeTallies(const Model& model, const Process& process, VerdictTable& table)
-      : model_(model), process_(process), table_(table) {}
+  RangeTallies(const ReportBuilder& report, const Process& process, VerdictTable& table)
+      : report_(report), process_(process), table_(table) {}
 
   const std::vector<SampleTally*>& Around(std::uint32_t innermost) {
     if (innermost == last_node_) return tallies_;
@@ -120,7 +120,7 @@ class RangeTallies {
     for (std::uint32_t node = innermost; node != kNone; node = nodes[node].parent) {
       const RangeEvent& range = process_.ranges[nodes[node].range];
       SampleTally*& tally = by_shape_[range.shape];
-      if (tally == nullptr) tally = table_.Of(model_.RangeName(range));
+      if (tally == nullptr) tally = table_.Of(report_.QualifiedRangeLabel(range));
       tallies_.push_back(tally);
     }
     std::sort(tallies_.begin(), tallies_.end(), std::less<>());
@@ -129,7 +129,7 @@ class RangeTallies {
   }
 
  private:
-  const Model& model_;
+  const ReportBuilder& report_;
   const Process& process_;
   VerdictTable& table_;
   std::unordered_map<std::uint32_t, SampleTally*> by_shape_;
@@ -146,8 +146,9 @@ void WriteDeviceRow(ReportBuilder& report, const Process& process, std::uint32_t
   Selection::Tester tester(report.selection, process);
   for (const MetricSample& sample : device.samples) {
     if (!tester.Keeps(Kind::kMetricSample, *sample.row)) continue;
-    total += sample.amounts;
     ++count;
+    if (sample.incomplete) continue;
+    total += sample.amounts;
     time_ns += sample.duration();
     if (sample.foreign) foreign_ns += sample.duration();
   }
@@ -204,7 +205,7 @@ void RangeMetrics(ReportBuilder& report) {
     if (!report.Known(Bit(Source::kGpuMetrics))) break;
     const auto devices = SamplesByDevice(report.model, process);
     Attributor attributor(report.model, process);
-    RangeTallies ranges(report.model, process, table);
+    RangeTallies ranges(report, process, table);
     report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {
       for (SampleTally* tally : ranges.Around(attributor.Of(kind, work).node))
         tally->Add(report.model, process, devices, kind, work);

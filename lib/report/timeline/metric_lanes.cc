@@ -27,6 +27,7 @@ struct MetricColumn {
 std::vector<MetricColumn> MetricColumns(const DeviceSamples& device, const Canvas& canvas) {
   std::vector<MetricColumn> columns(canvas.columns());
   for (const MetricSample& sample : device.samples) {
+    if (sample.incomplete) continue;
     canvas.Spread(*sample.row, [&](std::size_t index, double ns) {
       MetricColumn& column = columns[index];
       column.sampled_ns += ns;
@@ -73,12 +74,9 @@ void DrawDeviceMetrics(std::uint32_t id, const DeviceSamples& device, Canvas& ca
 }  // namespace
 
 void DrawMetricLanes(const Selection& selection, const Process& process, Canvas& canvas) {
-  const CoverageState state = StateOf(process, Bit(Source::kGpuMetrics));
-  if (state == CoverageState::kOff) return;
-  if (process.Wide(Kind::kMetricSample).empty()) {
-    const bool complete = state == CoverageState::kComplete;
-    return canvas.Remark("GPU metrics",
-                         complete ? "none" : NameOf(state) + std::string(": see below"));
+  if (TellsOfMetrics(process) && process.Wide(Kind::kMetricSample).empty()) {
+    const CoverageState state = StateOf(process, Bit(Source::kGpuMetrics));
+    return canvas.Remark("GPU metrics", absl::StrCat(NameOf(state), ": see below"));
   }
   for (const auto& [id, device] : SamplesByDevice(selection.model(), process)) {
     if (selection.criteria().device.value_or(id) == id) DrawDeviceMetrics(id, device, canvas);
@@ -92,9 +90,9 @@ void WriteMetricLegend(const Model& model, Canvas& canvas) {
         "! is work that the trace lacks, such as another process's.",
         "  ");
   }
-  const Assessment coverage = Assess(model, Bit(Source::kGpuMetrics));
-  if (coverage.state == CoverageState::kOff) return;
-  for (const std::string& note : coverage.notes) canvas.Paragraph(note, "  ");
+  if (!TellsOfMetrics(model)) return;
+  for (const std::string& note : Assess(model, Bit(Source::kGpuMetrics)).notes)
+    canvas.Paragraph(note, "  ");
 }
 
 }  // namespace gpuprof::impl

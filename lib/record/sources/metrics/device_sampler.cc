@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 #include <thread>
 #include <tuple>
 
@@ -180,6 +181,7 @@ Result<DeviceSampler::Loss> DeviceSampler::Decode(const Receiver& receive) {
   info.data_size = image_.size();
   if (Status counted = perf_->Call(info); !counted.ok()) return counted;
   Result<Loss> loss = Deliver(info.completed, receive);
+  next_is_cut_ |= info.populated > info.completed;
   // With fewer, the time is mostly that of the calls.
   constexpr std::size_t kEnoughToTime = 64;
   if (info.completed >= kEnoughToTime) {
@@ -187,6 +189,14 @@ Result<DeviceSampler::Loss> DeviceSampler::Decode(const Receiver& receive) {
     load_ = TimeOverTime(SteadyNow() - began, covered);
   }
   return loss;
+}
+
+// Busy SMs send their counts in parts, and a decode keeps none of those for the sample that is
+// still under way. What comes of that sample later is only its end.
+void DeviceSampler::ForgetSmMetrics(DeviceSample& sample) const {
+  for (std::size_t i = 0; i < plan_.metrics.size(); ++i) {
+    if (IsOfSms(plan_.metrics[i])) sample.values[i] = std::numeric_limits<double>::quiet_NaN();
+  }
 }
 
 Result<DeviceSampler::Loss> DeviceSampler::Deliver(std::size_t samples, const Receiver& receive) {
@@ -203,9 +213,14 @@ Result<DeviceSampler::Loss> DeviceSampler::Deliver(std::size_t samples, const Re
 
     // CUPTI's times shift a little whenever it sets the GPU's clock against the host's.
     const auto end_ns = static_cast<std::int64_t>(times.end_ns);
-    const DeviceSample sample{std::exchange(next_start_ns_, end_ns), end_ns, *std::move(values)};
+    DeviceSample sample{std::exchange(next_start_ns_, end_ns), end_ns, *std::move(values)};
     const std::int64_t shift_ns = static_cast<std::int64_t>(times.start_ns) - sample.start_ns;
     const bool follows = 2 * std::abs(shift_ns) < interval_.count() && end_ns > sample.start_ns;
+    if (std::exchange(next_is_cut_, false)) {
+      ForgetSmMetrics(sample);
+      // At shorter intervals, that is under a tenth of the samples.
+      if (interval_ > 10ms) loss = Loss::kCut;
+    }
     // The first sample starts far too early, and counts what ran while sampling was off. So may one
     // after a hole.
     if (std::exchange(awaits_first_, false)) continue;

@@ -31,7 +31,7 @@ struct DeviceSample {
 class DeviceSampler {
  public:
   // Why a drain left out samples that should have come.
-  enum class Loss { kNone, kOverflow, kHole, kPause };
+  enum class Loss { kNone, kOverflow, kHole, kPause, kCut };
   using Receiver = std::function<void(const DeviceSample&)>;
 
   DeviceSampler(std::shared_ptr<const PerfLibrary> perf, SamplingPlan plan, DeviceInfo device,
@@ -66,6 +66,7 @@ class DeviceSampler {
   [[nodiscard]] bool WouldFallBehind() const;
   Status PrepareImage(std::size_t samples);
   Result<Loss> Decode(const Receiver& receive);
+  void ForgetSmMetrics(DeviceSample& sample) const;
   Result<Loss> Deliver(std::size_t samples, const Receiver& receive);
 
   const std::shared_ptr<const PerfLibrary> perf_;
@@ -79,6 +80,7 @@ class DeviceSampler {
   PerfImage image_;
   bool running_ = false;
   bool awaits_first_ = false;  // sample since a Start
+  bool next_is_cut_ = false;   // the last decode took a part of the next sample
   Time decoded_at_;
   Time stopped_at_;
   std::int64_t next_start_ns_ = 0;

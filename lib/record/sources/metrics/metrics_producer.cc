@@ -151,6 +151,8 @@ void MetricsProducer::Disable() {
 }
 
 // If this takes so long, Detach gives up before it finalizes CUPTI under the sampling thread.
-void MetricsProducer::Detach() { StopSampling(After(14s)); }
+void MetricsProducer::Detach() {
+  if (SamplingThread* thread = thread_) thread->Detach(After(14s));
+}
 
 }  // namespace gpuprof::impl

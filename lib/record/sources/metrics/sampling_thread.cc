@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "lib/base/guard.h"
@@ -15,6 +16,11 @@ namespace {
 constexpr std::uint32_t kPercentPlaces = 6;
 
 Gap GapOfSampleLoss(DeviceSampler::Loss loss) {
+  if (loss == DeviceSampler::Loss::kCut) {
+    return {Bit(Source::kGpuMetrics), CoverageState::kPartial,
+            "Samples that were under way during a decode lack the SMs' metrics.",
+            "Choose an interval of 10 ms or less."};
+  }
   const char* cause = "CUPTI left out some samples.";
   if (loss == DeviceSampler::Loss::kOverflow)
     cause = "The GPU's buffer of samples overflowed, and sampling had to begin again.";
@@ -60,6 +66,16 @@ bool SamplingThread::Sample(std::uint32_t device, const SamplingRequest& request
 
 bool SamplingThread::Finish(Deadline deadline) {
   return Interrupt(deadline, [this] { DrainAll(true); });
+}
+
+void SamplingThread::Detach(Deadline deadline) {
+  Interrupt(deadline, [this] {
+    DrainAll(true);
+    plans_.clear();
+    perf_call::Deinitialize call;
+    if (perf_) std::ignore = perf_->Call(call);
+    perf_.reset();
+  });
 }
 
 // Behind a Finish that may still be under way.

@@ -37,6 +37,9 @@ class SamplingThread {
   void Hurry();
   // Gets the last samples, and lets every device's counters go.
   bool Finish(Deadline deadline);
+  // The same, and undoes CUPTI's set-up for the counters, ahead of cuptiFinalize. Without that,
+  // sampling again has spoiled the times of samples and of kernels.
+  void Detach(Deadline deadline);
   // Clears the progress, so that devices which have failed are tried again.
   void Forget();
 
