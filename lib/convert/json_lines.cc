@@ -147,10 +147,10 @@ class JsonLinesWriter final : public RecordVisitor {
         .Write();
   }
   void OnCounter(const CounterRecord& r) override {
-    Line(out_, "counter", r).Text("name", r.name).Real("amount", r.value).Write();
+    JsonLine(out_, "counter", r).Text("name", r.name).Real("amount", r.value).Write();
   }
   void OnStall(const StallRecord& r) override {
-    Line(out_, "stall", r)
+    JsonLine(out_, "stall", r)
         .Text("name", Demangle(r.mangled_name))
         .Text("mangled_name", r.mangled_name)
         .Text("file", r.file)
