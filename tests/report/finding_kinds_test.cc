@@ -118,6 +118,15 @@ TEST_CASE("the estimate of a saving is near what the fixed program saved") {
   CHECK((ratio > 0.7 && ratio < 1.1));
 }
 
+TEST_CASE("a filter that hides the loop's kernels makes no finding of set-up") {
+  Script t;
+  t.UploadPageable(64 << 20, "cudaMemcpyAsync_v3020");
+  t.Compute(kOneUs, "prepare");
+  t.Loop("step", 10, [&](std::uint64_t) { t.Compute(1000 * kOneUs); });
+  CHECK(t.Kinds().empty());
+  CHECK(t.Kinds(Filter().Kernel("prepare")).empty());
+}
+
 TEST_CASE("memory that a kernel writes is not advised to be read-mostly") {
   CHECK_LACKS(Summary(RealProgram("programs/advice_none")), "ReadMostly");
   CHECK_HAS(Summary(RealProgram("memory/advice_readmostly")).findings.at(0).fix,

@@ -34,6 +34,16 @@ double PinnedBytesPerNs(const DeviceInfo* device) {
   return generation == 8 ? 25 : 12;
 }
 
+// Without a loop of kernels, the copies are the program's work and not its set-up. A filter that
+// hides the loop's kernels does not take the loop away.
+bool HasLoopOfKernels(const Search& search) {
+  const internal::Criteria& filter = search.selection.criteria();
+  if (!filter.kernel && !filter.stream && !filter.thread) return search.kernels() >= kLoopRounds;
+  const Array<Event>& kernels = search.process.kernels;
+  const auto is_steady = [&](const Event& kernel) { return !search.IsSetUp(kernel); };
+  return std::count_if(kernels.begin(), kernels.end(), is_steady) >= kLoopRounds;
+}
+
 struct PageableTraffic {
   std::int64_t copies = 0, bytes = 0;
   std::int64_t host_ns = 0;    // in their calls
@@ -51,8 +61,7 @@ PageableTraffic PageableTrafficOf(const Search& search, bool async) {
   if (std::none_of(copies.begin(), copies.end(), staged)) return traffic;
 
   const RecurringCopies recurring(search);
-  // Without a loop of kernels, the copies are the program's work and not its set-up.
-  const bool has_loop = search.kernels() >= kLoopRounds;
+  const bool has_loop = HasLoopOfKernels(search);
   std::vector<bool> timed_already(search.process.calls.size());  // one call may make many copies
   ForEachIdleGap(search.selection, search.process, [&](const IdleGap& gap) {
     const Event& copy = *gap.work;
@@ -81,7 +90,7 @@ PageableTraffic PageableTrafficOf(const Search& search, bool async) {
 
 // A program that runs straight through fills each of its buffers once, and reads it once.
 bool CopiesRepeat(const Search& search, std::int64_t copies) {
-  if (search.kernels() >= kLoopRounds) return true;
+  if (HasLoopOfKernels(search)) return true;
   const Array<MemoryEvent>& records = search.process.allocations;
   const std::int64_t buffers =
       std::count_if(records.begin(), records.end(), [&](const MemoryEvent& record) {
