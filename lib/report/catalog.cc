@@ -194,8 +194,9 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
   }
   const Assessment assessment = selection.Coverage(sources);
   table.state = assessment.state;
+  const bool undecided = selection.TakeUndecided() > 0;
   std::vector<std::string> notes;
-  if (!had_rows && assessment.known() && !assessment.lower_bound) {
+  if (!had_rows && assessment.known() && !assessment.lower_bound && !undecided) {
     notes.push_back(selection.filtered() ? absl::StrCat("Within the filter: ", spec.zero)
                                          : spec.zero);
   } else if (!had_rows) {
@@ -211,11 +212,13 @@ void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selec
   for (std::string& note : selection.NarrowingNotes()) notes.push_back(std::move(note));
   notes.insert(notes.end(), assessment.notes.begin(), assessment.notes.end());
   presentation.gap_notes = assessment.notes;
-  if (selection.TakeUndecided() > 0) {
+  if (undecided) {
     table.state = std::max(table.state, CoverageState::kPartial);
     notes.emplace_back(
         "The filter left out records that may belong: their call or time is missing, they fall in "
         "several kernels, or a thread with no range launched them meanwhile.");
+    if (!selection.criteria().in.empty())
+      notes.emplace_back("To take what any thread launched while a range was open, use --during.");
   }
   table.notes.insert(table.notes.begin(), notes.begin(), notes.end());
 }

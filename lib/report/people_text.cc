@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <set>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,6 +22,15 @@ using Notes = std::vector<std::string>;
 
 bool Lists(const Notes& notes, const std::string& note) {
   return std::find(notes.begin(), notes.end(), note) != notes.end();
+}
+
+// Printable, and empty if the row has no text in that column.
+std::string TextIn(const Table& table, const std::vector<Cell>& row, std::string_view column) {
+  for (std::size_t i = 0; i < std::min(table.columns.size(), row.size()); ++i) {
+    const auto* text = std::get_if<std::string>(&row[i]);
+    if (text != nullptr && table.columns[i].name == column) return Printable(*text);
+  }
+  return "";
 }
 
 // Headings, paragraphs and rows, for a terminal or as Markdown.
@@ -46,6 +56,7 @@ class Page {
       if (presentation.answer && !markdown_) blocks_.back() += '\n';
       blocks_.back() +=
           markdown_ ? "\n" + MarkdownRows(table, style_) : LayOut(table, rows, style_);
+      if (!markdown_ && table.name == "findings") CutFindings(table);
     }
     for (const std::string& note : notes) {
       const bool replaced = regrouped && note == presentation.cut_note;
@@ -91,6 +102,22 @@ class Page {
   void Note(const std::string& note) {
     blocks_.back() +=
         markdown_ ? "\n" + MarkdownText(note) + "\n" : Wrap(note, style_.width, " ", "   ");
+  }
+
+  // A sentence that was shortened to fit its column says nothing, so it follows the table whole.
+  void CutFindings(const Table& table) {
+    const auto is_cut = [&](const std::vector<Cell>& row) {
+      return !Contains(blocks_.back(), TextIn(table, row, "Evidence")) ||
+             !Contains(blocks_.back(), TextIn(table, row, "Fix"));
+    };
+    if (std::none_of(table.rows.begin(), table.rows.end(), is_cut)) return;
+    blocks_.back() += '\n';
+    int number = 0;
+    for (const std::vector<Cell>& row : table.rows) {
+      const std::string bullet = absl::StrCat(" ", ++number, ". ");
+      Item(bullet, absl::StrCat(TextIn(table, row, "Kind"), ": ", TextIn(table, row, "Evidence")));
+      Item(std::string(bullet.size(), ' '), "Fix: " + TextIn(table, row, "Fix"));
+    }
   }
 
   void AnswerLines(const Answer& answer) {

@@ -134,6 +134,42 @@ TEST_CASE("the overview claims nothing from missing data") {
   CHECK(SteadyCell(losing(KernelLoop(kMs, 900 * kMicro), Source::kKernels), "Limit") == "kernels");
 }
 
+TEST_CASE("with work missing, no busy share is an upper bound") {
+  const auto lossy = [](std::int64_t kernel_ns) {
+    Synthetic t = KernelLoop(10 * kMs, kernel_ns);
+    t.window.Add({impl::Bit(Source::kKernels), CoverageState::kPartial, "Some were lost."});
+    return OverviewText(t.Build());
+  };
+  CHECK_HAS(lossy(kMs), "and at least 4.0% of the whole run");
+  CHECK_HAS(lossy(kMicro), "an unknown part of the steady state, and an unknown part of the whole");
+}
+
+TEST_CASE("a share of the whole run counts its short set-up too") {
+  Synthetic t;
+  t.Kernel("work", 10, 8 * kMs, 1000 * kMs);
+  t.window.end_ns = Synthetic::kOrigin + 1000 * kMs;
+  CHECK_HAS(OverviewText(t.Build()), "GPU busy    99.2% of the whole run");
+}
+
+TEST_CASE("an idle GPU without a finding is not called well") {
+  const auto text_of = [](const std::string& program) {
+    return OverviewText(MustLoad(GPUPROF_TEST_DATA "/programs/" + program + ".gpuprof"));
+  };
+  CHECK_HAS(text_of("gpt2_1"), "Nothing stands out.");
+  CHECK_HAS(text_of("host_func"), "No finding explains the idle GPU.");
+}
+
+// PyTorch launches the backward pass from a thread that has no range.
+TEST_CASE("work that a filter cannot place is not taken for none") {
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/programs/resnet_steady.gpuprof");
+  const Filter backward = Filter().In("backward");
+  CHECK_HAS(OverviewText(trace, backward), "No finding, but the filter left out work");
+  const Table findings = MustTabulate(trace, "findings", backward);
+  CHECK_LACKS(findings, "Nothing stands out");
+  CHECK_HAS(findings, "--during");
+  CHECK_HAS(OverviewText(trace, Filter().During("backward")), "launch_bound");
+}
+
 TEST_CASE("the overview has each device and rank") {
   Synthetic two = KernelLoop(kMs, 900 * kMicro);
   two.Kernel("aside", kLoopBegin + 50, kLoopBegin + kMs, kLoopBegin + 3 * kMs).shape.device = 1;

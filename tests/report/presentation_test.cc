@@ -103,6 +103,31 @@ TEST_CASE("PyTorch's ranges add up by operator in a terminal, and elsewhere on r
   CHECK_LACKS(tree, "conv2d");
 }
 
+TEST_CASE("each panel of call_sites tells its rows apart, even without sites") {
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/programs/resnet_steady.gpuprof");
+  const std::string text = Render(MustTabulate(trace, "call_sites"), {Format::kColumn, {}, 120});
+  CHECK_HAS(text, "Host Time (ns)  Kernel");
+}
+
+TEST_CASE("findings that a terminal's table cuts follow it in full") {
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/programs/resnet_steady.gpuprof");
+  const Table table = MustTabulate(trace, "findings");
+  CHECK_HAS(Render(table, {Format::kColumn, {}, 120}),
+            "Fix: Fuse them, or capture them in a CUDA graph.");
+  CHECK_LACKS(Render(table, {Format::kColumn, {}, 0}), "Fix: ");
+}
+
+TEST_CASE("the summary says when it leaves findings out") {
+  Synthetic t;
+  const auto fail = [&](int i) {
+    t.Call("cudaCall" + std::to_string(i), 1000 * i).shape.result = 1;
+  };
+  for (int i = 1; i <= 5; ++i) fail(i);
+  CHECK_LACKS(Summary(t.Build()), "costliest");
+  fail(6);
+  CHECK_HAS(Summary(t.Build()), "Of 6 findings, the 5 costliest are shown.");
+}
+
 TEST_CASE("streams and threads show their names") {
   Synthetic t = Step({{"work", 100}});
   t.process.streams = {{7, 1, true, "upload"}};

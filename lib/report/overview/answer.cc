@@ -36,6 +36,13 @@ bool MayHaveSeveralDevices(const Model& model) {
                      [](const Shape& shape) { return shape.device != 0; });
 }
 
+// If work may be missing, the share is a lower bound, and "under 0.1%" would be an upper one.
+std::string BusyShare(const TimeSplit& split) {
+  std::string share = ShareText(split.busy_ns, split.wall_ns);
+  if (split.work == CoverageState::kComplete || StartsWith(share, "over")) return share;
+  return split.busy_ns == 0 || StartsWith(share, "under") ? "an unknown part" : "at least " + share;
+}
+
 class AnswerWriter {
  public:
   AnswerWriter(const Selection& selection, const Selection& devices,
@@ -54,6 +61,7 @@ class AnswerWriter {
     };
     lead_ = *std::max_element(working_.begin(), working_.end(),
                               [&](auto* a, auto* b) { return rank(a) < rank(b); });
+    if (!HasParts()) main_ = whole_;  // which the lines then speak of
   }
 
   [[nodiscard]] std::vector<Answer::Line> Lines() const {
@@ -117,10 +125,8 @@ class AnswerWriter {
     const bool all = main_.work == CoverageState::kComplete;
     if (whole_.busy_ns == 0)
       return all ? "0%. The GPU did no work." : "unknown, since records are missing.";
-    std::string text = absl::StrCat(all ? "" : "at least ", ShareText(main_.busy_ns, main_.wall_ns),
-                                    " of ", Main());
-    if (HasParts())
-      absl::StrAppend(&text, ", and ", ShareText(whole_.busy_ns, whole_.wall_ns), " of ", Whole());
+    std::string text = absl::StrCat(BusyShare(main_), " of ", Main());
+    if (HasParts()) absl::StrAppend(&text, ", and ", BusyShare(whole_), " of ", Whole());
     if (working_.size() > 1) absl::StrAppend(&text, ", over ", Counted(working_.size(), "process"));
     return text + "." + BusyDevices();
   }

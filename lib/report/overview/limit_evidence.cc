@@ -68,7 +68,7 @@ class PartInspector {
     const std::vector<NamedTotal> kernels = KernelTotals();
     if (kernels.empty()) return "";
     const NamedTotal& top = kernels.front();
-    if (kernels.size() == 1) return absl::StrCat("The only one is ", top.name, ".");
+    if (kernels.size() == 1) return absl::StrCat("There is only one kernel: ", top.name, ".");
     return absl::StrCat(top.name, " takes the most, ", ShareText(top.ns, Sum(kernels).ns),
                         " of the kernels' time.");
   }

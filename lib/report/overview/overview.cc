@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/report/catalog.h"
 #include "lib/report/findings.h"
@@ -41,11 +42,32 @@ void AddRunRows(ReportBuilder& report, const ProcessRun& run) {
   AddPartRow(report, *run.process, "afterwards", run.wind_down.split);
 }
 
-const char* NoFindings(const ReportBuilder& report) {
-  const Assessment coverage = report.selection.Coverage(kGpuWork | Bit(Source::kApiCalls));
-  return coverage.state == CoverageState::kComplete
-             ? "Nothing stands out."
-             : "Nothing stands out in what was recorded, but that is not all.";
+bool LeavesWorkInDoubt(const Selection& selection, const Process& process) {
+  if (!selection.filtered()) return false;
+  Selection::Tester tester(selection, process);
+  for (const Kind kind : kGpuKinds) {
+    for (const Event& work : process.Of(kind)) {
+      if (tester.Test(kind, work) == Match::kMaybe) return true;
+    }
+  }
+  return false;
+}
+
+// The lack of a finding is good news only if the search saw everything, and the GPU is busy.
+const char* NoFindings(const Selection& selection, const std::vector<ProcessRun>& runs) {
+  TimeSplit working;
+  for (const ProcessRun& run : runs) {
+    if (LeavesWorkInDoubt(selection, *run.process))
+      return "No finding, but the filter left out work that may belong.";
+    if (run.whole.split.busy_ns > 0) working.Add(run.main().split);
+  }
+  const Assessment coverage = selection.Coverage(kGpuWork | Bit(Source::kApiCalls));
+  if (coverage.state != CoverageState::kComplete)
+    return "Nothing stands out in what was recorded, but that is not all.";
+  const std::optional<Limit> limit = working.Limiting();
+  if (limit && *limit >= Limit::kByLaunches)
+    return "No finding explains the idle GPU. gpu_gaps and call_sites show where the time goes.";
+  return "Nothing stands out.";
 }
 
 std::string KindsNote(const std::vector<Finding>& findings) {
@@ -88,11 +110,15 @@ void Overview(ReportBuilder& report) {
   answer.lines = AnswerFor(report.selection, *devices, runs);
   answer.findings = FindingsOf(report.selection);
   if (answer.findings.empty() && !runs.empty())
-    answer.lines.push_back({"Advice", NoFindings(report)});
+    answer.lines.push_back({"Advice", NoFindings(report.selection, runs)});
   for (const Answer::Line& line : answer.lines) report.Note(line.AsNote());
   answer.findings_note = KindsNote(answer.findings);
   report.Note(answer.findings_note);
-  if (answer.findings.size() > kMostFindingsShown) answer.findings.resize(kMostFindingsShown);
+  if (answer.findings.size() > kMostFindingsShown) {
+    report.Note(absl::StrCat("Of ", answer.findings.size(), " findings, the ", kMostFindingsShown,
+                             " costliest are shown. The findings report has all."));
+    answer.findings.resize(kMostFindingsShown);
+  }
   if (filter.kernel || filter.stream || filter.thread)
     report.Note(
         "The shares count the work of all kernels, streams and threads, which share the GPU.");

@@ -144,7 +144,8 @@ class CallSiteRows {
 }  // namespace
 
 void CallSitesTable(ReportBuilder& report) {
-  report.Add("Host Time", Unit::kNanoseconds)
+  // Sites may be blank or alike, so the time tells the rows apart in a terminal's later panels.
+  report.AddKey("Host Time", Unit::kNanoseconds)
       .Add("Num Calls", Unit::kCount)
       .Add("Stacks", Unit::kCount)
       .AddProcess()
