@@ -133,7 +133,7 @@ void SampleTally::Settle(const DeviceSamples& device, const Part& part) {
     return Bound(device, sample, part, Company::kTraced);
   }
   // Its rates would be over different times, so it gives none, as if it were a hole.
-  if (sample.incomplete) return Bound(device, sample, part, Company::kNone);
+  if (sample.incomplete) return Bound(device, sample, part, Company::kNobody);
   totals_.own_ns += part.busy_ns;
   totals_.own_kernel_ns += part.kernel_ns;
   totals_.own_small_grid_ns += part.small_grid_ns;
@@ -157,7 +157,7 @@ void SampleTally::Bound(const DeviceSamples& device, const MetricSample& sample,
       most += own_limit;
       return;
     }
-    if (company == Company::kNone) {
+    if (company == Company::kNobody) {
       least += amount;
       most += amount;
       return;

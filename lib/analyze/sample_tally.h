@@ -82,7 +82,7 @@ class SampleTally {
     std::int64_t busy_ns = 0;
   };
   // The other work in a sample.
-  enum class Company { kNone, kTraced, kUntraced };
+  enum class Company { kNobody, kTraced, kUntraced };
   struct OnDevice {
     std::deque<Part> parts;
     std::optional<Run> run;
