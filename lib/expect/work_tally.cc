@@ -143,7 +143,10 @@ class WorkTallier {
     selection_.ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
       const Origin origin = attributor.Of(Kind::kRange, range);
       CheckOrigin(process, origin);
-      if (range.end_unknown) NoteDoubt("The end of a range is missing, so its work is in doubt.");
+      if (range.end_unknown) {
+        NoteDoubt("The end of a range is missing, so its work is in doubt.",
+                  "Take only a range of your own, with --range or Filter::In.");
+      }
       ++amounts_[{PathOf(origin.node), kInstances}].count;
     });
   }

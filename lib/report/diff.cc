@@ -171,7 +171,32 @@ std::string VacuousFilter(const DiffSide& before, const DiffSide& after) {
   const auto lacks_kernel = [](const DiffSide& side) {
     return !side.selection->UnmatchedKernelNote().empty();
   };
-  return lacks_kernel(before) && lacks_kernel(after) ? "the filter matches no kernel" : "";
+  if (lacks_kernel(before) && lacks_kernel(after)) return "the filter matches no kernel";
+  if (after.SelectsNothing()) return "the filter selects nothing in the new trace";
+
+  // The work may have another name, device or stream now. Ranges and calls are selected regardless.
+  const internal::Criteria& criteria = after.selection->criteria();
+  const Amounts& now = after.amounts;
+  if (criteria.kernel && !now.Has(AmountKind::kKernel))
+    return "the filter selects no kernel in the new trace";
+  const bool has_work = now.Has(AmountKind::kTotal) || now.Has(AmountKind::kMigration);
+  if ((criteria.device || criteria.stream) && !has_work)
+    return "the filter selects no GPU work in the new trace";
+  return "";
+}
+
+// Fewer instances have smaller totals, even if each of them regressed.
+bool RegressedPerInstance(const Amounts& before, const Amounts& after, const DiffOptions& options) {
+  if (after.instances >= before.instances) return false;
+  const Amounts as_many = before.CutTo(after.instances);
+  return RegressionsAmong(DiffJudge(as_many, after, options).Changes()) > 0;
+}
+
+std::string DoubtOfPass(const DiffSide& before, const DiffSide& after, const DiffOptions& options) {
+  if (std::string vacuous = VacuousFilter(before, after); !vacuous.empty()) return vacuous;
+  return RegressedPerInstance(before.amounts, after.amounts, options)
+             ? "the new trace has fewer instances, and on average they regressed"
+             : "";
 }
 
 std::string NoteOnHidden(const std::vector<AmountChange>& all,
@@ -222,7 +247,7 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after, const Dif
 
   const std::uint64_t regressions = RegressionsAmong(changes);
   const std::string doubt =
-      complete ? VacuousFilter(before, after) : "missing data could hide a regression";
+      complete ? DoubtOfPass(before, after, options) : "missing data could hide a regression";
   if (regressions == 0 && !doubt.empty()) {
     result.outcome = Comparison::Outcome::kInconclusive;
     notes.push_back("Inconclusive: " + doubt + ".");

@@ -1,6 +1,8 @@
 #include "lib/report/diff_amounts.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <vector>
 
 #include "lib/analyze/shape_names.h"
@@ -228,6 +230,41 @@ const char* NameOf(AmountKind kind) {
 Amount Amounts::Of(const AmountKey& key) const {
   const auto found = by_key.find(key);
   return found == by_key.end() ? Amount{} : found->second;
+}
+
+bool Amounts::Has(AmountKind kind) const {
+  return std::any_of(by_key.begin(), by_key.end(), [&](const auto& entry) {
+    return entry.first.first == kind && entry.second.count > 0;
+  });
+}
+
+std::int64_t Amounts::MemoryBytes() const {
+  std::int64_t total = 0;
+  for (const auto& [key, amount] : by_key) {
+    if (key.first == AmountKind::kMemory) AddTo(total, amount.bytes.value_or(0));
+  }
+  return total;
+}
+
+Amounts Amounts::CutTo(std::size_t fewer) const {
+  const auto part_of = [&](double whole) {
+    return whole * static_cast<double>(fewer) / static_cast<double>(instances);
+  };
+  const auto cut = [&](std::int64_t& amount) {
+    amount = static_cast<std::int64_t>(std::ceil(part_of(static_cast<double>(amount))));
+  };
+  Amounts part = *this;
+  part.instances = fewer;
+  cut(part.gpu_ns);
+  cut(part.calls);
+  for (auto& [key, amount] : part.by_key) {
+    cut(amount.count);
+    cut(amount.ns);
+    if (amount.bytes) cut(*amount.bytes);
+    for (InstanceSpread::Estimate* estimate : {&amount.spread.by_sum, &amount.spread.by_median})
+      *estimate = {part_of(estimate->total), part_of(part_of(estimate->variance))};
+  }
+  return part;
 }
 
 Amounts AmountsOf(const Selection& selection) { return AmountCounter(selection).Count(); }

@@ -1,6 +1,7 @@
 // One side of a comparison: how much of each kernel, operation, call and range a selection holds.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -54,6 +55,11 @@ struct Amounts {
 
   // Zero for what did not occur.
   [[nodiscard]] Amount Of(const AmountKey& key) const;
+  [[nodiscard]] bool Has(AmountKind kind) const;
+  // Of the copies and memsets whose size is known.
+  [[nodiscard]] std::int64_t MemoryBytes() const;
+  // What that many of its instances would hold on average, rounded up.
+  [[nodiscard]] Amounts CutTo(std::size_t fewer) const;
 };
 
 Amounts AmountsOf(const Selection& selection);

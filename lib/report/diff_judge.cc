@@ -130,6 +130,11 @@ bool DiffJudge::IsBeyondThreshold(const AmountChange& change) const {
   const AmountKind kind = change.kind();
   const bool is_new = change.from.count == 0;
   if (is_new && kind == AmountKind::kRange) return false;
+  // With no times to tell, one large copy would be lost in the total count.
+  if (is_new && kind == AmountKind::kMemory && options_.counts_only) {
+    const std::int64_t moved = old_.MemoryBytes();
+    if (Exceeds(moved, new_.MemoryBytes() - moved)) return true;
+  }
   // A fused or renamed kernel appears too, so a new one is a regression only if the total is.
   if (is_new && kind != AmountKind::kMigration && kind != AmountKind::kCall) {
     const AmountKey total_key = Amounts::TotalKey();

@@ -140,6 +140,14 @@ TEST_CASE("any name comes back from a baseline, and long ones stay apart") {
   CHECK(Outcome(CheckBaseline(named('y'), "b")) == "failed");
 }
 
+TEST_CASE("a baseline says how to get round the ranges that a library leaves open") {
+  const Scratch scratch;
+  const std::string ddp = GPUPROF_TEST_DATA "/v1/ddp_nccl.gpuprof";
+  CHECK_HAS(Gpuprof({"check", ddp, "--baseline", "b", "--update-baseline"}).out, "--range");
+  CHECK(Gpuprof({"check", ddp, "--baseline", "b", "--update-baseline", "--range", "step"}).code ==
+        0);
+}
+
 TEST_CASE("check --baseline has the exit statuses of check") {
   const Scratch scratch;
   Save(SolverSteps(), "same.gpuprof");
@@ -150,6 +158,7 @@ TEST_CASE("check --baseline has the exit statuses of check") {
   CHECK(Gpuprof({"check", "same.gpuprof", "--baseline", "b"}).code == 2);
   CHECK(Gpuprof({"check", "same.gpuprof", "--baseline", "b", "--update-baseline"}).code == 0);
   CHECK(ReadFile("b") == kSolverBaseline);
+  CHECK(Gpuprof({"check", "same.gpuprof", "--baseline", "-", "--update-baseline"}).code == 2);
   CHECK(Gpuprof({"check", "same.gpuprof", "--baseline", "b"}).code == 0);
   CHECK(Gpuprof({"check", "partial.gpuprof", "--baseline", "b"}).code == 3);
   const Finished more = Gpuprof({"check", "more.gpuprof", "--baseline", "b", "--junit", "j.xml"});

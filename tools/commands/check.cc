@@ -142,6 +142,8 @@ class CheckCommand final : public Command {
   Status ReadExpectations() {
     if (update_baseline_ && baseline_.empty())
       return {StatusCode::kInvalidArgument, "There is no baseline to update.", "Give --baseline."};
+    if (baseline_ == "-")
+      return {StatusCode::kInvalidArgument, "A baseline must be a file.", "Give its path."};
     if (texts_.empty() && budgets_.empty() && baseline_.empty()) {
       return {StatusCode::kInvalidArgument, "There is nothing to check.",
               "Give -e, --budget or --baseline."};

@@ -185,8 +185,13 @@ Result<Gauge> SampledGauge(const Inquiry& inquiry) {
   std::shared_ptr<WorkOfRanges> ranges;
   if (inquiry.query.subject == Subject::kRanges) ranges = std::make_shared<WorkOfRanges>(inquiry);
   const auto tallies = std::make_shared<SetTallies>(inquiry, ranges.get());
-  Gauge gauge{[inquiry, ranges, tallies](const HitSet& set) {
+  // One instance may launch nothing, and so read nothing. If all do, nothing was measured.
+  const std::vector<HitSet>& sets = inquiry.matching.sets;
+  const bool unmatched =
+      std::all_of(sets.begin(), sets.end(), [](const HitSet& set) { return set.hits.empty(); });
+  Gauge gauge{[inquiry, ranges, tallies, unmatched](const HitSet& set) {
     const Flaws flaws = ranges ? ranges->FlawsOf(set) : Flaws(inquiry, set, kHasTime);
+    if (unmatched) return flaws.Undefined();
     return MeasureSampled(inquiry.query.quantity, flaws, tallies->Of(set));
   }};
   gauge.evidence = [tallies](const HitSet& set) { return SampledEvidence(tallies->Of(set)); };
