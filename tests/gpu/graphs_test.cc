@@ -27,6 +27,28 @@ TEST_CASE("a graph's kernels stay kernels when they are named like copies") {
   }
 }
 
+TEST_CASE("replayed work shows the ranges that were open at its capture") {
+  GPUPROF_SKIP_WITHOUT_GPU();
+  cudaStream_t stream = NewStream();
+  const auto capture = [&](const char* name) {
+    return Capture(stream, [&] {
+      Tiny(stream);
+      const Range range(name);
+      Other(stream);
+    });
+  };
+  const Trace trace = Profile([&] {
+    capture("unused");
+    cudaGraphExec_t graph = capture("layer");
+    for (int i = 0; i < 5; ++i) CUDA_OK(cudaGraphLaunch(graph, stream));
+    CUDA_OK(cudaStreamSynchronize(stream));
+  });
+  // Without the nodes' ids, the two captures could not be told apart.
+  const Table table = MustTabulate(trace, "captured_ranges");
+  CHECK(ColumnOf(table, "Range at Capture") == std::vector<std::string>{"layer", "(no range)"});
+  CHECK(ColumnOf(table, "Kernels") == std::vector<std::string>{"5", "5"});
+}
+
 TEST_CASE("a graph without GPU work is complete") {
   GPUPROF_SKIP_WITHOUT_GPU();
   AttachEarly();

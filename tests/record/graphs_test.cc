@@ -47,6 +47,23 @@ void CheckLoops() {
   }
 }
 
+TEST_CASE("replayed work is tied to the ranges in which its node's original was made") {
+  UseStandin();
+  const Trace trace = Profile([] {
+    constexpr std::uint64_t kCaptured = std::uint64_t{3} << 32 | 9;
+    {
+      const Range layer("layer");
+      standin::MakeGraphNode(kCaptured);
+    }
+    const Range replay("replay");
+    standin::MakeGraphNode(std::uint64_t{5} << 32 | 1, kCaptured);
+    standin::Kernel kernel{"attend"};
+    kernel.graph = 5;
+    standin::Launch(kernel);
+  });
+  CHECK(At(MustTabulate(trace, "captured_ranges"), "layer", "Kernels") == "1");
+}
+
 TEST_CASE("a conditional body's work is in its replay's range") {
   UseStandin();
   CheckLoops();

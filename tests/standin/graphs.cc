@@ -148,6 +148,14 @@ Graph Instantiate(std::vector<Node> nodes) {
   return graph;
 }
 
+void MakeGraphNode(std::uint64_t id, std::uint64_t original) {
+  CUpti_GraphData data{};
+  data.node = reinterpret_cast<CUgraphNode>(id);
+  data.originalNode = reinterpret_cast<CUgraphNode>(original);
+  NotifyResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &data);
+  if (original != 0) NotifyResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &data);
+}
+
 void UpdateGraph(Graph graph, std::vector<Node> nodes) {
   graph->nodes = std::move(nodes);
   const NestedCalls call("cudaGraphExecUpdate", "cuGraphExecUpdate_v2",
@@ -187,6 +195,10 @@ extern "C" {
 CUptiResult cuptiGetGraphExecId(CUgraphExec graph, uint32_t* id) {
   if (graph == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   *id = reinterpret_cast<standin::Graph>(graph)->id;
+  return CUPTI_SUCCESS;
+}
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
+  *id = standin::Word(node);
   return CUPTI_SUCCESS;
 }
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* handles, size_t* count) {

@@ -109,6 +109,8 @@ struct Kernel {
 void Launch(const Kernel& kernel = {});
 void FinishKernels();
 void CapturedLaunch();
+// A node with this id, which may be a clone of another.
+void MakeGraphNode(std::uint64_t id, std::uint64_t original = 0);
 
 // A copy or a memset.
 struct Transfer {

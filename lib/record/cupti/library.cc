@@ -128,6 +128,7 @@ Result<CuptiLibrary> CuptiLibrary::Open(const std::string& path) {
   }
   GPUPROF_CUPTI_FUNCTIONS(GPUPROF_FIND)
 #undef GPUPROF_FIND
+  find(library.get_graph_node_id, "cuptiGetGraphNodeId");
   find(library.get_graph_exec_id, "cuptiGetGraphExecId");
   find(library.enable_runtime_api, "cuptiActivityEnableRuntimeApi");
   find(library.enable_driver_api, "cuptiActivityEnableDriverApi");

@@ -58,6 +58,8 @@ struct CuptiLibrary {
 #define GPUPROF_DECLARE(Name) decltype(&cupti##Name) Name = nullptr;
   GPUPROF_CUPTI_FUNCTIONS(GPUPROF_DECLARE)
 #undef GPUPROF_DECLARE
+  // May be null. Without it, replayed work is not tied to its capture.
+  CUptiResult (*get_graph_node_id)(CUgraphNode, std::uint64_t*) = nullptr;
   // These may be null: they came with 12.3, 12.5, 12.5 and 13.0.
   CUptiResult (*get_graph_exec_id)(CUgraphExec, std::uint32_t*) = nullptr;
   CUptiResult (*enable_runtime_api)(CUpti_CallbackId, std::uint8_t) = nullptr;

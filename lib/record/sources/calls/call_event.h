@@ -12,7 +12,7 @@ namespace gpuprof::impl {
 
 // Return addresses follow a kCallSite, and a pointer to its name, or null, follows a kStream.
 struct CallEvent {
-  enum Type : std::uint8_t { kRuntime, kDriver, kSync, kCapture, kCallSite, kStream };
+  enum Type : std::uint8_t { kRuntime, kDriver, kSync, kCapture, kCallSite, kStream, kGraphNode };
   // Of kStream.
   enum StreamFlag : std::uint8_t { kIsDefault = 1, kHasCudaId = 2 };
 
@@ -34,6 +34,15 @@ struct CallEvent {
   [[nodiscard]] std::size_t following_bytes() const {
     if (type == kCallSite) return end_or_value * sizeof(std::uint64_t);
     return type == kStream ? sizeof(void*) : 0;
+  }
+
+  // A kGraphNode has its id in `end_or_value`, and that of its original in two halves.
+  static CallEvent OfGraphNode(std::int64_t ticks, std::uint64_t node, std::uint64_t original) {
+    const auto upper = static_cast<std::uint32_t>(original >> 32);
+    return {ticks, node, 0, upper, static_cast<std::uint32_t>(original), 0, kGraphNode, 0};
+  }
+  [[nodiscard]] std::uint64_t original_node() const {
+    return std::uint64_t{result} << 32 | stream_or_context;
   }
 };
 static_assert(sizeof(CallEvent) == 32);

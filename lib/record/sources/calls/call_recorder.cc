@@ -269,6 +269,19 @@ void CallRecorder::OnNodeCreated(Thread& thread) {
   Append(thread.log, {clock_.Ticks(), 0, 0, 0, 0, 0, CallEvent::kCapture, 0});
 }
 
+// Work that is replayed names a clone of the node that was captured.
+void CallRecorder::NoteNodeId(Thread& thread, const CUpti_ResourceData& resource, bool cloned) {
+  const auto* graph = static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
+  if (mode() == Mode::kWatch || graph == nullptr || cupti_.get_graph_node_id == nullptr) return;
+  const auto ask = [&](CUgraphNode node, std::uint64_t& id) {
+    return node != nullptr && cupti_.get_graph_node_id(node, &id) == CUPTI_SUCCESS;
+  };
+  std::uint64_t id = 0;
+  std::uint64_t original = 0;
+  if (ask(graph->node, id) && (!cloned || ask(graph->originalNode, original)))
+    Append(thread.log, CallEvent::OfGraphNode(clock_.Ticks(), id, original));
+}
+
 void CallRecorder::OnContextEnding(Thread& thread, CUcontext context) {
   ++facts_.contexts_destroyed;
   streams_.ForgetAnswers();
@@ -310,8 +323,10 @@ void CallRecorder::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& res
         break;
       case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
         OnNodeCreated(*thread);
+        if (!thread->state.graphs.instantiating) NoteNodeId(*thread, resource, false);
         break;
       case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
+        NoteNodeId(*thread, resource, true);
         if (!thread->state.graphs.instantiating) break;
         thread->state.graphs.cloned.push_back(
             static_cast<const CUpti_GraphData*>(resource.resourceDescriptor)->originalNode);

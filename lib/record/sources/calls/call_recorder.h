@@ -99,6 +99,7 @@ class CallRecorder {
   [[gnu::noinline]] void LogStack(Thread& thread, CallType type, std::uint64_t subject,
                                   const CUpti_CallbackData& call);
   void OnNodeCreated(Thread& thread);
+  void NoteNodeId(Thread& thread, const CUpti_ResourceData& resource, bool cloned);
   void OnContextEnding(Thread& thread, CUcontext context);
   void OnModuleLoaded(const CUpti_ResourceData& resource);
   [[nodiscard]] Mode mode() const { return mode_.load(std::memory_order_acquire); }

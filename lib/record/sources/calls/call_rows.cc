@@ -40,6 +40,11 @@ void CallRows::AddOther(const CallEvent& event, std::string_view following, std:
   } else if (event.type == CallEvent::kCapture) {
     shape.thread = thread;
     chunks_.Add(Kind::kCapture, shape, row);
+  } else if (event.type == CallEvent::kGraphNode) {
+    shape.thread = thread;
+    row.address = event.end_or_value;
+    row.value = event.original_node();
+    chunks_.Add(Kind::kGraphNode, shape, row);
   } else if (event.type == CallEvent::kCallSite) {
     shape.type = event.id;
     shape.name = chunks_.Name(following);
