@@ -102,12 +102,14 @@ class Run:
             return None
         return time.perf_counter_ns() - begin
 
+    def lower_quartile(self, once: Callable[[], None]) -> float:
+        return statistics.quantiles(nanoseconds(once) for _ in range(self.job.steps))[0]
+
     def step(self) -> None:
         once = transformer_step()
 
         def time_phase(phase: str) -> None:
-            times = [nanoseconds(once) for _ in range(self.job.steps)]
-            self.figures[f"step {phase}"] = statistics.quantiles(times)[0]
+            self.figures[f"step {phase}"] = self.lower_quartile(once)
 
         once()
         tracer = self.new_tracer()
@@ -135,9 +137,7 @@ class Run:
         tracer = self.new_tracer()
         turns.await_turn(cores=2)
         loops: dict[str, Callable[[], float]] = {
-            "step": lambda: statistics.quantiles(nanoseconds(once) for _ in range(self.job.steps))[
-                0
-            ],
+            "step": lambda: self.lower_quartile(once),
             "launch": lambda: float(work.work_launch(COUNTS["launch"])),
             "sync": lambda: float(work.work_sync(COUNTS["sync"])),
         }
