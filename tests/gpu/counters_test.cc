@@ -153,6 +153,19 @@ TEST_CASE("the program is unharmed by counting that throws, is refused or is nes
   CUDA_OK(cudaDeviceSynchronize());
 }
 
+TEST_CASE("counting and tracing work again after Detach", "[alone]") {
+  GPUPROF_SKIP_WITHOUT_GPU();
+  const counted::Buffers buffers = CountedBuffers();
+  const auto gather = [&] { RunInRange("gather", counted::Gather, buffers, 1); };
+  for (int round = 0; round < 2; ++round) {
+    CAPTURE(round);
+    const Trace trace = ProfileCounters(gather);
+    GPUPROF_CHECK(trace, Ranges("gather").SectorsPerRequest() == 4);
+    GPUPROF_CHECK(trace, Kernels().MaxTime() < std::chrono::milliseconds(100));
+    REQUIRE_OK(experimental::Detach());
+  }
+}
+
 TEST_CASE("each transpose is told what is wrong, and only the padded one passes", "[alone]") {
   SKIP_WITHOUT_GPU_UNTOUCHED();
   const Scratch scratch;

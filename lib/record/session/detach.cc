@@ -102,6 +102,7 @@ Status DetachCupti(Pipeline& pipeline, std::chrono::nanoseconds patience,
     if (!pipeline.cupti.attached()) return Status();
     if (Status safe = still_safe(); !safe.ok()) return safe;
     pipeline.controller.DetachProducers();
+    pipeline.counter_plans.Detach();
     if (Status safe = still_safe(); !safe.ok()) return safe;
     Status finalized = pipeline.cupti.Finalize();
     if (!pipeline.cupti.attached()) pipeline.writer.BeginNewStream(std::min(deadline, After(1s)));

@@ -106,4 +106,10 @@ Result<const CounterPlan*> CounterPlans::For(const CuptiLibrary& cupti, std::uin
   return &plan_;
 }
 
+void CounterPlans::Detach() {
+  const std::shared_ptr<const PerfLibrary> perf = std::exchange(plan_, {}).perf;
+  perf_call::Deinitialize call;
+  if (perf != nullptr) std::ignore = perf->Call(call);
+}
+
 }  // namespace gpuprof::impl

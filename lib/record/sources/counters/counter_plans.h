@@ -26,6 +26,8 @@ class CounterPlans {
   // The usual counters, as far as the chip has them, and `asked`. Good until the next call.
   Result<const CounterPlan*> For(const CuptiLibrary& cupti, std::uint32_t device,
                                  const std::vector<std::string>& asked, bool flops);
+  // Before CUPTI is finalized. A profiler that outlives it spoils the next attachment's times.
+  void Detach();
 
  private:
   std::tuple<std::string, std::vector<std::string>, bool> key_;  // the chip, and what was asked
