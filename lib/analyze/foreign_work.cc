@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/analyze/device_samples.h"
+#include "lib/analyze/provenance.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -97,6 +98,21 @@ void MarkForeignTraffic(const std::vector<Explained>& explained, DeviceSamples& 
   }
 }
 
+// A neighbour that was filtered out or lost may be too small for any of the signs. A trace that
+// was only cut short still has the neighbours of the work that it has.
+void MarkWhereRecordsAreMissing(const Process& process, DeviceSamples& device) {
+  for (const WindowInfo& window : process.windows) {
+    if (!window.closed || HasEveryRecord(window, kGpuWork)) continue;
+    // Its work may run on after it, until another window begins.
+    const bool is_last = &window == &process.windows.back();
+    const std::int64_t until =
+        is_last ? kEndOfTime : std::max(window.end_ns, (&window)[1].begin_ns);
+    const DeviceSamples::Span span = device.Touching({window.begin_ns, until, 0, 0});
+    for (std::size_t i = span.begin; i < span.end; ++i)
+      device.samples[i].foreign |= device.samples[i].work_count > 0;
+  }
+}
+
 }  // namespace
 
 void MarkForeignWork(const Model& model, const Process& process, DeviceSamples& device) {
@@ -111,6 +127,7 @@ void MarkForeignWork(const Model& model, const Process& process, DeviceSamples& 
   }
   MarkInterruptedWork(explained, device);
   MarkForeignTraffic(explained, device);
+  MarkWhereRecordsAreMissing(process, device);
 }
 
 }  // namespace gpuprof::impl

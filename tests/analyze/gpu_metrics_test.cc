@@ -108,6 +108,14 @@ std::string VerdictOn(const Trace& trace, const std::string& kernel) {
   return At(table, kernel, "Verdict") + ": " + At(table, kernel, "Reason");
 }
 
+TEST_CASE("a sample is nobody's own where its neighbours' records may be missing") {
+  const Scratch scratch;
+  const Trace whole = MustLoad(GPUPROF_TEST_DATA "/programs/known_loads.gpuprof");
+  REQUIRE_OK(Export(whole, "part.gpuprof", Filter().Kernel("tiny")));
+  // It reads a few bytes, and shares its sample with other work.
+  CHECK(Outcome(MustLoad("part.gpuprof"), Kernels("tiny").DramRead() >= 20000) == "inconclusive");
+}
+
 TEST_CASE("a real trace's kernels get the values and verdicts that their source implies") {
   // Of tests/gpu/known_loads.cu, on an H100.
   const Trace trace = MustLoad(GPUPROF_TEST_DATA "/programs/known_loads.gpuprof");

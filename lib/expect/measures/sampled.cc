@@ -129,7 +129,9 @@ std::string WhySamplesGiveBounds(const SampledTotals& totals) {
                                  static_cast<double>(std::max<std::int64_t>(1, totals.busy_ns))),
                       WhySamplesAreNotOwn(totals));
   if (!IntervalMayResolve(totals)) {
-    return totals.foreign_ns > 0 ? cause + " Run it while no other process uses the GPU." : cause;
+    return totals.foreign_ns > 0
+               ? cause + " Record all its work, while no other process uses the GPU."
+               : cause;
   }
   const std::optional<std::int64_t> interval_ns = totals.IntervalToResolveNs(kEnoughOwn);
   return absl::StrCat(totals.all_own() ? "The work is too brief for its samples." : cause,
