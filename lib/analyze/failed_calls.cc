@@ -33,6 +33,8 @@ std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) 
 }  // namespace
 
 bool ErrorIsAnAnswer(std::string_view call) {
+  // These fetch something that the program goes on to use.
+  if (Contains(call, "IpcGet") || Contains(call, "GetSymbol")) return false;
   return Contains(call, "Get") || Contains(call, "Query") || Contains(call, "Occupancy") ||
          Contains(call, "CanAccess") || Contains(call, "IsCapturing") ||
          Contains(call, "LastError");

@@ -19,12 +19,14 @@ TEST_CASE("a failed call is named in coverage and the summary, and loses nothing
                                  {"cudaLaunchKernel_ptsz_v7000", 9},
                                  {"cuMemAlloc_v2", 2},
                                  {"cudaEventQuery_v3020", 710},
+                                 {"cudaIpcGetMemHandle_v4010", 1},
                                  {"cudaMemcpy_v3020", 4321}});
   for (const std::string& text :
        {CoverageOf(trace).Of(Source::kApiCalls).reason, Render(Summary(trace), {{}, {}, 0})}) {
     CHECK_HAS(text, "2 calls to cudaLaunchKernel failed with cudaErrorInvalidConfiguration.");
     CHECK_HAS(text, "1 call to cuMemAlloc failed with CUDA_ERROR_OUT_OF_MEMORY.");
     CHECK_HAS(text, "cudaEventQuery failed with cudaErrorAssert. That error comes from the GPU");
+    CHECK_HAS(text, "cudaIpcGetMemHandle failed");
     CHECK_HAS(text, "cudaMemcpy failed with error 4321.");
   }
   CHECK(StateOf(trace, Source::kApiCalls) == "complete");
