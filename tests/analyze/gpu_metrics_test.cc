@@ -16,7 +16,6 @@ namespace {
 
 using impl::Sampled;
 
-constexpr std::int64_t kUs = 1000;
 constexpr double kPeakBytesPerNs = 1000;
 
 // What some work does to the device: the share of each unit's peak that it keeps up.

@@ -32,6 +32,7 @@ inline void Exercise(const Trace& trace) {
   const impl::Look look{*impl::ZoomOf(all, "")};
   inert(impl::DrawLanes(all, look) + *impl::DrawMemory(all, "*", look));
   struct : impl::TrackSink {
+    void OnLevel(const impl::Track&, std::int64_t, double) override {}
     void OnTrack(const impl::Track&) override {}
     void OnSlice(const impl::Slice&) override {}
     void OnCounter(const impl::Track&, std::int64_t, std::int64_t) override {}

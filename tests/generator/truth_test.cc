@@ -105,8 +105,8 @@ TEST_CASE("the truth places work between its call and the wait for it") {
   CHECK(books.Of(Copies().OverlapWith(Kernels())) == "0.25");
   CHECK(books.Of(Copies().LongestGap()) == "300 to 420");
   CHECK(books.Of(Ranges("step").LongestGap()) == "190 to 321");
-  CHECK(books.Of(Ranges("step").GpuBusy()) == TextOf({280 / 601.0, 360 / 599.0}));
-  CHECK(books.Of(Ranges("step").Bandwidth()) == TextOf({1e9, 360e9 / 280}));
+  CHECK(books.Of(Ranges("step").GpuBusy()) == TextOf(Interval{280 / 601.0, 360 / 599.0}));
+  CHECK(books.Of(Ranges("step").Bandwidth()) == TextOf(Interval{1e9, 360e9 / 280}));
 }
 
 TEST_CASE("the true peak follows the frees") {

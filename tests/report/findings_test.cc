@@ -4,7 +4,6 @@
 namespace gpuprof::testing {
 namespace {
 
-constexpr std::int64_t kUs = 1000;
 constexpr std::uint64_t kArrayAt = 0x200000;
 
 std::string Kinds(const Synthetic& trace, const Filter& filter = {}) {

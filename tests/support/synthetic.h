@@ -12,6 +12,7 @@
 
 namespace gpuprof::testing {
 
+inline constexpr std::int64_t kUs = 1000;
 inline constexpr std::int64_t kMs = 1000000;
 
 class Synthetic {
