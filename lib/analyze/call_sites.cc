@@ -33,7 +33,7 @@ class FramePicker {
     // A lambda's or a template's whole name can fill a screen.
     constexpr std::size_t kLongestWholeName = 72;
     CodeLocation site = best_.value_or(CodeLocation{});
-    const std::string name = KernelName::Of(site.function, site.function).qualified;
+    const std::string name = NameOfFunction(site).qualified;
     if (site.function.size() > kLongestWholeName && !name.empty()) site.function = name;
     return site;
   }
@@ -43,7 +43,7 @@ class FramePicker {
   // stub, whose name holds the kernel's mangled one.
   bool IsKernelsStub(const CodeLocation& frame) {
     if (passed_kernel_) return false;
-    const std::string name = KernelName::Of(frame.function, frame.function).base;
+    const std::string name = NameOfFunction(frame).base;
     const bool in_stubs_name =
         !name.empty() && Contains(device_stub_, absl::StrCat(name.size(), name));
     passed_kernel_ = in_stubs_name || (kernel_ != nullptr && name == kernel_->base);
@@ -175,7 +175,8 @@ std::optional<CodeLocation> CallSites::Of(const Event& record) const {
   const Event* kernel = KernelOf(*call);
   const CodeLocation* site = Sampled(*call, kernel);
   if (site == nullptr) site = Inferred(*call, kernel);
-  return site == nullptr ? std::nullopt : std::optional(*site);
+  if (site == nullptr || IsOffsetInLibrary(*site)) return std::nullopt;
+  return *site;
 }
 
 }  // namespace gpuprof::impl

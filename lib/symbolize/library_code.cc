@@ -3,7 +3,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "lib/base/names.h"
+#include "absl/strings/match.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -59,9 +59,22 @@ Author AuthorOfModule(std::string_view path) {
   return is_library ? Author::kLibrary : Author::kUser;
 }
 
+bool IsOffsetInLibrary(const CodeLocation& frame) {
+  const std::size_t plus = frame.function.rfind("+0x");
+  return plus != std::string::npos &&
+         AuthorOfModule(frame.function.substr(0, plus)) != Author::kUser;
+}
+
+KernelName NameOfFunction(const CodeLocation& frame) {
+  // Unlike a kernel's, it may go on after its parameters: " const", " [clone .isra.0]".
+  std::string name = frame.function.substr(0, frame.function.find(" [clone "));
+  constexpr std::string_view kConst = " const";
+  if (absl::EndsWith(name, std::string(kConst))) name.resize(name.size() - kConst.size());
+  return KernelName::Of(name, name);
+}
+
 Author AuthorOf(const CodeLocation& frame) {
-  // The name without its return type, arguments and parameters.
-  const std::string function = KernelName::Of(frame.function, frame.function).qualified;
+  const std::string function = NameOfFunction(frame).qualified;
   if (MatchesAnyGlob(kPlumbingFiles, frame.file) || MatchesAnyGlob(kPlumbingFunctions, function))
     return Author::kPlumbing;
   if (frame.file.empty() && IsRuntimeFunction(function)) return Author::kPlumbing;

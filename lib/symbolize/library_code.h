@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "lib/base/names.h"
 #include "lib/symbolize/code_location.h"
 
 namespace gpuprof::impl {
@@ -18,5 +19,11 @@ enum class Author {
 Author AuthorOfModule(std::string_view path);
 
 Author AuthorOf(const CodeLocation& frame);
+
+// Such as "libcublas.so.13+0x218159", which leads a user nowhere.
+bool IsOffsetInLibrary(const CodeLocation& frame);
+
+// The frame's function, without its return type, template arguments and parameters.
+KernelName NameOfFunction(const CodeLocation& frame);
 
 }  // namespace gpuprof::impl

@@ -77,6 +77,10 @@ TEST_CASE("the user's code is told from CUDA's and from libraries") {
   CHECK(of("__device_stub__Z5scalePf(float*)") == Author::kPlumbing);
   CHECK(of("fill", "/usr/include/c++/12/bits/stl_algobase.h") == Author::kPlumbing);
   CHECK(of("void thrust::THRUST_300001_SM_900_NS::sort<int*>(int*, int*)") == Author::kLibrary);
+  CHECK(of("cudaError cub::DeviceReduce::Reduce<int>(void*) [clone .isra.0]") == Author::kLibrary);
+  CHECK(of("int thrust::reference<int>::get(int) const") == Author::kLibrary);
+  CHECK(impl::IsOffsetInLibrary({"libcublas.so.13+0x218159", "", 0, ""}));
+  CHECK_FALSE(impl::IsOffsetInLibrary({"app+0x338A2", "", 0, ""}));
   CHECK(of("doit", "/usr/local/cuda/include/cccl/cub/util_device.cuh") == Author::kLibrary);
   CHECK(impl::AuthorOfModule("/usr/lib/x86_64-linux-gnu/libc.so.6") == Author::kPlumbing);
   CHECK(impl::AuthorOfModule("/env/bin/python3.12") == Author::kPlumbing);

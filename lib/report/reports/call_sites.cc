@@ -11,6 +11,7 @@
 #include "lib/analyze/waits.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
+#include "lib/symbolize/library_code.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -92,7 +93,7 @@ class CallSiteRows {
   void Explain(const CodeLocation* site) {
     if (site != nullptr) {
       report_.Note(site->problem);
-      if (site->problem.empty() && site->file.empty())
+      if (site->problem.empty() && site->file.empty() && !IsOffsetInLibrary(*site))
         report_.Note(
             "For file and line, compile with -g, or name the debug files' folder with --symbols.");
     } else if (process_.call_sites.empty() || !HasStacksOfAllKinds()) {
