@@ -25,6 +25,8 @@ class Model {
   Model() {
     if (!RoomForManagedMemory()) throw std::runtime_error("the GPU has less than 1 GiB free");
     cudaMalloc(&x_, kBytes);
+    cudaMallocHost(&bias_, sizeof *bias_);
+    *bias_ = 0;
     cudaMallocManaged(&weights_, kBytes);
     gpuprof::NameMemory(weights_, kBytes, "weights");
     for (int i = 0; i < kCount; ++i) weights_[i] = 1;
@@ -36,6 +38,7 @@ class Model {
   ~Model() {
     cudaFree(x_);
     cudaFree(weights_);
+    cudaFreeHost(bias_);
   }
 
   void Naive() {
@@ -48,7 +51,7 @@ class Model {
   }
   void Step() {
     gpuprof::Range step("step");
-    if (Planted("extra-copy")) cudaMemcpyAsync(x_, &bias_, sizeof bias_, cudaMemcpyHostToDevice);
+    if (Planted("extra-copy")) cudaMemcpyAsync(x_, bias_, sizeof *bias_, cudaMemcpyHostToDevice);
     Fused();
     if (Planted("hidden-sync")) cudaDeviceSynchronize();
   }
@@ -64,5 +67,5 @@ class Model {
 
   float* x_ = nullptr;
   float* weights_ = nullptr;
-  float bias_ = 0;
+  float* bias_ = nullptr;
 };

@@ -16,7 +16,8 @@ void AttachEarly() {
 
 void CheckComplete(const Trace& trace) {
   for (const SourceCoverage& source : CoverageOf(trace).overall) {
-    if (source.source != Source::kNvtx) CHECK(StateOf(trace, source.source) == "complete");
+    const bool on_by_default = source.source != Source::kNvtx && source.source < Source::kOsCalls;
+    if (on_by_default) CHECK(StateOf(trace, source.source) == "complete");
   }
 }
 

@@ -44,7 +44,7 @@ void* DriverSymbol(const char* name);
 // Attaches CUPTI now, so that it sees what the test builds next.
 void AttachEarly();
 
-// Every source but NVTX.
+// Every source that is on by default, which in a linked program NVTX is not.
 void CheckComplete(const Trace& trace);
 // For a truth that gpuprof may be unable to see: it may doubt it, but not deny it.
 void CheckNotDenied(const Trace& trace, const Expectation& truth);

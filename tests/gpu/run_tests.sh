@@ -79,7 +79,7 @@ start_nsys_case() {
   # shellcheck disable=SC2016
   start "$jobs" "$name" bash -c \
     '"$1" profile -t cuda,nvtx -s none --cpuctxsw none -f true -o under_nsys "$2" >said 2>&1
-     grep -m 1 "Another profiler holds CUPTI: Nsight Systems" said && ls under_nsys.*' \
+     tr -s " \n" " " <said | grep -o "Another profiler holds CUPTI: Nsight Systems" && ls under_nsys.*' \
     - "$nsys" "$root/bin/example_quickstart"
 }
 
