@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string_view>
 
-
 #include "absl/functional/function_ref.h"
 #include "lib/analyze/model.h"
 

@@ -10,7 +10,7 @@
 namespace gpuprof::impl {
 namespace {
 
-using Limit = SampledVerdict::Limit;
+using SampledLimit = SampledVerdict::Limit;
 
 constexpr double kLeastOwnShare = 0.5;
 // As in ncu, a unit that is used less than this is not what holds a kernel back.
@@ -27,25 +27,26 @@ std::string AsPercent(double share) { return absl::StrFormat("%.0f%%", 100 * sha
 
 struct UnitUse {
   const char* name;
-  Limit limit;
+  SampledLimit limit;
   double share;
   double busy_from;
 };
 
 std::vector<UnitUse> UnitsInUse(const SampledTotals& totals, const SampledRates& rates) {
   std::vector<UnitUse> units;
-  if (rates.dram_share) units.push_back({"DRAM", Limit::kMemory, *rates.dram_share, kBusyUnit});
-  const auto add = [&](Sampled metric, Limit limit, std::int64_t time_ns, double busy_from) {
+  if (rates.dram_share)
+    units.push_back({"DRAM", SampledLimit::kMemory, *rates.dram_share, kBusyUnit});
+  const auto add = [&](Sampled metric, SampledLimit limit, std::int64_t time_ns, double busy_from) {
     if (const auto share = ShareIfKnown(totals.own[metric], static_cast<double>(time_ns)))
       units.push_back({RowOf(metric).name, limit, *share, busy_from});
   };
   // The L2 cache is never quite idle, which would swamp work that is a small part of its samples.
   if (totals.own_ns > totals.own_span_ns / 100)
-    add(Sampled::kL2Active, Limit::kMemory, totals.own_ns, kBusyL2);
-  add(Sampled::kL1Active, Limit::kMemory, totals.own_kernel_ns, kBusyUnit);
+    add(Sampled::kL2Active, SampledLimit::kMemory, totals.own_ns, kBusyL2);
+  add(Sampled::kL1Active, SampledLimit::kMemory, totals.own_kernel_ns, kBusyUnit);
   for (const Sampled metric : {Sampled::kTensorActive, Sampled::kIssueActive, Sampled::kFp64Active,
                                Sampled::kSpecialActive, Sampled::kIntegerActive})
-    add(metric, Limit::kCompute, totals.own_kernel_ns, kBusyUnit);
+    add(metric, SampledLimit::kCompute, totals.own_kernel_ns, kBusyUnit);
   return units;
 }
 
@@ -79,7 +80,7 @@ std::optional<SampledVerdict> JudgeMix(const std::vector<UnitUse>& units, const 
   }
   if (busiest.share + most_of_other_kind >= kBusyUnit)
     return SampledVerdict{busiest.limit, "in part: " + UseText(busiest), rates};
-  if (all >= kBusyUnit) return SampledVerdict{Limit::kUnknown, "its kernels differ", rates};
+  if (all >= kBusyUnit) return SampledVerdict{SampledLimit::kUnknown, "its kernels differ", rates};
   return std::nullopt;
 }
 
@@ -89,13 +90,13 @@ SampledVerdict JudgeIdleUnits(const SampledTotals& totals, const SampledRates& r
   // A kernel of a few microseconds spends much of that starting and ending.
   constexpr std::int64_t kBriefKernelNs = 10'000;
   if (!rates.sm_active || 2 * totals.own_kernel_ns < totals.own_ns)
-    return {Limit::kMemory, "mostly copies", rates};
+    return {SampledLimit::kMemory, "mostly copies", rates};
   const std::string active = "SMs " + AsPercent(*rates.sm_active);
   if (2 * totals.own_small_grid_ns >= totals.own_kernel_ns)
-    return {Limit::kTooSmall, "few blocks: " + active, rates};
+    return {SampledLimit::kTooSmall, "few blocks: " + active, rates};
   if (*rates.sm_active < kBusyUnit && totals.kernel_ns / totals.count < kBriefKernelNs)
-    return {Limit::kTooSmall, "brief: " + active, rates};
-  const SampledVerdict waits{Limit::kLatency, "at most " + UseText(busiest), rates};
+    return {SampledLimit::kTooSmall, "brief: " + active, rates};
+  const SampledVerdict waits{SampledLimit::kLatency, "at most " + UseText(busiest), rates};
   return totals.mixed ? JudgeMix(units, busiest, rates).value_or(waits) : waits;
 }
 
@@ -103,15 +104,15 @@ SampledVerdict JudgeIdleUnits(const SampledTotals& totals, const SampledRates& r
 
 const char* SampledVerdict::words() const {
   switch (limit) {
-    case Limit::kMemory:
+    case SampledLimit::kMemory:
       return "bound by memory";
-    case Limit::kCompute:
+    case SampledLimit::kCompute:
       return "bound by compute";
-    case Limit::kLatency:
+    case SampledLimit::kLatency:
       return "bound by latency";
-    case Limit::kTooSmall:
+    case SampledLimit::kTooSmall:
       return "too small to fill the GPU";
-    case Limit::kUnknown:
+    case SampledLimit::kUnknown:
       break;
   }
   return "unknown";
@@ -138,7 +139,7 @@ SampledVerdict JudgeSamples(const SampledTotals& totals) {
   const bool mostly_own = static_cast<double>(totals.own_ns) >=
                           kLeastOwnShare * static_cast<double>(totals.sampled_ns());
   if (totals.own_ns == 0 || !mostly_own || totals.diluted()) {
-    SampledVerdict unknown{Limit::kUnknown, WhySamplesAreNotOwn(totals)};
+    SampledVerdict unknown{SampledLimit::kUnknown, WhySamplesAreNotOwn(totals)};
     if (IntervalMayResolve(totals))
       unknown.resolving_interval_ns = totals.IntervalToResolveNs(kLeastOwnShare);
     return unknown;
@@ -155,7 +156,7 @@ SampledVerdict JudgeSamples(const SampledTotals& totals) {
   // A unit that was not sampled may be the busy one.
   const bool lacks_sms = !rates.sm_active || std::isnan(totals.own[Sampled::kIssueActive]);
   if (!rates.dram_share || (totals.own_kernel_ns > 0 && lacks_sms))
-    return {Limit::kUnknown, "metrics are missing", rates};
+    return {SampledLimit::kUnknown, "metrics are missing", rates};
   return JudgeIdleUnits(totals, rates, units, *busiest);
 }
 

@@ -38,7 +38,8 @@ Sources LostSources(const Process& process) {
   for (const SourceRow& row : kSourceTable) {
     const Sources source = Bit(row.source);
     const CoverageState state = StateOf(process, source);
-    const bool vital = (source & (kGpuWork | Bit(Source::kGpuMetrics) | Bit(Source::kHotLines))) != 0;
+    const bool vital =
+        (source & (kGpuWork | Bit(Source::kGpuMetrics) | Bit(Source::kHotLines))) != 0;
     if (state == CoverageState::kPartial || (vital && state == CoverageState::kUnavailable))
       lost |= source;
   }
