@@ -1,6 +1,7 @@
 // Real traces in format 1, from an H100. Every later release must read them, and print these
 // tables.
 
+#include <algorithm>
 #include <filesystem>
 
 #include "tests/support/testing.h"
@@ -27,8 +28,12 @@ TEST_CASE("the version-1 traces hold what their programs did") {
 }
 
 // Of examples/quickstart.cu.
-TEST_CASE("the version-1.1 trace holds what its program did") {
-  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/quickstart_1_1.gpuprof");
+TEST_CASE("the traces of versions 1.1 and 1.2 hold what their program did") {
+  const std::string version = GENERATE("1_1", "1_2");
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/quickstart_" + version + ".gpuprof");
+  const std::string stacks = version == "1_1" ? "0" : "10";
+  const std::vector<std::string> sites = ColumnOf(MustTabulate(trace, "call_sites"), "Stacks");
+  CHECK(std::count(sites.begin(), sites.end(), stacks) > 0);
   GPUPROF_CHECK(trace, Kernels("scale").Count() == 10 && Kernels().Each("step").Count() == 1);
   GPUPROF_CHECK(trace, Copies(kHostToDevice).Bytes() == 4_MiB && Syncs().Count() == 1);
   GPUPROF_CHECK(trace, ApiCalls("cudaLaunchKernel").Count() == 10);
