@@ -14,17 +14,17 @@
 namespace gpuprof::impl {
 
 using ReportFunction = void(ReportBuilder&);
+// nsys's.
 ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, CudaGpuMemSizeSum,
-    CudaGpuSum, CudaGpuTrace, CudaKernExecSum, NvtxSum, NvtxGpuProjSum, NvtxKernSum, UmSum,
-    UmTotalSum, UmCpuPageFaultsSum, UmEventSum, UmAllocSum, UmKernSum, UmRangeSum, UmPingPong,
-    RangeTree, GpuBusy, GpuGaps, MemPeak, MemUnfreed, KernOccupancy, RankSum, FindingsTable,
-    CoverageTable;
-ReportFunction CapturedRanges;
-ReportFunction RangeRates;
-ReportFunction Overview;
-ReportFunction CallSitesTable, OsrtSum;
-ReportFunction GpuMetrics, KernMetrics, RangeMetrics;
-ReportFunction RangeCountersTable, Roofline, CounterSum, HotLines;
+    CudaGpuSum, CudaGpuTrace, CudaKernExecSum, NvtxSum, NvtxGpuProjSum, NvtxKernSum, OsrtSum, UmSum,
+    UmTotalSum, UmCpuPageFaultsSum;
+// gpuprof's own.
+ReportFunction Overview, UmEventSum, UmAllocSum, UmKernSum, UmRangeSum, UmPingPong, RangeTree,
+    CapturedRanges, RangeRates, GpuBusy, GpuGaps, CallSitesTable, MemPeak, MemUnfreed,
+    KernOccupancy, RankSum, FindingsTable, CoverageTable;
+// From the hardware counters.
+ReportFunction GpuMetrics, KernMetrics, RangeMetrics, RangeCountersTable, Roofline, CounterSum,
+    HotLines;
 
 struct ReportSpec {
   const char* name;
