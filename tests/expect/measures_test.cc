@@ -22,7 +22,8 @@ TEST_CASE("a cover agrees with counting instant by instant") {
   for (int round = 0; round < 200; ++round) {
     impl::Cover cover;
     std::vector<bool> covered(400);
-    for (std::int64_t start = random() % 40; start < 300; start += random() % 40) {
+    const auto step = [&] { return static_cast<std::int64_t>(random() % 40); };
+    for (std::int64_t start = step(); start < 300; start += step()) {
       const auto end = static_cast<std::int64_t>(start + 1 + random() % 20);
       cover.Add(start, end);
       std::fill(covered.begin() + start, covered.begin() + end, true);

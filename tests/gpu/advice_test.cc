@@ -54,7 +54,7 @@ struct AdviceRun {
 // `words` are those of the fix that `fixed` applies.
 Finding CheckFindingGoes(const std::string& kind, const std::string& words,
                          const AdviceRun& planted, const AdviceRun& fixed) {
-  const Finding finding = planted.Find(kind).value_or(Finding{});
+  Finding finding = planted.Find(kind).value_or(Finding{});
   std::cout << kind << ": " << planted.ns / 1e6 << " ms, then " << fixed.ns / 1e6
             << " ms; the estimate of the saving was " << finding.saving_ns / 1e6 << " ms\n";
   CHECK(finding.kind == kind);

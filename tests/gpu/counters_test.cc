@@ -133,7 +133,7 @@ TEST_CASE("the program is unharmed by counting that throws, is refused or is nes
   cudaStream_t stream = NewStream();
   Tiny(stream);
   Trace refused;
-  const cudaGraphExec_t graph = Capture(
+  cudaGraphExec_t graph = Capture(
       stream, [&] { refused = ProfileCounters([&] { RunInRange("tiny", Tiny, stream); }); });
   CHECK_HAS(refused.status(), "being captured");
   GPUPROF_CHECK(ProfileCounters([&] { RunInRange("graph", cudaGraphLaunch, graph, stream); }),

@@ -10,6 +10,10 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(recorder_tests ${sources} ../support/system_faults.cc)
 target_link_libraries(recorder_tests PRIVATE gpuprof_testing gpuprof::gpuprof standin)
 set_source_files_properties(run_test.cc call_sites_test.cc PROPERTIES COMPILE_OPTIONS -g1)
+if(GPUPROF_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # NVTX's header calls the function that names a stream through a pointer of another type.
+  target_compile_options(recorder_tests PRIVATE -fno-sanitize=function)
+endif()
 add_dependencies(recorder_tests test_plugin standin_program blocking_calls)
 gpuprof_discover(recorder_tests recorder)
 

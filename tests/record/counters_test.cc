@@ -28,7 +28,9 @@ struct CountingMachine {
   CountingMachine(const CountingMachine&) = delete;
   CountingMachine& operator=(const CountingMachine&) = delete;
   ~CountingMachine() {
-    CHECK(standin::ProfilerMisuses() == std::vector<std::string>{});
+    const std::vector<std::string> misuses = standin::ProfilerMisuses();
+    CAPTURE(misuses);
+    CHECK(misuses.empty());
     CHECK(standin::CapturesInvalidated() == 0);
     standin::HoldCountersElsewhere(false);
     CHECK(standin::TakeCounters(0, this));

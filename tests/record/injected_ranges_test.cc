@@ -34,7 +34,7 @@ TEST_CASE("under injection, a token still ties another thread's work to its rang
 
 TEST_CASE("a stream has the name that NVTX gave it, before or after its first use") {
   const Scratch scratch;
-  Injected([] {
+  const Finished run = Injected([] {
     const standin::Stream early = standin::CreateStream();
     const standin::Stream late = standin::CreateStream();
     nvtxNameCuStreamA(reinterpret_cast<CUstream>(early), "uploads");
@@ -43,6 +43,8 @@ TEST_CASE("a stream has the name that NVTX gave it, before or after its first us
     nvtxNameCuStreamW(reinterpret_cast<CUstream>(late), L"caf\u00E9");
     LaunchOn(late);
   });
+  INFO(run.err);
+  CHECK(run.code == 0);
   const std::string timeline = Gpuprof({"timeline", "."}).out;
   CHECK_HAS(timeline, "uploads");
   CHECK_HAS(timeline, "caf\u00E9");

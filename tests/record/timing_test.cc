@@ -70,7 +70,7 @@ TEST_CASE("the set-up comes before every run, and its work is not timed") {
 
   const Timing stuck = Repeat(logged('c'), kFewRuns, Options().SetDeadline(20ms), LaunchEndless);
   CHECK_HAS(Check(stuck, GpuTime() <= 1s), "The set-up was not recorded whole");
-  CHECK_LACKS(order, "c");
+  CHECK(order.find('c') == std::string::npos);
   standin::FinishKernels();
 }
 

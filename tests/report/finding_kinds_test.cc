@@ -239,7 +239,7 @@ Script StepsOfOneKernel(const std::string& name, std::uint32_t blocks, std::int6
 TEST_CASE("a small grid is a finding if the kernel is long, not narrow on purpose, and alone") {
   const Script narrow = StepsOfOneKernel("narrow", 33, kMs);
   REQUIRE(narrow.Kinds() == "small_grid");
-  CHECK(narrow.First().saving_ns == 5 * kMs * 3 / 4);
+  CHECK(narrow.First().saving_ns == 5 * kMs * 0.75);
   CHECK_HAS(narrow.First().evidence, "33 blocks for 132 SMs");
 
   CHECK(StepsOfOneKernel("wide", 96, kMs).Kinds().empty());

@@ -57,7 +57,9 @@ TEST_CASE("a misspelt variable draws a warning, and no other does") {
   std::size_t rows = 0;
   for (auto at = table.find("\"GPUPROF"); at != std::string::npos; ++rows) {
     const std::size_t end = table.find('"', at + 1);
-    CHECK(WarningsOn(table.substr(at + 1, end - at - 1) + "=1") == std::vector<std::string>());
+    const std::string variable = table.substr(at + 1, end - at - 1);
+    CAPTURE(variable);
+    CHECK(WarningsOn(variable + "=1").empty());
     at = table.find("\"GPUPROF", end);
   }
   CHECK(rows > 15);

@@ -71,7 +71,7 @@ class RunProgramCommand final : public Command {
 
   Status Prepare(const Config& config) {
     if (Status injected = InjectRecorder(); !injected.ok()) return injected;
-    const Status preloaded = config.settings.choice.os_calls ? PreloadOsCallWrappers() : Status();
+    Status preloaded = config.settings.choice.os_calls ? PreloadOsCallWrappers() : Status();
     if (!preloaded.ok()) return preloaded;
     if (Status opened = log_.Open(); !opened.ok()) return opened;
     return outputs_.Prepare(config.output, overwrite_ || config.overwrite);

@@ -25,14 +25,14 @@
 
 namespace {
 
-using std::chrono_literals::operator""ms;
+using std::chrono::milliseconds;
 
 // Three usleep of 10 ms, and then one wait of at least 20 ms in each of four other calls.
 void Known() {
   for (int i = 0; i < 3; ++i) usleep(10'000);
   poll(nullptr, 0, 20);
   std::promise<void> never;
-  never.get_future().wait_for(20ms);
+  never.get_future().wait_for(milliseconds(20));
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
   timespec until{};
@@ -46,7 +46,7 @@ void Known() {
     pthread_mutex_lock(&mutex);
     pthread_mutex_unlock(&mutex);
   });
-  std::this_thread::sleep_for(200ms);
+  std::this_thread::sleep_for(milliseconds(200));
   pthread_mutex_unlock(&mutex);
   contender.join();
 }

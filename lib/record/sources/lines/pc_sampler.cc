@@ -109,7 +109,7 @@ Status PcSampler::Collect(const OnStall& on_stall, SampleTotals& totals) {
     data.totalSamples = data.droppedSamples = data.nonUsrKernelsTotalSamples = 0;
     data.totalNumPcs = data.remainingNumPcs = data.hardwareBufferFull = 0;
     CUpti_PCSamplingGetDataParams get{CUpti_PCSamplingGetDataParamsSize, nullptr, context_, &data};
-    const Status got = Call("cuptiPCSamplingGetData", get);
+    Status got = Call("cuptiPCSamplingGetData", get);
     if (data.hardwareBufferFull != 0) {
       totals.overflowed = true;
     } else if (!got.ok()) {
