@@ -243,7 +243,7 @@ Status DecodeModel(const Storage& storage, const DecodeHooks& hooks, Model& mode
   };
   if (Status read = ReadFrames(storage.segments(), loader, progress); !read.ok()) return read;
   loader.MoveProcesses();
-  model.resolver = hooks.resolver ? hooks.resolver : MakeResolver("");
+  model.resolver = hooks.resolver ? hooks.resolver : SharedResolver();
   AssembleModel(model);
   return {};
 }

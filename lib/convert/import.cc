@@ -10,7 +10,7 @@ namespace impl {
 
 Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportOptions& options) {
   DecodeHooks hooks;
-  hooks.resolver = MakeResolver(options.symbols_folder);
+  if (!options.symbols_folder.empty()) hooks.resolver = MakeResolver(options.symbols_folder);
   hooks.progress = options.progress;
   const auto import = [&](const std::string& path) { return ImportNsys(path, options.zstd_level); };
   return LoadFiles(paths, import, hooks);

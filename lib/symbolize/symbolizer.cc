@@ -1,7 +1,11 @@
 #include "lib/symbolize/symbolizer.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "lib/base/mutex.h"
@@ -63,6 +67,21 @@ Resolver MakeResolver(const std::string& folder) {
     const auto entry = all->modules.try_emplace({module.path, module.build_id}, module, folder);
     return entry.first->second.At(address - module.bias);
   };
+}
+
+Resolver SharedResolver() {
+  struct Shared {
+    pid_t owner = getpid();
+    Resolver resolver = MakeResolver("");
+  };
+  // A forked child makes its own, since another thread may have held the parent's lock.
+  static std::atomic<const Shared*> latest{nullptr};
+  const Shared* shared = latest;
+  if (shared != nullptr && shared->owner == getpid()) return shared->resolver;
+  auto fresh = std::make_unique<const Shared>();
+  Resolver resolver = fresh->resolver;
+  if (latest.compare_exchange_strong(shared, fresh.get())) std::ignore = fresh.release();
+  return resolver;
 }
 
 }  // namespace gpuprof::impl

@@ -11,4 +11,7 @@ namespace gpuprof::impl {
 // only a file whose build id is the recorded one, and never the network.
 Resolver MakeResolver(const std::string& folder);
 
+// One without a folder for the whole process, so that a test's many traces read its files once.
+Resolver SharedResolver();
+
 }  // namespace gpuprof::impl
