@@ -155,7 +155,7 @@ Plan SmallPlan(Features features) {
 TEST_CASE("generated programs get no wrong verdict, and nearly all are decided") {
   const Scratch scratch;
   Plan plan = StandinPlan();
-  plan.count = 256;
+  plan.count = GPUPROF_GENERATED_PROGRAMS;
   plan.shrink_seconds = 0;
   const Run run = RunPlan(plan);
   INFO(run.summary << "To study one: generated_standin_programs --seed SEED --count 1");
