@@ -12,6 +12,7 @@
 
 #ifndef GENERATE  // Catch2 v3 has a header for each feature.
 #include <catch2/generators/catch_generators_all.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #endif
 
 namespace gpuprof::testing {
