@@ -71,6 +71,7 @@ Resolver MakeResolver(const std::string& folder) {
 
 Resolver SharedResolver() {
   struct Shared {
+    const Shared* parents;  // kept, or a leak checker would report it
     pid_t owner = getpid();
     Resolver resolver = MakeResolver("");
   };
@@ -78,7 +79,7 @@ Resolver SharedResolver() {
   static std::atomic<const Shared*> latest{nullptr};
   const Shared* shared = latest;
   if (shared != nullptr && shared->owner == getpid()) return shared->resolver;
-  auto fresh = std::make_unique<const Shared>();
+  auto fresh = std::make_unique<const Shared>(Shared{shared});
   Resolver resolver = fresh->resolver;
   if (latest.compare_exchange_strong(shared, fresh.get())) std::ignore = fresh.release();
   return resolver;
