@@ -56,6 +56,7 @@ gpuprof_discover(summarizer_tests summarizer)
 
 add_executable(located symbolize/programs/located.cc)
 target_compile_options(located PRIVATE -g)
+set_target_properties(located PROPERTIES UNITY_BUILD OFF)  # or addr2line 2.40 names the joined file
 target_link_options(located PRIVATE LINKER:--build-id=0x0123456789abcdef)
 add_dependencies(summarizer_tests located)
 
