@@ -29,6 +29,9 @@ target_link_libraries(generated_standin_programs PRIVATE gpuprof_generator_stand
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(generator_tests ${sources})
 target_link_libraries(generator_tests PRIVATE gpuprof_testing gpuprof_generator_standin)
-# Sanitizers make judging ten times slower.
-target_compile_definitions(generator_tests PRIVATE GPUPROF_GENERATED_PROGRAMS=$<IF:$<BOOL:${GPUPROF_SANITIZE}>,96,256>)
+set(programs 256)
+if(GPUPROF_SANITIZE)
+  set(programs 96)  # judging is ten times slower
+endif()
+target_compile_definitions(generator_tests PRIVATE GPUPROF_GENERATED_PROGRAMS=${programs})
 gpuprof_discover(generator_tests generator)
