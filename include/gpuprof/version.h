@@ -2,7 +2,7 @@
 #pragma once
 
 #define GPUPROF_VERSION_MAJOR 1
-#define GPUPROF_VERSION_MINOR 2
+#define GPUPROF_VERSION_MINOR 3
 #define GPUPROF_VERSION_PATCH 0
 
 // Marks the symbols that the library exports.

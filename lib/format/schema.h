@@ -15,7 +15,7 @@
 namespace gpuprof::impl {
 
 inline constexpr std::uint32_t kFormatMajor = 1;
-inline constexpr std::uint32_t kFormatMinor = 2;
+inline constexpr std::uint32_t kFormatMinor = 3;
 // The marker field, tag included, and the tag of the packet that follows it.
 inline constexpr std::string_view kFrameStart = "\x09GPUPROF\n\x12";
 inline constexpr std::size_t kMaxPacketBytes = 16 << 20;
