@@ -63,6 +63,7 @@ add_dependencies(summarizer_tests located)
 add_subdirectory(fuzz)
 if(NOT GPUPROF_SANITIZE)
   add_subdirectory(external)
+  add_subdirectory(python)
 endif()
 
 if(GPUPROF_BUILD_RECORDER)
