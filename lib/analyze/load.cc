@@ -18,7 +18,6 @@ using namespace std::string_view_literals;  // NOLINT(google-build-using-namespa
 // Smaller files are read at once, so that a thousand ranks do not take a thousand descriptors.
 constexpr std::size_t kReadAtOnceBytes = 4 << 20;
 constexpr std::size_t kMaxPipeBytes = std::size_t{1} << 30;
-constexpr std::string_view kSqliteMagic = "SQLite format 3\0"sv;
 
 Status NotATrace(const std::string& path, std::string_view head) {
   const auto looks_like = [&](const std::string& what, const std::string& remedy) {
@@ -55,7 +54,8 @@ Status NotATrace(const std::string& path, std::string_view head) {
     if (StartsWith(head, magic))
       return looks_like(std::string("it is compressed with ") + name, "Unpack it first.");
   }
-  constexpr char kRemedy[] = "Give a .gpuprof file, or an nsys .sqlite export.";
+  constexpr char kRemedy[] =
+      "Give a .gpuprof file, an nsys .sqlite export, torch.profiler's JSON or an nvprof file.";
   const std::string_view line =
       head.substr(0, std::min<std::size_t>(head.find_first_of("\r\n"), 40));
   if (Printable(line) != line) return looks_like("it is binary data of another kind", kRemedy);
@@ -70,7 +70,7 @@ bool LooksLikeTrace(std::string_view head) {
   return Contains(head, kFrameStart) || (head.size() > 1 && StartsWith(kFrameStart, head));
 }
 
-Result<std::vector<Segment>> Open(const std::string& path, const SqliteImporter& import,
+Result<std::vector<Segment>> Open(const std::string& path, const ForeignFormats& foreign,
                                   bool may_be_empty) {
   const Result<std::shared_ptr<File>> file = File::Open(path, O_RDONLY);
   if (!file.ok()) return file.status();
@@ -78,7 +78,7 @@ Result<std::vector<Segment>> Open(const std::string& path, const SqliteImporter&
   const bool regular = fstat((*file)->fd(), &facts) == 0 && S_ISREG(facts.st_mode);
   Result<std::string> head = (*file)->ReadAll(kReadAtOnceBytes);
   if (!head.ok()) return head.status();
-  if (StartsWith(*head, kSqliteMagic) && regular) return import(path);
+  if (foreign.recognizes(*head, regular)) return foreign.convert(**file, *head);
   // A rank that died as it made its file should not hide the others.
   if (head->empty() && may_be_empty) *head = kFrameStart;
   if (StartsWith(*head, kSqliteMagic) || StartsWith(*head, "\177ELF") || !LooksLikeTrace(*head))
@@ -98,26 +98,44 @@ Result<std::vector<Segment>> Open(const std::string& path, const SqliteImporter&
       Segment::InMemory(std::make_shared<const std::string>(*std::move(head)), path)};
 }
 
-Result<std::vector<std::string>> FilesIn(const std::string& folder) {
+bool IsImportable(const std::string& path, const ForeignFormats& foreign) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return false;
+  const Result<std::shared_ptr<File>> file = File::Open(path, O_RDONLY);
+  if (!file.ok()) return false;
+  const Result<std::string> head = (*file)->ReadAll(kRecognizedBytes);
+  return head.ok() && foreign.recognizes(*head, true);
+}
+
+// Other tools' files count only where there is no .gpuprof file, whose exports they might be.
+Result<std::vector<std::string>> FilesIn(const std::string& folder, const ForeignFormats& foreign) {
   std::vector<std::string> files;
+  std::vector<std::string> others;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    if (entry->path().extension() == ".gpuprof" &&
-        !StartsWith(entry->path().filename().native(), "."))
-      files.push_back(entry->path());
+    if (StartsWith(entry->path().filename().native(), ".")) continue;
+    (entry->path().extension() == ".gpuprof" ? files : others).push_back(entry->path());
   }
   if (error) return FileError("read", folder, error.value());
-  if (files.empty())
-    return Status(StatusCode::kBadTrace, "The folder " + Quoted(folder) + " has no .gpuprof files.",
+  if (files.empty()) {
+    for (const std::string& other : others) {
+      if (IsImportable(other, foreign)) files.push_back(other);
+    }
+  }
+  if (files.empty()) {
+    return Status(StatusCode::kBadTrace,
+                  "The folder " + Quoted(folder) +
+                      " has no .gpuprof files, nor a trace of nsys, nvprof or torch.profiler.",
                   "Name the traces themselves.");
+  }
   std::sort(files.begin(), files.end());
   return files;
 }
 
 }  // namespace
 
-Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImporter& import,
+Result<Trace> LoadFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign,
                         const DecodeHooks& hooks) {
   if (paths.empty())
     return Status(StatusCode::kInvalidArgument, "No trace was named.",
@@ -129,13 +147,14 @@ Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImpor
     std::error_code error;
     const bool folder = fs::is_directory(path, error);
     any_folder = any_folder || folder;
-    const Result<std::vector<std::string>> files = folder ? FilesIn(path) : std::vector{path};
+    const Result<std::vector<std::string>> files =
+        folder ? FilesIn(path, foreign) : std::vector{path};
     if (!files.ok()) return files.status();
     for (const std::string& file : *files) {
       const fs::path real = fs::canonical(file, error);
       if (!error && !seen.insert(real).second) continue;
       Result<std::vector<Segment>> opened =
-          Open(file, import, paths.size() > 1 || files->size() > 1);
+          Open(file, foreign, paths.size() > 1 || files->size() > 1);
       if (!opened.ok()) return opened.status();
       segments.insert(segments.end(), opened->begin(), opened->end());
     }

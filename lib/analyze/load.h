@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/analyze/model.h"
@@ -12,11 +13,19 @@
 
 namespace gpuprof::impl {
 
-// Converts an SQLite file.
-using SqliteImporter = std::function<Result<std::vector<Segment>>(const std::string& path)>;
+// Reads other tools' files, which are told apart by their content.
+struct ForeignFormats {
+  // `head` is a file's first bytes, at least kRecognizedBytes if it has them. One that is not
+  // `regular` is a pipe, and can be read only once.
+  std::function<bool(std::string_view head, bool regular)> recognizes;
+  // `file` stands at the end of `head`.
+  std::function<Result<std::vector<Segment>>(const File& file, std::string_view head)> convert;
+};
+inline constexpr std::size_t kRecognizedBytes = 64 << 10;
+inline constexpr std::string_view kSqliteMagic{"SQLite format 3\0", 16};
 
 // Load, given the parts that depend on this folder.
-Result<Trace> LoadFiles(const std::vector<std::string>& paths, const SqliteImporter& import,
+Result<Trace> LoadFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign,
                         const DecodeHooks& hooks);
 
 }  // namespace gpuprof::impl

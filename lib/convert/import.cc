@@ -2,6 +2,7 @@
 
 #include "lib/analyze/load.h"
 #include "lib/base/guard.h"
+#include "lib/base/text.h"
 #include "lib/convert/nsys_import.h"
 #include "lib/symbolize/symbolizer.h"
 
@@ -12,8 +13,14 @@ Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportO
   DecodeHooks hooks;
   if (!options.symbols_folder.empty()) hooks.resolver = MakeResolver(options.symbols_folder);
   hooks.progress = options.progress;
-  const auto import = [&](const std::string& path) { return ImportNsys(path, options.zstd_level); };
-  return LoadFiles(paths, import, hooks);
+  ForeignFormats foreign;
+  foreign.recognizes = [](std::string_view head, bool regular) {
+    return regular && StartsWith(head, kSqliteMagic);
+  };
+  foreign.convert = [&](const File& file, std::string_view /*head*/) {
+    return ImportNsys(file.path(), options.zstd_level);
+  };
+  return LoadFiles(paths, foreign, hooks);
 }
 
 }  // namespace impl
