@@ -52,6 +52,14 @@ endfunction()
 gpuprof_find_archives(GPUPROF_SUMMARIZER_ARCHIVES GPUPROF_SUMMARIZER_SHARED protobuf::libprotobuf-lite
                       absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::btree)
 
+if(GPUPROF_BUILD_SUMMARIZER)
+  # For torch.profiler's traces. The JSON library is all headers.
+  find_path(GPUPROF_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+  find_path(GPUPROF_ZLIB_INCLUDE_DIR zlib.h REQUIRED)
+  find_library(GPUPROF_ZLIB_ARCHIVE libz.a REQUIRED)
+  list(APPEND GPUPROF_SUMMARIZER_ARCHIVES ${GPUPROF_ZLIB_ARCHIVE})
+endif()
+
 if(GPUPROF_BUILD_RECORDER)
   # Only headers are needed: the driver and CUPTI are loaded at run time.
   find_package(CUDAToolkit 12.1 QUIET)

@@ -25,6 +25,7 @@ target_link_libraries(gpuprof_headers INTERFACE $<BUILD_INTERFACE:Threads::Threa
 add_library(gpuprof_private INTERFACE)
 target_include_directories(gpuprof_private INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(gpuprof_private SYSTEM INTERFACE ${generated} ${GPUPROF_ZSTD_INCLUDE_DIR}
+  ${GPUPROF_JSON_INCLUDE_DIR} ${GPUPROF_ZLIB_INCLUDE_DIR}
   $<TARGET_PROPERTY:protobuf::libprotobuf-lite,INTERFACE_INCLUDE_DIRECTORIES>
   $<TARGET_PROPERTY:absl::base,INTERFACE_INCLUDE_DIRECTORIES>)
 # Abseil and protobuf change their layouts under NDEBUG, and their packages are release builds.

@@ -80,7 +80,7 @@ case $case in
       awk 'NF == 3 { print $3 }' >symbols.txt
     prints gpuprof_start cat symbols.txt
     if grep -vE '^(_ZNK?7gpuprof|gpuprof_|DW\.ref\.|InitializeInjection)' symbols.txt; then exit 1; fi
-    if nm "$build/lib/libgpuprof.a" | grep -E ' [UTWVu] .*(absl|protobuf|ZSTD_)'; then exit 1; fi
+    if nm "$build/lib/libgpuprof.a" | grep -E ' [UTWVu] .*(absl|protobuf|ZSTD_|nlohmann|inflate|crc32)'; then exit 1; fi
     ;;
   other-protobuf)
     deps=$tools/deps
