@@ -97,6 +97,24 @@ class Options {
   Options& SetDelay(std::chrono::nanoseconds time) { return Set("GPUPROF_DELAY", time); }
   Options& SetDuration(std::chrono::nanoseconds time) { return Set("GPUPROF_DURATION", time); }
 
+  // GPUPROF_EVERY, such as 30s. Samples: records one window in each period, and detaches between
+  // them. A window lasts for the duration (100 ms by default), or with a trigger for `count` of
+  // those. Attaching and detaching wait for running kernels and hold up launches, so this is not
+  // for programs with persistent kernels.
+  Options& SetEvery(std::chrono::nanoseconds period) { return Set("GPUPROF_EVERY", period); }
+  // The same, once in so many triggers: with SetCount(3), SetEvery(1000) takes 3 in every 1,000.
+  Options& SetEvery(std::int64_t triggers) {
+    return Set("GPUPROF_EVERY", std::to_string(triggers));
+  }
+  // GPUPROF_MAX_STALL. Sampling is given up once attaching or detaching has taken longer than this;
+  // 1 s by default.
+  Options& SetMaxStall(std::chrono::nanoseconds time) { return Set("GPUPROF_MAX_STALL", time); }
+  // GPUPROF_MAX_SIZE, such as 1GiB. Rotates the output between windows, and deletes the oldest
+  // files, so that together they stay under this size.
+  Options& SetMaxSize(std::uint64_t bytes) {
+    return Set("GPUPROF_MAX_SIZE", std::to_string(bytes));
+  }
+
  private:
   friend struct internal::Access;
   Options& Set(const char* variable, std::string value) {

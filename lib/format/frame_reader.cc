@@ -4,12 +4,14 @@
 #include <zstd.h>
 
 #include <memory>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "gpuprof.pb.h"
 #include "lib/base/text.h"
 #include "lib/format/fields.h"
 #include "lib/format/packet_decoder.h"
+#include "lib/format/shared_notes.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -121,7 +123,9 @@ class Reader {
     } else if (content.number == format::Packet::kWindowFieldNumber) {
       format::Window window;
       if (!Parse(content.bytes, window)) return false;
-      handled = handler_.OnWindow(id, Decode(window), bytes.size());
+      WindowInfo info = Decode(window);
+      const std::size_t restored = notes_.Restore(id, info);
+      handled = handler_.OnWindow(id, std::move(info), bytes.size() + restored);
     } else if (content.number == format::Packet::kChunkFieldNumber) {
       DecodedChunk chunk;
       if (!DecodeChunk(content.bytes, chunk)) return false;
@@ -148,6 +152,7 @@ class Reader {
 
   PacketHandler& handler_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), &ZSTD_freeDCtx};
+  NotesReader notes_;
   std::string buffer_;
   std::string content_;
 };

@@ -25,6 +25,16 @@ Wire Encode(const Gap& gap) {
       .Bytes(M::kRemedyFieldNumber, gap.remedy);
 }
 
+Wire Encode(const SampledInfo& sampled) {
+  using M = format::Sampled;
+  return Wire()
+      .Number(M::kUnseenBeforeNsFieldNumber, sampled.unseen_before_ns)
+      .Number(M::kUnseenAfterNsFieldNumber, sampled.unseen_after_ns)
+      .Number(M::kAttachNsFieldNumber, sampled.attach_ns)
+      .Number(M::kDetachNsFieldNumber, sampled.detach_ns)
+      .Number(M::kStayedAttachedFieldNumber, sampled.stayed_attached);
+}
+
 Wire Encode(const DeviceInfo& device) {
   using M = format::Device;
   return Wire()
@@ -145,7 +155,9 @@ Frame FrameWriter::Write(PacketId id, const WindowInfo& window) {
       .Number(M::kLastChunkFieldNumber, window.last_chunk)
       .Number(M::kRowsFieldNumber, window.rows)
       .Number(M::kWallMinusClockNsFieldNumber, window.wall_minus_clock_ns)
-      .Number(M::kRetainedFromNsFieldNumber, window.retained_from_ns);
+      .Number(M::kRetainedFromNsFieldNumber, window.retained_from_ns)
+      .Number(M::kNotesFromFieldNumber, window.notes_from);
+  if (window.sampled) wire.Message(M::kSampledFieldNumber, Encode(*window.sampled));
   if (!window.kernel_filter.empty()) wire.Bytes(M::kKernelFilterFieldNumber, window.kernel_filter);
   if (!EncodeAll(M::kGapsFieldNumber, window.gaps, wire)) {
     wire.Message(

@@ -1,5 +1,7 @@
 #include "lib/format/packet_decoder.h"
 
+#include <algorithm>
+
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -12,6 +14,15 @@ std::string Sentences(const std::string& text) {
     printable.erase(at, 1);
   }
   return printable;
+}
+
+// No sum of a few of these times can overflow.
+SampledInfo Decode(const format::Sampled& message) {
+  const auto time = [](std::int64_t ns) {
+    return std::clamp<std::int64_t>(ns, 0, std::int64_t{1} << 56);
+  };
+  return {time(message.unseen_before_ns()), time(message.unseen_after_ns()),
+          time(message.attach_ns()), time(message.detach_ns()), message.stayed_attached()};
 }
 
 }  // namespace
@@ -78,6 +89,8 @@ WindowInfo Decode(const format::Window& message) {
   window.wall_minus_clock_ns = message.wall_minus_clock_ns();
   window.kernel_filter = message.kernel_filter();
   window.retained_from_ns = message.retained_from_ns();
+  window.notes_from = message.notes_from();
+  if (message.has_sampled()) window.sampled = Decode(message.sampled());
   return window;
 }
 

@@ -39,6 +39,12 @@ inline Gap GapFrom(const Status& status, Sources sources, CoverageState state) {
   return {sources, state, status.cause(), status.remedy()};
 }
 
+struct SampledInfo {
+  std::int64_t unseen_before_ns = 0, unseen_after_ns = 0;
+  std::int64_t attach_ns = 0, detach_ns = 0;
+  bool stayed_attached = false;
+};
+
 struct WindowInfo {
   std::uint64_t id = 0;
   std::int64_t begin_ns = 0;
@@ -57,6 +63,8 @@ struct WindowInfo {
   std::int64_t wall_minus_clock_ns = 0;
   std::string kernel_filter;
   std::int64_t retained_from_ns = 0;
+  std::uint64_t notes_from = 0;  // only on the way to and from a file: see shared_notes.h
+  std::optional<SampledInfo> sampled;
 
   // A gap that repeats an earlier one adds to its count.
   void Add(const Gap& gap);

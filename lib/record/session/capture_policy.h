@@ -22,6 +22,11 @@ struct CaptureRules {
   std::optional<std::int64_t> count;
   std::optional<std::chrono::nanoseconds> delay;
   std::optional<std::chrono::nanoseconds> duration;
+  // With one of these two, `duration` or `count` is the length of each window.
+  std::optional<std::chrono::nanoseconds> every_time;
+  std::optional<std::int64_t> every_triggers;
+
+  [[nodiscard]] bool sampled() const { return every_time || every_triggers; }
 };
 
 class CapturePolicy {

@@ -98,6 +98,73 @@ void ReadCapture(OptionReader& in, Config& config) {
   }
 }
 
+void ReadPeriod(OptionReader& in, CaptureRules& rules) {
+  const std::optional<std::int64_t> triggers = ParseCount(in.Text(option::kEvery));
+  if (triggers.value_or(0) > 0) {
+    rules.every_triggers = triggers;
+    return;
+  }
+  in.Read(option::kEvery, rules.every_time, [](const std::string& text) {
+    const std::optional<std::chrono::nanoseconds> time = ParseTime(text);
+    return time && time->count() > 0 ? time : std::nullopt;
+  });
+}
+
+void CheckTimedWindows(OptionReader& in, CaptureRules& rules) {
+  if (rules.every_triggers) {
+    return in.Fail("GPUPROF_EVERY (--every) without a unit counts triggers, and there are none.",
+                   "Give a time such as 30s, or set GPUPROF_CAPTURE (--capture) too.");
+  }
+  if (!rules.duration) rules.duration = std::chrono::milliseconds(100);
+  if (rules.duration->count() > 0 && rules.duration < rules.every_time) return;
+  in.Fail(
+      "GPUPROF_DURATION (--duration), which is 100ms by default, must be above 0 and shorter "
+      "than GPUPROF_EVERY (--every).",
+      "Give, for example, --every 30s --duration 100ms.");
+}
+
+void CheckTriggeredWindows(OptionReader& in, CaptureRules& rules) {
+  if (!rules.count) rules.count = 1;
+  if (rules.trigger == CaptureRules::Trigger::kProfilerApi) {
+    in.Fail(
+        "GPUPROF_EVERY (--every) cannot follow cudaProfilerStart, which goes unheard while "
+        "gpuprof is detached.",
+        "Follow a range, with GPUPROF_CAPTURE=range:NAME.");
+  } else if (rules.duration) {
+    in.Fail(
+        "GPUPROF_DURATION (--duration) and GPUPROF_CAPTURE (--capture) each say how long a "
+        "sampled window lasts.",
+        "Set only one. GPUPROF_COUNT (--count) says how many ranges a window holds.");
+  } else if (*rules.count == 0 || *rules.count >= rules.every_triggers.value_or(INT64_MAX)) {
+    in.Fail(
+        "GPUPROF_COUNT (--count), which is 1 by default, must be above 0 and less than "
+        "GPUPROF_EVERY (--every).",
+        "Give, for example, --count 3 --every 1000.");
+  }
+}
+
+void ReadSampling(OptionReader& in, Config& config) {
+  CaptureRules& rules = config.capture;
+  ReadPeriod(in, rules);
+  in.Read(option::kMaxStall, config.max_stall, ParseTime);
+  in.Read(option::kMaxSize, config.max_size, [](const std::string& text) {
+    constexpr std::int64_t kLeastBytes = 64 << 10;
+    const std::optional<std::int64_t> bytes = ParseBytes(text);
+    return bytes >= kLeastBytes ? std::optional<std::uint64_t>(*bytes) : std::nullopt;
+  });
+  const bool triggered = rules.trigger != CaptureRules::Trigger::kNone;
+  if (config.max_size && !triggered && !rules.sampled()) {
+    in.Fail("GPUPROF_MAX_SIZE (--max-size) rotates files between windows, and there is only one.",
+            "Set GPUPROF_EVERY (--every) or GPUPROF_CAPTURE (--capture) too, or keep the end of "
+            "the run with GPUPROF_KEEP_LAST (--keep-last).");
+  }
+  if (!rules.sampled()) return;
+  if (config.keep_last)
+    in.Fail("GPUPROF_KEEP_LAST and GPUPROF_EVERY each choose what to keep.", "Set only one.");
+  if (triggered) return CheckTriggeredWindows(in, rules);
+  CheckTimedWindows(in, rules);
+}
+
 // Their sampling cannot safely be stopped, and its samples have no times.
 void ReadHotLines(OptionReader& in, Config& config) {
   in.Read(option::kHotLines, config.settings.hot_lines, ParseSwitch);
@@ -112,6 +179,7 @@ void ReadHotLines(OptionReader& in, Config& config) {
   refuse(config.settings.choice.metrics_interval.count() != 0, option::kGpuMetrics,
          "the GPU's counters serve one at a time.");
   refuse(config.detach, option::kDetach, "ending its sampling can hang the process.");
+  refuse(config.capture.sampled(), option::kEvery, kWholeRun);
   refuse(config.capture.trigger != CaptureRules::Trigger::kNone, option::kCapture, kWholeRun);
   refuse(config.capture.delay.has_value(), option::kDelay, kWholeRun);
   refuse(config.capture.duration.has_value(), option::kDuration, kWholeRun);
@@ -153,6 +221,7 @@ Result<Config> ReadConfig(const Options& options) {
   in.Read(option::kFlops, config.flops, ParseSwitch);
   in.Read(option::kKeepCounters, config.keep_counters, ParseSwitch);
   ReadCapture(in, config);
+  ReadSampling(in, config);
   ReadHotLines(in, config);
   if (!in.status().ok()) return in.status();
   return config;

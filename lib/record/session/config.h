@@ -22,6 +22,8 @@ struct Config {
   bool detach = false;
   std::chrono::nanoseconds deadline = std::chrono::seconds(5);
   std::optional<std::chrono::nanoseconds> keep_last;
+  std::chrono::nanoseconds max_stall = std::chrono::seconds(1);
+  std::optional<std::uint64_t> max_size;  // of the output's files together
   // For ProfileCounters alone.
   std::vector<std::string> counters;
   bool flops = false;

@@ -38,6 +38,17 @@ inline constexpr OptionRow kDelay = {"GPUPROF_DELAY", kTime, "--delay", "TIME",
                                      "Begin this long after CUDA starts, such as 30s"};
 inline constexpr OptionRow kDuration = {"GPUPROF_DURATION", kTime, "--duration", "TIME",
                                         "End this long after beginning; the program goes on"};
+inline constexpr OptionRow kEvery = {
+    "GPUPROF_EVERY", "a time such as 30s, or a number of triggers", "--every", "TIME|N",
+    "Sample: record for --duration (100ms), or for --count triggers (1), once in this time or in N "
+    "triggers, and detach in between. Not for programs with persistent kernels: attaching waits "
+    "for running kernels, and holds up launches"};
+inline constexpr OptionRow kMaxStall = {
+    "GPUPROF_MAX_STALL", kTime, "--max-stall", "TIME",
+    "Give sampling up once attaching or detaching has taken longer; 1s by default"};
+inline constexpr OptionRow kMaxSize = {
+    "GPUPROF_MAX_SIZE", "a size of 64KiB or more", "--max-size", "SIZE",
+    "Rotate each process's files between windows, and delete the oldest to stay under this size"};
 inline constexpr OptionRow kKernel = {"GPUPROF_KERNEL", "a glob", "--kernel", "GLOB",
                                       "Of the kernels, keep only those that match"};
 inline constexpr OptionRow kKeepLast = {"GPUPROF_KEEP_LAST", kTime, "--keep-last", "TIME",
@@ -68,8 +79,10 @@ inline constexpr OptionRow kKeepCounters = {"GPUPROF_KEEP_COUNTERS", kSwitch};
 inline constexpr OptionRow kFlops = {"GPUPROF_FLOPS", kSwitch};
 
 // The flags that take a value, in the order of the help.
-inline constexpr OptionRow kValueFlags[] = {kOutput, kCapture,  kSkip, kCount, kDelay,    kDuration,
-                                            kKernel, kKeepLast, kUm,   kApi,   kCallSites};
+inline constexpr OptionRow kValueFlags[] = {
+    kOutput,   kCapture, kSkip,   kCount,    kDelay, kDuration, kEvery,
+    kMaxStall, kMaxSize, kKernel, kKeepLast, kUm,    kApi,      kCallSites,
+};
 // Every other row. A variable that is in neither list draws a warning.
 inline constexpr OptionRow kOtherOptions[] = {
     kEnabled, kCupti,      kDeadline, kMemoryCap, kOverwrite, kDetach,
