@@ -5,7 +5,9 @@
 Importing it needs only the standard library.
 """
 
-from ._errors import Error
+from ._errors import Error, MissingDataWarning
+from ._table import Table
 from ._trace import Trace, load
+from ._verdict import Verdict
 
-__all__ = ["Error", "Trace", "load"]
+__all__ = ["Error", "MissingDataWarning", "Table", "Trace", "Verdict", "load"]

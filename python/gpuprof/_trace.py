@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from . import _command, _html, _verdict
 from ._errors import Error
+from ._table import Table
+from ._verdict import Verdict
+
+
+class Text(str):
+    """What the command printed. A prompt or a notebook shows it as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return _html.preformatted(self)
 
 
 class Trace:
-    """One or more trace files or folders, read as one. `load` and `profile` make them."""
+    """One or more trace files or folders, read as one. `load` and `profile` make them.
+
+    Where a method takes `flags`, they are the command's, such as range="step" or time="1s/2s".
+    """
 
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         # Absolute, so that none looks like a flag, or moves with the working folder.
@@ -19,6 +36,68 @@ class Trace:
     def paths(self) -> tuple[str, ...]:
         """Its files and folders. Those of a live recording last only as long as this object."""
         return self._paths
+
+    def summary(self, **flags: object) -> str:
+        """What `gpuprof stats` prints: the overview, the findings and the main tables."""
+        return Text(self._ask("stats", _command.flags(flags)))
+
+    def timeline(self, **flags: object) -> str:
+        """What `gpuprof timeline` draws."""
+        return Text(self._ask("timeline", _command.flags(flags)))
+
+    def table(self, report: str, **flags: object) -> Table:
+        """One report, with any arguments, as in "cuda_gpu_kern_sum" or "um_sum:rows=-1"."""
+        for name in ("format", "output"):
+            if name in flags:
+                raise Error(f"table takes no {name}. Use the table's rows, or its to_pandas().")
+        words = _command.flags({"report": report, **flags})
+        tables = json.loads(self._ask("stats", [*words, "--format=json"]))["tables"]
+        if len(tables) != 1:
+            raise Error(f"{report!r} names {len(tables)} reports. Ask for one at a time.")
+        return Table(tables[0], lambda: self._ask("stats", words))
+
+    def check(
+        self,
+        *expectations: str,
+        budget: str | os.PathLike[str] | None = None,
+        range: str | None = None,
+        during: str | bool | None = None,
+        skip: int | None = None,
+        count: int | None = None,
+    ) -> Verdict:
+        """Judges expectations such as 'Syncs().In("step").Count() == 0', and a budget file's.
+
+        It passes only if all do. A mistake, such as a range that never occurred, raises Error.
+        """
+        words = [word for text in expectations for word in _command.flags({"expect": text})]
+        if budget is not None:
+            words += _command.flags({"budget": os.path.abspath(budget)})
+        if not words:
+            raise Error("There is nothing to check. Give an expectation or a budget.")
+        narrowing = _command.flags(dict(range=range, during=during, skip=skip, count=count))
+        return _verdict.judge(self.paths, words + narrowing)
+
+    def check_baseline(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        update: bool = False,
+        range: str | None = None,
+        during: str | bool | None = None,
+        skip: int | None = None,
+        count: int | None = None,
+    ) -> Verdict:
+        """Compares each range's counts and bytes with a file, or with `update` writes the file."""
+        words = _command.flags({"baseline": os.path.abspath(path), "update_baseline": bool(update)})
+        narrowing = _command.flags(dict(range=range, during=during, skip=skip, count=count))
+        return _verdict.judge(self.paths, words + narrowing)
+
+    def export(self, path: str | os.PathLike[str], **flags: object) -> None:
+        """Writes a .pftrace for Perfetto, a .json for Chrome, a .sqlite or a .gpuprof."""
+        self._ask("export", _command.flags({"output": os.path.abspath(path), **flags}))
+
+    def _ask(self, command: str, words: Sequence[str]) -> str:
+        return _command.run([command, *self.paths, *words]).stdout.rstrip("\n")
 
 
 def load(*paths: str | os.PathLike[str]) -> Trace:
