@@ -86,6 +86,23 @@ class Options {
   Options& SetDetach(bool on) { return Set("GPUPROF_DETACH", on ? "1" : "0"); }
   // GPUPROF_KEEP_LAST. A flight recorder: keeps only the newest records, in memory.
   Options& SetKeepLast(std::chrono::nanoseconds time) { return Set("GPUPROF_KEEP_LAST", time); }
+  // GPUPROF_LIVE=0|1. Lets `gpuprof snapshot` and `gpuprof top` read the flight recorder from
+  // outside, for the process's own user only, through a Unix socket.
+  Options& SetLive(bool on) { return Set("GPUPROF_LIVE", on ? "1" : "0"); }
+  // GPUPROF_SAVE_ON, such as "range:request:50ms,failed-call". Saves the flight recorder, in the
+  // background, when a matching range took longer than its limit or when a CUDA call failed.
+  Options& SetSaveOn(std::string rules) { return Set("GPUPROF_SAVE_ON", std::move(rules)); }
+  // GPUPROF_SAVE_DIR. The folder for those saves; "gpuprof-saves" by default.
+  Options& SetSaveDir(std::string folder) { return Set("GPUPROF_SAVE_DIR", std::move(folder)); }
+  // GPUPROF_SAVE_INTERVAL. The least time from one save to the next; 30 s by default.
+  Options& SetSaveInterval(std::chrono::nanoseconds time) {
+    return Set("GPUPROF_SAVE_INTERVAL", time);
+  }
+  // GPUPROF_SAVE_CAP. A save is skipped if those in the folder would then take more than this;
+  // 1 GiB by default.
+  Options& SetSaveCap(std::uint64_t bytes) {
+    return Set("GPUPROF_SAVE_CAP", std::to_string(bytes));
+  }
 
   // GPUPROF_CAPTURE. Records only between cudaProfilerStart and cudaProfilerStop
   // ("cuda-profiler-api"), or only while a range is open ("range:GLOB").

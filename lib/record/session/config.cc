@@ -165,6 +165,43 @@ void ReadSampling(OptionReader& in, Config& config) {
   CheckTimedWindows(in, rules);
 }
 
+std::string NamesOfOption(const OptionRow& row) {
+  return std::string(row.variable) + " (" + row.flag + ")";
+}
+
+void CheckSaveRules(OptionReader& in, const Config& config) {
+  // A record can take a quarter of a second to be looked at, and must still be there then.
+  if (config.keep_last < std::chrono::seconds(1)) {
+    in.Fail(NamesOfOption(option::kSaveOn) +
+                " saves a flight recorder, which must keep at least a second.",
+            "Set " + NamesOfOption(option::kKeepLast) + " to 1s or more.");
+  }
+  if (config.saves.rules.failed_call && config.settings.choice.api == ApiTracing::kOff) {
+    in.Fail(
+        "The rule failed-call cannot see calls while " + NamesOfOption(option::kApi) + " is off.",
+        "Set only one.");
+  }
+}
+
+void ReadOutlets(OptionReader& in, Config& config) {
+  SaveSettings& saves = config.saves;
+  in.Read(option::kLive, config.live, ParseSwitch);
+  in.Read(option::kSaveOn, saves.rules, ParseSaveRules);
+  in.Read(option::kSaveInterval, saves.interval, ParseTime);
+  in.Read(option::kSaveCap, saves.cap, ParseBytes);
+  if (const std::string folder = in.Text(option::kSaveDir); !folder.empty()) saves.folder = folder;
+  if (config.live && !config.keep_last) {
+    in.Fail(NamesOfOption(option::kLive) + " offers a flight recording, and there is none.",
+            "Set " + NamesOfOption(option::kKeepLast) + " too, such as to 10s.");
+  }
+  if (saves.rules.any()) return CheckSaveRules(in, config);
+  for (const OptionRow& row : {option::kSaveDir, option::kSaveInterval, option::kSaveCap}) {
+    if (in.Text(row).empty()) continue;
+    in.Fail(NamesOfOption(row) + " is for the saves that rules make, and there is no rule.",
+            "Set " + NamesOfOption(option::kSaveOn) + " too.");
+  }
+}
+
 // Their sampling cannot safely be stopped, and its samples have no times.
 void ReadHotLines(OptionReader& in, Config& config) {
   in.Read(option::kHotLines, config.settings.hot_lines, ParseSwitch);
@@ -223,6 +260,7 @@ Result<Config> ReadConfig(const Options& options) {
   ReadCapture(in, config);
   ReadSampling(in, config);
   ReadHotLines(in, config);
+  ReadOutlets(in, config);
   if (!in.status().ok()) return in.status();
   return config;
 }

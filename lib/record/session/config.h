@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/record/live/save_rules.h"
 #include "lib/record/session/capture_policy.h"
 #include "lib/record/sources/settings.h"
 
@@ -22,6 +23,8 @@ struct Config {
   bool detach = false;
   std::chrono::nanoseconds deadline = std::chrono::seconds(5);
   std::optional<std::chrono::nanoseconds> keep_last;
+  bool live = false;
+  SaveSettings saves;
   std::chrono::nanoseconds max_stall = std::chrono::seconds(1);
   std::optional<std::uint64_t> max_size;  // of the output's files together
   // For ProfileCounters alone.

@@ -53,6 +53,22 @@ inline constexpr OptionRow kKernel = {"GPUPROF_KERNEL", "a glob", "--kernel", "G
                                       "Of the kernels, keep only those that match"};
 inline constexpr OptionRow kKeepLast = {"GPUPROF_KEEP_LAST", kTime, "--keep-last", "TIME",
                                         "Keep only the end of the run, and write it at exit"};
+inline constexpr OptionRow kLive = {
+    "GPUPROF_LIVE", kSwitch, "--live", nullptr,
+    "Let your own `gpuprof snapshot` and `gpuprof top` read what --keep-last keeps"};
+inline constexpr OptionRow kSaveOn = {
+    "GPUPROF_SAVE_ON",
+    "range:NAME:LIMIT or failed-call, with commas between them, such as range:step:50ms",
+    "--save-on", "RULES",
+    "Save what --keep-last keeps when a range took too long (range:NAME:LIMIT) or a CUDA call "
+    "failed (failed-call); with commas between rules"};
+inline constexpr OptionRow kSaveDir = {"GPUPROF_SAVE_DIR", "a path", "--save-dir", "DIR",
+                                       "The folder for those saves; gpuprof-saves by default"};
+inline constexpr OptionRow kSaveInterval = {"GPUPROF_SAVE_INTERVAL", kTime, "--save-interval",
+                                            "TIME", "The least time between saves; 30s by default"};
+inline constexpr OptionRow kSaveCap = {
+    "GPUPROF_SAVE_CAP", "a size such as 1GiB", "--save-cap", "SIZE",
+    "Skip a save if those in the folder would take more than this; 1GiB by default"};
 inline constexpr OptionRow kUm = {"GPUPROF_UM", kSwitch, "--um", "0|1",
                                   "Record Unified Memory; 1 by default"};
 inline constexpr OptionRow kApi = {"GPUPROF_API", "off, default or all", "--api", "MODE",
@@ -80,13 +96,13 @@ inline constexpr OptionRow kFlops = {"GPUPROF_FLOPS", kSwitch};
 
 // The flags that take a value, in the order of the help.
 inline constexpr OptionRow kValueFlags[] = {
-    kOutput,   kCapture, kSkip,   kCount,    kDelay, kDuration, kEvery,
-    kMaxStall, kMaxSize, kKernel, kKeepLast, kUm,    kApi,      kCallSites,
+    kOutput, kCapture,  kSkip,   kCount,   kDelay,        kDuration, kEvery, kMaxStall, kMaxSize,
+    kKernel, kKeepLast, kSaveOn, kSaveDir, kSaveInterval, kSaveCap,  kUm,    kApi,      kCallSites,
 };
 // Every other row. A variable that is in neither list draws a warning.
 inline constexpr OptionRow kOtherOptions[] = {
-    kEnabled, kCupti,      kDeadline, kMemoryCap, kOverwrite, kDetach,
-    kOsrt,    kGpuMetrics, kHotLines, kCounters,  kFlops,     kKeepCounters,
+    kEnabled,    kCupti,    kDeadline, kMemoryCap, kOverwrite,    kDetach, kOsrt,
+    kGpuMetrics, kHotLines, kCounters, kFlops,     kKeepCounters, kLive,
 };
 
 }  // namespace option
