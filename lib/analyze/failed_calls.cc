@@ -15,14 +15,6 @@
 namespace gpuprof::impl {
 namespace {
 
-// The runtime and the driver number their errors alike.
-enum CudaError : std::uint32_t {
-  kShuttingDown = 4,
-  kNotReady = 600,
-  kPeerAccessAlreadyEnabled = 704,
-  kHostMemoryAlreadyRegistered = 712,
-};
-
 // The last that begins by `time`, or else the first.
 std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) {
   const auto after = std::partition_point(windows.begin() + 1, windows.end(),
@@ -31,24 +23,6 @@ std::size_t WindowAt(const std::vector<WindowInfo>& windows, std::int64_t time) 
 }
 
 }  // namespace
-
-bool ErrorIsAnAnswer(std::string_view call) {
-  // These fetch something that the program goes on to use.
-  if (Contains(call, "IpcGet") || Contains(call, "GetSymbol")) return false;
-  return Contains(call, "Get") || Contains(call, "Query") || Contains(call, "Occupancy") ||
-         Contains(call, "CanAccess") || Contains(call, "IsCapturing") ||
-         Contains(call, "LastError");
-}
-
-bool IsFailure(std::string_view call, std::uint32_t result) {
-  if (result == 0) return false;
-  if (Contains(call, "LastError")) return false;  // it repeats another call's result
-  if (EndsContext(result)) return true;
-  const bool expected = result == kNotReady || result == kShuttingDown ||
-                        result == kPeerAccessAlreadyEnabled ||
-                        result == kHostMemoryAlreadyRegistered;
-  return !expected && !ErrorIsAnAnswer(call);
-}
 
 bool IsInnerCall(const Process& process, const Event& call) {
   const std::size_t index = process.calls.IndexOf(call);

@@ -1,18 +1,12 @@
 // CUDA calls that failed. Nothing is missing from the trace for that, but it explains absent work.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
 #include "absl/functional/function_ref.h"
 #include "lib/analyze/model.h"
+#include "lib/base/cuda_results.h"
 
 namespace gpuprof::impl {
 
-// Calls go by their plain names. Libraries probe with queries, as NCCL does for kernels that the
-// GPU lacks.
-bool ErrorIsAnAnswer(std::string_view call);
-bool IsFailure(std::string_view call, std::uint32_t result);
 // A driver call inside a runtime call, which passes on, or deals with, what it returns.
 bool IsInnerCall(const Process& process, const Event& call);
 

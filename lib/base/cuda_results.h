@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
+#include <string_view>
 
 namespace gpuprof::impl {
 
@@ -13,5 +14,10 @@ inline bool EndsContext(std::int64_t result) {
   constexpr int kSticky[] = {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721};
   return std::find(std::begin(kSticky), std::end(kSticky), result) != std::end(kSticky);
 }
+
+// Calls go by their plain names. Libraries probe with queries, as NCCL does for kernels that the
+// GPU lacks.
+bool ErrorIsAnAnswer(std::string_view call);
+bool IsFailure(std::string_view call, std::uint32_t result);
 
 }  // namespace gpuprof::impl

@@ -31,6 +31,8 @@ void RangeTable::Write(const RangeStart& start, std::int64_t end_ns, std::uint32
   chunks_.Add(
       Kind::kRange, shape,
       {start.time_ns, end_ns, start.id, start.parent, static_cast<std::uint64_t>(start.number)});
+  if (end_ns - start.time_ns > long_range_ns_ && (shape.flags & kRangeOpen) == 0)
+    long_range_watcher_(start, end_ns);
 }
 
 void RangeTable::Begin(const RangeStart& start) {

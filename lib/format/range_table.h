@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "lib/format/chunk_builder.h"
@@ -38,6 +40,13 @@ class RangeTable {
   // Writes the ranges that are still open, as such.
   void WriteOpen(std::int64_t now_ns);
 
+  // From here on, `watcher` hears of each range that has ended after more than `limit_ns`.
+  using Watcher = std::function<void(const RangeStart& start, std::int64_t end_ns)>;
+  void WatchLongRanges(std::int64_t limit_ns, Watcher watcher) {
+    long_range_ns_ = limit_ns;
+    long_range_watcher_ = std::move(watcher);
+  }
+
   // Whether a range has begun since WriteOpen.
   [[nodiscard]] bool changed() const { return changed_; }
   // How many were left out, since the last call, because too many were open at once.
@@ -60,6 +69,8 @@ class RangeTable {
   std::unordered_map<std::uint64_t, EarlyEnd> early_ends_;
   std::uint64_t lost_ = 0;
   bool changed_ = false;
+  std::int64_t long_range_ns_ = INT64_MAX;
+  Watcher long_range_watcher_;
 };
 
 Gap TooManyOpenRanges(std::uint64_t lost);

@@ -17,7 +17,7 @@ Pipeline::Pipeline(HostState& host, const Hooks& hooks)
       cupti(host.clock),
       writer(host.clock, host.threads),
       controller(host.clock, writer) {
-  const ProducerContext context{writer, controller, host.clock, host.threads};
+  const ProducerContext context{writer, controller, host.clock, host.threads, incidents};
   // Calls come first, so that no GPU work is traced before its call is.
   controller.AddProducer(
       std::make_unique<CallProducer>(context, cupti, facts, hooks.on_profiler_api));

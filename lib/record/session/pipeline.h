@@ -7,11 +7,13 @@
 #include <memory>
 
 #include "lib/record/cupti/client.h"
+#include "lib/record/host/own_sockets.h"
 #include "lib/record/session/window_controller.h"
 #include "lib/record/sink/chunk_writer.h"
 #include "lib/record/sources/counters/counter_plans.h"
 #include "lib/record/sources/counters/range_profiler.h"
 #include "lib/record/sources/facts/cuda_facts.h"
+#include "lib/record/sources/incident_watch.h"
 #include "lib/record/sources/labels/label_book.h"
 #include "lib/record/sources/ranges/child_ranges.h"
 #include "lib/record/sources/ranges/range_log.h"
@@ -26,6 +28,7 @@ struct HostState {
   RangeLog ranges{clock};
   ChildRanges child_ranges{clock};
   LabelBook labels;
+  OwnSockets sockets;
 };
 
 struct Pipeline {
@@ -39,6 +42,7 @@ struct Pipeline {
   Pipeline(HostState& host, const Hooks& hooks);
 
   CudaFacts facts;
+  IncidentWatch incidents;
   CuptiClient cupti;
   ChunkWriter writer;
   WindowController controller;

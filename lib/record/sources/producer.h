@@ -54,11 +54,14 @@ class PollTrigger {
   virtual Status PollAndWait(Deadline deadline) = 0;
 };
 
+class IncidentWatch;
+
 struct ProducerContext {
   RecordSink& sink;
   PollTrigger& control;
   Clock& clock;
   ThreadNames& threads;
+  const IncidentWatch& incidents;
 };
 
 struct Claim {

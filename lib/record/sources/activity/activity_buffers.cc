@@ -94,10 +94,12 @@ void ActivityBuffers::Decode(std::uint8_t* buffer, std::size_t used, std::int64_
   chunks_.set_max_rows(context_.sink.max_chunk_rows());
 
   const std::uint64_t generation = chunks_.generation();
+  decoder_->ShowMarkersTo(context_.incidents);
   const BufferNews news = decoder_->Decode(buffer, used);
   if (chunks_.generation() != generation) launched_since_ns_ = lent_ns;
   for (const Gap& gap : news.gaps) context_.sink.Report(gap, RecordSink::Loss::kOfTheMoment);
   if (!news.failed_call.empty()) context_.sink.Mention(news.failed_call);
+  for (const CallFailure& call : news.unsuccessful_calls) context_.incidents.NoteResult(call);
   for (const ThreadInfo& thread : news.thread_names) context_.threads.Choose(thread);
   for (const BufferNews::Allocation& allocation : news.allocations) {
     labels_.NoteAllocation(allocation.address, allocation.bytes,

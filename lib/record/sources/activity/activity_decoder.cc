@@ -286,7 +286,16 @@ void ActivityDecoder::Call(const CUpti_ActivityAPI& call, CallType type) {
   shape.result = call.returnValue;
   chunks_.Add(Kind::kCall, shape, Timed(call.start, call.end, call.correlationId));
   const auto result = static_cast<int>(call.returnValue);
+  // The runtime passes on, or gets over, what the driver calls inside it return. They come first.
+  std::vector<CallFailure>& unsuccessful = news_.unsuccessful_calls;
+  while (!unsuccessful.empty() && unsuccessful.back().correlation == call.correlationId)
+    unsuccessful.pop_back();
   if (result == 0) return;
+  if (known != nullptr) {
+    unsuccessful.push_back({known->name, call.returnValue, call.correlationId,
+                            static_cast<std::int64_t>(call.start),
+                            static_cast<std::int64_t>(call.end)});
+  }
   if (EndsContext(result)) facts_.context_error = result;
   if (known != nullptr && known->does_work && news_.failed_call.empty())
     news_.failed_call = DescribeFailure(*known, call.returnValue);

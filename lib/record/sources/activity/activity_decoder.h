@@ -15,6 +15,7 @@
 #include "lib/record/cupti/library.h"
 #include "lib/record/sources/activity/kernel_identity.h"
 #include "lib/record/sources/facts/cuda_facts.h"
+#include "lib/record/sources/incident_watch.h"
 #include "lib/record/sources/settings.h"
 
 namespace gpuprof::impl {
@@ -29,7 +30,8 @@ struct BufferNews {
   std::vector<Gap> gaps;  // for what was left out, could not be read, or may have run unseen
   std::vector<ThreadInfo> thread_names;
   std::vector<Allocation> allocations;
-  std::string failed_call;  // the first
+  std::string failed_call;                      // the first
+  std::vector<CallFailure> unsuccessful_calls;  // without those inside a runtime call
 };
 
 // Not thread-safe.
@@ -46,6 +48,7 @@ class ActivityDecoder {
   std::uint64_t TakeUntimedKernels();
 
   BufferNews Decode(std::uint8_t* buffer, std::size_t bytes);
+  void ShowMarkersTo(const IncidentWatch& incidents) { incidents.Follow(markers_); }
   void WriteOpenMarkers(std::int64_t now_ns) { markers_.WriteOpen(now_ns); }
   [[nodiscard]] std::int64_t latest_gpu_end_ns() const { return latest_gpu_end_ns_; }
 

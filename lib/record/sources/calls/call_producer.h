@@ -62,7 +62,7 @@ class CallProducer final : public Producer, private CuptiListener {
 
   Mutex mutex_;
   ChunkBuilder chunks_ ABSL_GUARDED_BY(mutex_);
-  CallRows rows_ ABSL_GUARDED_BY(mutex_){facts_.calls, chunks_};
+  CallRows rows_ ABSL_GUARDED_BY(mutex_){facts_.calls, chunks_, context_.incidents};
   std::map<std::uint32_t, StreamInfo> streams_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -25,8 +25,9 @@ inline void CallRows::AddCall(const CallEvent& event, std::uint32_t thread, cons
   shape.result = event.result;
   chunks_.Add(Kind::kCall, shape, row);
 
-  if (event.result != 0 && call.does_work && failure_.empty())
-    failure_ = DescribeFailure(call, event.result);
+  if (event.result == 0) return;
+  if (call.does_work && failure_.empty()) failure_ = DescribeFailure(call, event.result);
+  incidents_.NoteResult({call.name, event.result, event.correlation, row.start, row.end});
 }
 
 void CallRows::AddOther(const CallEvent& event, std::string_view following, std::uint32_t thread,

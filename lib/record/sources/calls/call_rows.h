@@ -11,13 +11,15 @@
 #include "lib/record/cupti/call_table.h"
 #include "lib/record/host/clock.h"
 #include "lib/record/sources/calls/call_event.h"
+#include "lib/record/sources/incident_watch.h"
 
 namespace gpuprof::impl {
 
 // Not thread-safe.
 class CallRows {
  public:
-  CallRows(const CallTable& calls, ChunkBuilder& chunks) : calls_(calls), chunks_(chunks) {}
+  CallRows(const CallTable& calls, ChunkBuilder& chunks, const IncidentWatch& incidents)
+      : calls_(calls), chunks_(chunks), incidents_(incidents) {}
 
   // Returns how many bytes it read: it stops at an event that is too new to convert.
   std::size_t Read(std::string_view events, std::uint32_t thread, const TickConverter& ticks);
@@ -38,6 +40,7 @@ class CallRows {
 
   const CallTable& calls_;
   ChunkBuilder& chunks_;
+  const IncidentWatch& incidents_;
   std::array<std::vector<CachedName>, 2> names_;
   Shape call_shape_;  // kept, since clearing one for each call would cost more than filling it
   std::vector<StreamInfo> streams_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lib/base/text.h"
+#include "lib/record/sources/incident_watch.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -81,6 +82,7 @@ std::int64_t RangeProducer::Drain() {
   };
   const TickConverter ticks = context_.clock.Calibrate();
   chunks_.set_max_rows(context_.sink.max_chunk_rows());
+  context_.incidents.Follow(table_);
   log_.Drain(ticks, context_.threads, table_);
   const ChildRanges::Missing missing = children_.Drain(ticks, table_);
   report(log_.budget().lost.exchange(0), RangeLogsWereFull);
