@@ -1,8 +1,7 @@
-#include <gpuprof/records.h>
+#include "lib/analyze/visit.h"
 
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/range_counters.h"
-#include "lib/analyze/selection.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/format/decimal.h"
 
@@ -13,8 +12,8 @@ namespace {
 // Makes one process's public records.
 class Converter {
  public:
-  Converter(const Model& model, const Process& process)
-      : model_(model), process_(process), attributor_(model, process) {}
+  Converter(const Model& model, const Process& process, RecordPlace& place)
+      : model_(model), process_(process), attributor_(model, process), place_(place) {}
 
   KernelRecord Kernel(const Event& event) {
     const Shape& s = model_.ShapeOf(event);
@@ -104,6 +103,7 @@ class Converter {
                        model_.names[s.domain],     event.address,
                        model_.names[s.short_name], event.value};
     record.range = {};  // its time is when it was gathered
+    place_ = {&process_, kNone, true};
     return record;
   }
 
@@ -114,8 +114,10 @@ class Converter {
     if (event.start != 0) record.start_ns = event.start - model_.origin_ns;
     if (event.timed()) record.duration_ns = event.duration();
     const auto& nodes = process_.range_index.nodes();
-    std::uint32_t node = nodes.empty() ? kNone : attributor_.InnermostOf(kind, event).node;
-    if (kind == Kind::kRange) node = nodes[node].parent;
+    const Attributor::Innermost innermost =
+        nodes.empty() ? Attributor::Innermost{} : attributor_.InnermostOf(kind, event);
+    place_ = {&process_, innermost.node, innermost.ambiguous};
+    const std::uint32_t node = kind == Kind::kRange ? nodes[innermost.node].parent : innermost.node;
     if (node != kNone) record.range = model_.NameOf(process_.ranges[nodes[node].range]);
     return record;
   }
@@ -130,43 +132,84 @@ class Converter {
   const Model& model_;
   const Process& process_;
   Attributor attributor_;
+  RecordPlace& place_;
 };
 
-template <class E, class R>
-void VisitKind(const Selection& selection, Kind kind, R (Converter::*convert)(const E&),
-               RecordVisitor& visitor, void (RecordVisitor::*visit)(const R&)) {
-  for (const Process& process : selection.model().processes) {
-    Converter converter(selection.model(), process);
-    selection.ForEach<E>(process, kind,
-                         [&](const E& event) { (visitor.*visit)((converter.*convert)(event)); });
-  }
-}
+// Goes through a selection, one kind at a time.
+class Tour {
+ public:
+  Tour(const Selection& selection, RecordVisitor& visitor, RecordPlace& place,
+       std::optional<Kind> only)
+      : selection_(selection),
+        model_(selection.model()),
+        visitor_(visitor),
+        place_(place),
+        only_(only) {}
 
-// Those that are shared or cannot be trusted are left out.
-void VisitCounters(const Selection& selection, const Process& process, RecordVisitor& visitor) {
-  const RangeCounters counters(selection.model(), process);
-  if (counters.empty()) return;
-  Converter converter(selection.model(), process);
-  selection.ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
-    const CountedRange* counted = counters.Of(range);
-    if (counted == nullptr) return;
-    for (const auto& [metric, value] : counted->values)
-      visitor.OnCounter(converter.Counter(range, metric, value));
-  });
-}
-
-// Samples have no times, so only a filter of kernels applies.
-void VisitStalls(const Selection& selection, const Process& process, RecordVisitor& visitor) {
-  if (!Claims(process, Source::kHotLines)) return;
-  const std::optional<std::string>& glob = selection.criteria().kernel;
-  Converter converter(selection.model(), process);
-  for (const MemoryEvent& row : process.Wide(Kind::kStall)) {
-    if (!glob || KernelName::Of(selection.model().NameOf(row)).Matches(*glob))
-      visitor.OnStall(converter.Stall(row));
+  template <class E, class R>
+  void Visit(Kind kind, R (Converter::*convert)(const E&), void (RecordVisitor::*visit)(const R&)) {
+    if (!Wants(kind)) return;
+    for (const Process& process : model_.processes) {
+      Converter converter(model_, process, place_);
+      selection_.ForEach<E>(
+          process, kind, [&](const E& event) { (visitor_.*visit)((converter.*convert)(event)); });
+    }
   }
-}
+
+  // Those that are shared or cannot be trusted are left out.
+  void VisitCounters(const Process& process) {
+    if (!Wants(Kind::kCounter)) return;
+    const RangeCounters counters(model_, process);
+    if (counters.empty()) return;
+    Converter converter(model_, process, place_);
+    selection_.ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
+      const CountedRange* counted = counters.Of(range);
+      if (counted == nullptr) return;
+      for (const auto& [metric, value] : counted->values)
+        visitor_.OnCounter(converter.Counter(range, metric, value));
+    });
+  }
+
+  // Samples have no times, so only a filter of kernels applies.
+  void VisitStalls(const Process& process) {
+    if (!Wants(Kind::kStall) || !Claims(process, Source::kHotLines)) return;
+    const std::optional<std::string>& glob = selection_.criteria().kernel;
+    Converter converter(model_, process, place_);
+    for (const MemoryEvent& row : process.Wide(Kind::kStall)) {
+      if (!glob || KernelName::Of(model_.NameOf(row)).Matches(*glob))
+        visitor_.OnStall(converter.Stall(row));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool Wants(Kind kind) const { return only_.value_or(kind) == kind; }
+
+  const Selection& selection_;
+  const Model& model_;
+  RecordVisitor& visitor_;
+  RecordPlace& place_;
+  std::optional<Kind> only_;
+};
 
 }  // namespace
+
+void VisitSelection(const Selection& selection, RecordVisitor& visitor, RecordPlace& place,
+                    std::optional<Kind> only) {
+  Tour tour(selection, visitor, place, only);
+  tour.Visit(Kind::kKernel, &Converter::Kernel, &RecordVisitor::OnKernel);
+  tour.Visit(Kind::kCopy, &Converter::Copy, &RecordVisitor::OnCopy);
+  tour.Visit(Kind::kMemset, &Converter::Memset, &RecordVisitor::OnMemset);
+  tour.Visit(Kind::kCall, &Converter::Call, &RecordVisitor::OnApiCall);
+  tour.Visit(Kind::kSync, &Converter::Sync, &RecordVisitor::OnSync);
+  tour.Visit(Kind::kAllocation, &Converter::Allocation, &RecordVisitor::OnAllocation);
+  tour.Visit(Kind::kUm, &Converter::Um, &RecordVisitor::OnUnifiedMemory);
+  tour.Visit(Kind::kRange, &Converter::Range, &RecordVisitor::OnRange);
+  tour.Visit(Kind::kOsCall, &Converter::OsCall, &RecordVisitor::OnOsCall);
+  tour.Visit(Kind::kMetricSample, &Converter::Sample, &RecordVisitor::OnMetricSample);
+  for (const Process& process : selection.model().processes) tour.VisitCounters(process);
+  for (const Process& process : selection.model().processes) tour.VisitStalls(process);
+}
+
 }  // namespace impl
 
 Status Visit(const Trace& trace, RecordVisitor& visitor, const Filter& filter) {
@@ -177,22 +220,8 @@ Status Visit(const Trace& trace, RecordVisitor& visitor, const Filter& filter) {
   if (!all.known())
     return trace.status().ok() ? Status(StatusCode::kFailedPrecondition, all.notes.front())
                                : trace.status();
-  VisitKind(*selection, Kind::kKernel, &Converter::Kernel, visitor, &RecordVisitor::OnKernel);
-  VisitKind(*selection, Kind::kCopy, &Converter::Copy, visitor, &RecordVisitor::OnCopy);
-  VisitKind(*selection, Kind::kMemset, &Converter::Memset, visitor, &RecordVisitor::OnMemset);
-  VisitKind(*selection, Kind::kCall, &Converter::Call, visitor, &RecordVisitor::OnApiCall);
-  VisitKind(*selection, Kind::kSync, &Converter::Sync, visitor, &RecordVisitor::OnSync);
-  VisitKind(*selection, Kind::kAllocation, &Converter::Allocation, visitor,
-            &RecordVisitor::OnAllocation);
-  VisitKind(*selection, Kind::kUm, &Converter::Um, visitor, &RecordVisitor::OnUnifiedMemory);
-  VisitKind(*selection, Kind::kRange, &Converter::Range, visitor, &RecordVisitor::OnRange);
-  VisitKind(*selection, Kind::kOsCall, &Converter::OsCall, visitor, &RecordVisitor::OnOsCall);
-  VisitKind(*selection, Kind::kMetricSample, &Converter::Sample, visitor,
-            &RecordVisitor::OnMetricSample);
-  for (const Process& process : selection->model().processes)
-    VisitCounters(*selection, process, visitor);
-  for (const Process& process : selection->model().processes)
-    VisitStalls(*selection, process, visitor);
+  RecordPlace place;
+  VisitSelection(*selection, visitor, place);
   return {};
 }
 
