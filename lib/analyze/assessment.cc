@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/analyze/job_coverage.h"
 #include "lib/base/text.h"
 
 namespace gpuprof {
@@ -250,6 +251,17 @@ std::vector<std::string> MutedCalls(const Model& model) {
       calls.insert(window.muted_calls.begin(), window.muted_calls.end());
   }
   return {calls.begin(), calls.end()};
+}
+
+std::vector<SourceCoverage> CoverageOf(const Process& process) {
+  std::vector<SourceCoverage> sources;
+  for (const SourceRow& row : kSourceTable) {
+    Gaps gaps(Bit(row.source));
+    for (const WindowInfo& window : process.windows)
+      ForEachGap(window, NoGap, [&](const Gap& gap) { gaps.Add(gap); });
+    sources.push_back(Describe(row.source, StateOf(process, Bit(row.source)), gaps));
+  }
+  return sources;
 }
 
 Coverage CoverageOf(const Model& model) {

@@ -5,9 +5,11 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assemble.h"
+#include "lib/analyze/job_coverage.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -61,6 +63,19 @@ bool RecordingFailed(const WindowInfo& window) {
   });
 }
 
+std::set<int> PresentRanks(const Model& model) {
+  std::set<int> present;
+  for (const Process& process : model.processes) {
+    if (process.info.rank) present.insert(*process.info.rank);
+  }
+  return present;
+}
+
+// One rank's file that is named on its own was chosen, but a folder stands for the job.
+bool OneRankWasChosen(const Model& model, const std::set<int>& present) {
+  return present.size() == 1 && !model.whole_job;
+}
+
 }  // namespace
 
 bool IsBystander(const Model& model, const Process& process) {
@@ -96,18 +111,32 @@ void DropBystanders(Model& model) {
                     " that did no more than load the driver.")});
 }
 
-void CheckRanks(Model& model) {
-  std::set<int> present;
+std::int64_t JobSize(const Model& model) {
   std::int64_t ranks = 0;
   for (const Process& process : model.processes) {
     if (!process.info.rank) continue;
-    present.insert(*process.info.rank);
     ranks =
         std::max({ranks, std::int64_t{process.info.ranks}, std::int64_t{*process.info.rank} + 1});
   }
+  return ranks;
+}
+
+std::vector<int> MissingRanks(const Model& model, std::size_t limit) {
+  const std::set<int> present = PresentRanks(model);
+  if (OneRankWasChosen(model, present)) return {};
+  const std::int64_t ranks = JobSize(model);
+  std::vector<int> missing;
+  for (int rank = 0; rank < ranks && missing.size() < limit; ++rank) {
+    if (present.count(rank) == 0) missing.push_back(rank);
+  }
+  return missing;
+}
+
+void CheckRanks(Model& model) {
+  const std::set<int> present = PresentRanks(model);
+  const std::int64_t ranks = JobSize(model);
   if (static_cast<std::int64_t>(present.size()) == ranks) return;
-  // One rank's file that is named on its own was chosen, but a folder stands for the job.
-  const bool chosen = present.size() == 1 && !model.whole_job;
+  const bool chosen = OneRankWasChosen(model, present);
   model.gaps.push_back({kAllSources, chosen ? CoverageState::kComplete : CoverageState::kPartial,
                         absl::StrCat("This holds ", present.size(), " of the job's ", ranks,
                                      " ranks. Missing: ", ListAbsent(present, ranks), "."),

@@ -8,7 +8,11 @@
 namespace gpuprof::impl {
 
 std::vector<SourceCoverage> ExportedCoverage(const Selection& selection) {
-  std::vector<SourceCoverage> sources = CoverageOf(selection.model()).overall;
+  return AsExported(CoverageOf(selection.model()).overall, selection);
+}
+
+std::vector<SourceCoverage> AsExported(std::vector<SourceCoverage> sources,
+                                       const Selection& selection) {
   for (SourceCoverage& source : sources) {
     if (!selection.filtered() || source.state > CoverageState::kPartial) continue;
     const bool was_partial = source.state == CoverageState::kPartial;

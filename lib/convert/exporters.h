@@ -12,6 +12,9 @@ Exporter ExportPerfetto, ExportChromeJson, ExportNsys;
 
 // Every source's coverage. Under a filter, none is complete.
 std::vector<SourceCoverage> ExportedCoverage(const Selection& selection);
+// Likewise, for the coverage of a part of the trace.
+std::vector<SourceCoverage> AsExported(std::vector<SourceCoverage> sources,
+                                       const Selection& selection);
 
 // An id for each process: its own, unless an earlier one has that.
 std::vector<std::uint32_t> DistinctPids(const Model& model);

@@ -1,5 +1,8 @@
 #include <iostream>
+#include <string>
+#include <vector>
 
+#include "lib/convert/column_stream.h"
 #include "lib/convert/json_lines.h"
 #include "tools/common.h"
 
@@ -11,6 +14,8 @@ class Dump final : public Command {
   void Define(Flags& flags) override {
     input_.Define(flags);
     filter_.Define(flags);
+    flags.List("--columns", "TABLE", tables_,
+               "For the Python package alone: this table in binary, instead of JSON");
     flags.Footer(
         "Each line has a \"type\". The lines of type \"coverage\" come first, and say what is "
         "missing.");
@@ -19,15 +24,32 @@ class Dump final : public Command {
   int Run() override {
     const Result<Filter> filter = filter_.Parse();
     if (!filter.ok()) return Fail(filter.status());
-    const Result<Trace> trace = input_.Load();
-    if (!trace.ok()) return Fail(trace.status());
-    const Status status = WriteJsonLines(*trace, *filter, std::cout);
+    const Status status = tables_.empty() ? PrintLines(*filter) : PrintColumns(*filter);
     return status.ok() ? kSuccess : Fail(status);
   }
 
  private:
+  [[nodiscard]] Status PrintLines(const Filter& filter) const {
+    const Result<Trace> trace = input_.Load();
+    return trace.ok() ? WriteJsonLines(*trace, filter, std::cout) : trace.status();
+  }
+
+  [[nodiscard]] Status PrintColumns(const Filter& filter) const {
+    WriteColumnSchemas(std::cout);
+    // Spark asks for the schemas before it reads any trace.
+    if (tables_ == std::vector<std::string>{"schemas"}) return {};
+    if (Status known = CheckTableNames(tables_); !known.ok()) return known;
+    const Result<Trace> trace = input_.Load();
+    if (!trace.ok()) return trace.status();
+    const Result<Selection> selection = Selection::Make(*trace, filter);
+    if (!selection.ok()) return selection.status();
+    WriteColumns(*selection, tables_, std::cout);
+    return {};
+  }
+
   InputFlags input_;
   FilterFlags filter_;
+  std::vector<std::string> tables_;
 };
 
 }  // namespace
