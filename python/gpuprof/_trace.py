@@ -5,11 +5,17 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, overload
 
 from . import _command, _html, _verdict
 from ._errors import Error
 from ._table import Table
 from ._verdict import Verdict
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
 
 
 class Text(str):
@@ -95,6 +101,40 @@ class Trace:
     def export(self, path: str | os.PathLike[str], **flags: object) -> None:
         """Writes a .pftrace for Perfetto, a .json for Chrome, a .sqlite or a .gpuprof."""
         self._ask("export", _command.flags({"output": os.path.abspath(path), **flags}))
+
+    def to_parquet(self, folder: str | os.PathLike[str], **flags: object) -> None:
+        """Writes every record, in kernels/, copies/, coverage/ and so on, partitioned by rank.
+
+        It replaces an earlier export there, and nothing else. It needs pyarrow.
+        """
+        from . import _parquet
+
+        _parquet.write(self.paths, Path(folder), flags)
+
+    @overload
+    def to_arrow(self, table: str, **flags: object) -> pyarrow.Table: ...
+    @overload
+    def to_arrow(self, table: None = None, **flags: object) -> dict[str, pyarrow.Table]: ...
+    def to_arrow(self, table: str | None = None, **flags: object) -> object:
+        """One of to_parquet's tables, such as "kernels", or else all that were recorded, by name.
+
+        Asking for one that was not recorded raises Error, with the reason.
+        """
+        from . import _arrow
+
+        tables = _arrow.tables(self.paths, table, flags)
+        return tables if table is None else tables[table]
+
+    @overload
+    def to_pandas(self, table: str, **flags: object) -> pandas.DataFrame: ...
+    @overload
+    def to_pandas(self, table: None = None, **flags: object) -> dict[str, pandas.DataFrame]: ...
+    def to_pandas(self, table: str | None = None, **flags: object) -> object:
+        """As to_arrow. Each frame's `attrs` has its "coverage" and "notes"."""
+        from . import _arrow
+
+        frames = _arrow.frames(self.paths, table, flags)
+        return frames if table is None else frames[table]
 
     def _ask(self, command: str, words: Sequence[str]) -> str:
         return _command.run([command, *self.paths, *words]).stdout.rstrip("\n")
