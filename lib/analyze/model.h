@@ -16,6 +16,7 @@
 
 #include "lib/analyze/events.h"
 #include "lib/analyze/memory_map.h"
+#include "lib/analyze/part.h"
 #include "lib/analyze/range_index.h"
 #include "lib/analyze/unsure_launches.h"
 #include "lib/base/names.h"
@@ -26,6 +27,7 @@ namespace gpuprof::impl {
 
 // Each kind's records are sorted as its row in the table says.
 struct Process {
+  std::uint64_t stream_id = 0;  // of its packets
   ProcessInfo info;
   std::vector<WindowInfo> windows;  // by their begin; never empty
   Array<Event> kernels, copies, memsets, calls, syncs, captures;
@@ -106,6 +108,7 @@ struct Model {
   bool whole_job = false;         // it came from a folder, so even a lone rank stands for its job
   std::int64_t origin_ns = 0;
   Resolver resolver;  // may be empty
+  Part part;
 
   // By shape.
   std::vector<std::uint16_t> call_traits;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 namespace gpuprof::impl {
 namespace {
@@ -41,13 +42,21 @@ std::int64_t Samples::Nth(std::size_t n) {
 void Samples::AddShares(std::int64_t total, std::int64_t count) {
   if (count == 1) return Add(total);
   const std::int64_t rounded_up = total % count;
-  runs_.emplace_back(total / count, count - rounded_up);
-  if (rounded_up > 0) runs_.emplace_back(total / count + 1, rounded_up);
+  runs_[total / count] += static_cast<std::size_t>(count - rounded_up);
+  if (rounded_up > 0) runs_[total / count + 1] += static_cast<std::size_t>(rounded_up);
   repeats_ += static_cast<std::size_t>(count);
 }
 
+void Samples::Compact() {
+  for (const std::uint32_t value : small_) ++runs_[value];
+  for (const std::int64_t value : large_) ++runs_[value];
+  repeats_ += small_.size() + large_.size();
+  std::ignore = Array<std::uint32_t>(std::move(small_));  // which frees it
+  large_.clear();
+}
+
 double Samples::MedianWithRuns(std::size_t n) {
-  auto runs = runs_;
+  std::vector<std::pair<std::int64_t, std::size_t>> runs(runs_.begin(), runs_.end());
   for (const std::uint32_t value : small_) runs.emplace_back(value, 1);
   for (const std::int64_t value : large_) runs.emplace_back(value, 1);
   std::sort(runs.begin(), runs.end());

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "lib/analyze/events.h"
 
 namespace gpuprof::impl {
@@ -36,6 +37,10 @@ class Samples {
   // `count` values of which only the total is known, as equal shares of it.
   void AddShares(std::int64_t total, std::int64_t count);
 
+  // Keeps each distinct value so far once, with how often it came. Those are few, since n distinct
+  // durations take at least n * n / 2 nanoseconds.
+  void Compact();
+
   [[nodiscard]] std::int64_t count() const {
     return static_cast<std::int64_t>(small_.size() + large_.size() + repeats_) + valueless_;
   }
@@ -48,8 +53,8 @@ class Samples {
 
   Array<std::uint32_t> small_;
   std::vector<std::int64_t> large_;
-  std::vector<std::pair<std::int64_t, std::size_t>> runs_;  // a value, and how often it comes
-  std::size_t repeats_ = 0;                                 // how many values the runs hold
+  absl::flat_hash_map<std::int64_t, std::size_t> runs_;  // how often each value comes
+  std::size_t repeats_ = 0;                              // how many values the runs hold
   std::int64_t valueless_ = 0;
 };
 

@@ -22,15 +22,6 @@ bool TracedCalls(const Process& process) {
          std::any_of(process.windows.begin(), process.windows.end(), traced);
 }
 
-// A name's absence is a mistake only if the trace would have shown it.
-Status UnlessExcused(const Model& model, Sources sources, const Status& absent) {
-  const Assessment coverage = Assess(model, sources);
-  if (!coverage.known()) return {};
-  if (!coverage.lower_bound) return absent;
-  return {StatusCode::kFailedPrecondition,
-          absent.cause() + " But the trace is partial: " + coverage.notes.front(), absent.remedy()};
-}
-
 // Labels are no source of their own, so their loss is filed under others. Returns those.
 Sources SourcesOfLostLabels(const Model& model) {
   Sources sources = 0;
@@ -72,6 +63,19 @@ Result<Selection> Selection::Make(std::shared_ptr<const Model> model,
   return selection;
 }
 
+// A name's absence is a mistake only if the trace would have shown it.
+Status Selection::UnlessExcused(Sources sources, const Status& absent) {
+  if (!model_->part.has_every_name()) {
+    name_notes_.push_back("In the part of the trace that was read: " + absent.cause());
+    return {};
+  }
+  const Assessment coverage = Assess(*model_, sources);
+  if (!coverage.known()) return {};
+  if (!coverage.lower_bound) return absent;
+  return {StatusCode::kFailedPrecondition,
+          absent.cause() + " But the trace is partial: " + coverage.notes.front(), absent.remedy()};
+}
+
 Status Selection::MatchRanges(const std::vector<std::string>& globs,
                               std::vector<std::vector<bool>>& out) {
   for (const std::string& glob : globs) {
@@ -81,11 +85,10 @@ Status Selection::MatchRanges(const std::vector<std::string>& globs,
         shapes.ok() ? InstanceShortfall(*model_, glob, *shapes, InstanceSpanOf(criteria_, glob))
                     : Result<std::string>(shapes.status());
     if (!shortfall.ok()) {
-      if (Status absent = UnlessExcused(*model_, RangeSourcesOf(*model_), shortfall.status());
-          !absent.ok())
+      if (Status absent = UnlessExcused(RangeSourcesOf(*model_), shortfall.status()); !absent.ok())
         return absent;
     }
-    if (!shortfall->empty()) instance_notes_.push_back(*shortfall);
+    if (!shortfall->empty()) name_notes_.push_back(*shortfall);
     out.push_back(*std::move(shapes));
     out.back().resize(model_->shapes.size());
   }
@@ -110,7 +113,7 @@ Status Selection::MatchLabels() {
   }
   std::sort(names.begin(), names.end());
   if (names.size() < seen.size()) return {};
-  return UnlessExcused(*model_, RangeSourcesOf(*model_) | lost_labels,
+  return UnlessExcused(RangeSourcesOf(*model_) | lost_labels,
                        NeverOccurred("memory label", *criteria_.memory, names));
 }
 
@@ -119,8 +122,7 @@ Status Selection::MatchThread() {
   needs_ |= Bit(Source::kAttribution);
   const auto seen = ThreadsIfUnmatched(*model_, *criteria_.thread);
   if (!seen) return {};
-  return UnlessExcused(*model_, Bit(Source::kApiCalls),
-                       NeverOccurred("thread", *criteria_.thread, *seen));
+  return UnlessExcused(Bit(Source::kApiCalls), NeverOccurred("thread", *criteria_.thread, *seen));
 }
 
 Assessment Selection::Coverage(Sources sources) const {
@@ -140,12 +142,22 @@ Assessment Selection::Coverage(Sources sources) const {
 }
 
 std::vector<std::string> Selection::NarrowingNotes() const {
-  std::vector<std::string> notes = instance_notes_;
+  std::vector<std::string> notes = name_notes_;
   const auto add = [&](std::string note) {
     if (!note.empty()) notes.push_back(std::move(note));
   };
   if (criteria_.device) add(AbsentDeviceNote(*model_, *criteria_.device));
   if (streams_) add(streams_->note());
+  for (std::string& note : CaptureNotes()) add(std::move(note));
+  return notes;
+}
+
+std::vector<std::string> Selection::CaptureNotes() const {
+  if (model_->part.role == Part::Role::kOutline) return model_->part.narrowing_notes;
+  std::vector<std::string> notes;
+  const auto add = [&](std::string note) {
+    if (!note.empty()) notes.push_back(std::move(note));
+  };
   for (std::size_t i = 0; i < in_.size(); ++i) add(CaptureNote(*model_, criteria_.in[i], in_[i]));
   for (std::size_t i = 0; i < during_.size(); ++i)
     add(CaptureNote(*model_, criteria_.during[i], during_[i]));

@@ -37,6 +37,8 @@ class Selection {
   [[nodiscard]] Assessment Coverage(Sources sources) const;
   // For each range, device or stream that selects less than it seems to: why.
   [[nodiscard]] std::vector<std::string> NarrowingNotes() const;
+  // Of those, the ones for ranges in which a graph was captured.
+  [[nodiscard]] std::vector<std::string> CaptureNotes() const;
   // Says so if the kernel glob matches no kernel at all; otherwise empty.
   [[nodiscard]] std::string UnmatchedKernelNote() const;
   // Whether the time filter alone keeps it.
@@ -101,7 +103,7 @@ class Selection {
   void ForEach(const Process& process, Kind kind, F fn) const {
     Tester tester(*this, process);
     for (const E& event : process.Of<E>(kind)) {
-      if (!filtered_ || tester.Keeps(kind, event)) fn(event);
+      if (model_->part.Owns(event) && (!filtered_ || tester.Keeps(kind, event))) fn(event);
     }
   }
   // Calls fn(process, event) for those of every process.
@@ -134,6 +136,7 @@ class Selection {
         if (next[i] != ends[i] && next[i]->start < next[first]->start) first = i;
       }
       const Event& event = *next[first]++;
+      if (!model_->part.Owns(event)) continue;
       if (criteria_.device && *criteria_.device != model_->ShapeOf(event).device) continue;
       fn(kGpuKinds[first], event, !filtered_ || tester.Keeps(kGpuKinds[first], event));
     }
@@ -141,6 +144,7 @@ class Selection {
 
  private:
   Status MatchRanges(const std::vector<std::string>& globs, std::vector<std::vector<bool>>& out);
+  Status UnlessExcused(Sources sources, const Status& absent);
   Status MatchLabels();
   Status MatchThread();
 
@@ -152,7 +156,7 @@ class Selection {
   std::vector<bool> labels_;                    // by name
   std::vector<std::vector<bool>> in_, during_;  // by shape
   std::optional<StreamChoice> streams_;
-  std::vector<std::string> instance_notes_;
+  std::vector<std::string> name_notes_;
   bool places_unsure_ = false;  // instances are chosen by their place, and some may be lost
   mutable std::uint64_t undecided_ = 0;
 };

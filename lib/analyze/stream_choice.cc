@@ -122,7 +122,7 @@ std::string ClashNote(const Model& model, std::int64_t number) {
 
 StreamChoice::StreamChoice(const Model& model, std::int64_t number) {
   std::map<const Process*, SeenStreams> seen;
-  std::set<std::int64_t> shown;
+  std::set<std::int64_t> shown = model.part.streams;
   for (const Process& process : model.processes) {
     seen[&process] = StreamsOf(model, process);
     for (const auto& entry : seen[&process]) shown.insert(entry.first);

@@ -136,11 +136,30 @@ void ChunkBuilder::Encode(EncodedChunk& chunk) const {
   chunk.bytes = wire.Take();
 }
 
+std::vector<Extent> ChunkBuilder::Extents() const {
+  if (pending_.rows < kLeastRowsForExtents) return {};
+  std::vector<std::string_view> names = {""};
+  names.insert(names.end(), names_.begin(), names_.end());
+  std::vector<Extent> extents;
+  for (const KindRow& row : kKindTable) {
+    const Columns& columns = columns_[IndexOf(row.kind)];
+    if (columns.rows == 0) continue;
+    const auto read = [](const Varints& column) { return VarintReader(column.bytes()); };
+    AddExtents(
+        {row.kind, columns.rows, read(columns.shape), read(columns.gap), read(columns.duration),
+         read(columns.id), read(columns.address), read(columns.value)},
+        shapes_, names, extents);
+  }
+  if (extents.size() > kMostStatedExtents) return {};
+  return extents;
+}
+
 void ChunkBuilder::Cut() {
   if (pending_.rows == 0) return;
   EncodedChunk chunk = pending_;
   chunk.earliest_ns = std::max<std::int64_t>(chunk.earliest_ns, 0);
   Encode(chunk);
+  chunk.extents = Extents();
   pending_ = {};
   ++generation_;
   name_index_.clear();

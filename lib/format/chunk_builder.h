@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "lib/format/extents.h"
 #include "lib/format/schema.h"
 
 namespace gpuprof::impl {
@@ -24,6 +25,7 @@ struct EncodedChunk {
   // Every row lies between these. A row whose start is unknown makes the first 0.
   std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
   std::int64_t latest_ns = 0;
+  std::vector<Extent> extents;  // may be empty
 };
 
 // Not thread-safe.
@@ -74,6 +76,7 @@ class ChunkBuilder {
   std::uint32_t FindShape(const Shape& shape, std::uint32_t previous);
   void AddWide(Columns& columns, Kind kind, const Shape& shape, const Row& row);
   void Encode(EncodedChunk& chunk) const;
+  [[nodiscard]] std::vector<Extent> Extents() const;
 
   Sink sink_;
   std::size_t max_rows_;

@@ -92,6 +92,7 @@ class Reader {
       return unsound;
     const bool has_checksum = (zstd_head[4] & 4) != 0;
     if (!has_checksum) return unsound;
+    if (handler_.PassesOver({&segment, at + skip, size, content})) return skip + size;
 
     const Result<std::string_view> frame = segment.Read(at + skip, size, buffer_);
     if (!frame.ok()) return frame.status();

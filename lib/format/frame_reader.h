@@ -15,9 +15,19 @@
 
 namespace gpuprof::impl {
 
+// Where a zstd frame lies. Nothing but its header has been checked.
+struct FramePlace {
+  const Segment* segment = nullptr;
+  std::uint64_t at = 0;
+  std::size_t size = 0;
+  std::size_t content_size = 0;
+};
+
 class PacketHandler {
  public:
   virtual ~PacketHandler() = default;
+  // Comes before each packet. If it says yes, the frame is not read.
+  virtual bool PassesOver(const FramePlace& /*place*/) { return false; }
   // A failure ends the reading.
   virtual Status OnProcess(PacketId id, ProcessInfo process, std::size_t bytes) = 0;
   virtual Status OnWindow(PacketId id, WindowInfo window, std::size_t bytes) = 0;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <new>
+#include <utility>
 
 #include "gpuprof.pb.h"
 #include "lib/format/wire.h"
@@ -85,6 +86,19 @@ Wire Encode(const SymbolInfo& symbol) {
       .Number(M::kLineFieldNumber, symbol.line);
 }
 
+Wire Encode(const Extent& extent) {
+  using M = format::Extent;
+  return Wire()
+      .Number(M::kKindFieldNumber, extent.kind)
+      .Number(M::kMarksFieldNumber, extent.marks)
+      .Number(M::kThreadFieldNumber, extent.thread)
+      .Number(M::kRowsFieldNumber, extent.rows)
+      .Number(M::kFirstNsFieldNumber, extent.first_ns)
+      .Number(M::kLastNsFieldNumber, extent.last_ns)
+      .Number(M::kFirstIdFieldNumber, extent.first_id)
+      .Number(M::kLastIdFieldNumber, extent.last_id);
+}
+
 // Leaves out what would make the packet too large to read, and returns whether all of it fitted.
 template <class T>
 bool EncodeAll(int field, const std::vector<T>& items, Wire& wire) {
@@ -131,11 +145,18 @@ Frame FrameWriter::Write(PacketId id, const EncodedChunk& chunk) {
   using M = format::Packet;
   Wire head = Head(id);
   head.Number(M::kEarliestNsFieldNumber, chunk.earliest_ns)
-      .Number(M::kLatestNsFieldNumber, chunk.latest_ns)
-      .Length(M::kChunkFieldNumber, chunk.bytes.size());
-  // The head ends a block, so that a reader can have the bounds without decompressing the rows.
-  std::vector<std::size_t> block_ends = {0};
-  block_ends.insert(block_ends.end(), chunk.column_ends.begin(), chunk.column_ends.end());
+      .Number(M::kLatestNsFieldNumber, chunk.latest_ns);
+  // The bounds end a block, and so do the extents, so that a reader can have them without
+  // decompressing the rows.
+  std::vector<std::size_t> block_ends;
+  if (!chunk.extents.empty()) {
+    block_ends.push_back(head.bytes().size());
+    for (const Extent& extent : chunk.extents) head.Message(M::kExtentsFieldNumber, Encode(extent));
+    head.Fixed64(M::kExtentsChecksumFieldNumber, ChecksumOf(id.stream, id.sequence, chunk.extents));
+  }
+  head.Length(M::kChunkFieldNumber, chunk.bytes.size());
+  block_ends.push_back(head.bytes().size());
+  for (const std::size_t end : chunk.column_ends) block_ends.push_back(head.bytes().size() + end);
   return Compress(head.bytes(), chunk.bytes, block_ends);
 }
 
@@ -210,14 +231,17 @@ Frame FrameWriter::Compress(std::string_view head, std::string_view content,
   };
   ZSTD_CCtx_reset(context_, ZSTD_reset_session_only);
   ZSTD_CCtx_setPledgedSrcSize(context_, size);
-  feed(head, ZSTD_e_continue);
   // Each zstd block has its own code tables, so ending one with each column fits them to it.
   std::size_t done = 0;
-  for (const std::size_t end : block_ends) {
-    feed(content.substr(done, end - done), ZSTD_e_flush);
-    done = end;
-  }
-  feed(content.substr(done), ZSTD_e_end);
+  const auto feed_until = [&](std::size_t end, ZSTD_EndDirective directive) {
+    const std::size_t from = std::exchange(done, end);
+    if (end <= head.size() && end < size) return feed(head.substr(from, end - from), directive);
+    if (from < head.size()) feed(head.substr(from), ZSTD_e_continue);
+    const std::size_t skipped = std::max(from, head.size()) - head.size();
+    feed(content.substr(skipped, end - head.size() - skipped), directive);
+  };
+  for (const std::size_t end : block_ends) feed_until(end, ZSTD_e_flush);
+  feed_until(size, ZSTD_e_end);
   return std::make_shared<const std::string>(
       Wire().Raw(kFrameStart).Varint(out.pos).Raw({buffer_.data(), out.pos}).Take());
 }

@@ -39,6 +39,7 @@ class FrameWriter {
   Frame WriteWholeJob();
 
  private:
+  // `block_ends` count from the beginning of `head`.
   Frame Compress(std::string_view head, std::string_view content,
                  const std::vector<std::size_t>& block_ends = {});
 
