@@ -2,7 +2,7 @@
 //
 // Usage: standin_program [steps | idle | children | helper | exit CODE | signal NUMBER | wait |
 //   work KERNELS | to-group SIGNAL | to-parent SIGNAL | to-old-group SIGNAL | stop |
-//   idle-helper ENDING | lost-worker | finalized TIMES]
+//   idle-helper ENDING | lost-worker | finalized TIMES | serve KERNELS]
 
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
@@ -11,6 +11,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <thread>
@@ -112,6 +113,15 @@ void OneStep() {
   standin::Launch();
 }
 
+// Answers one request, makes the file serving.PID, and stays until there is a file named stop.
+void Serve(int kernels) {
+  nvtxRangePushA("request");
+  for (int i = 0; i < kernels; ++i) standin::Launch();
+  nvtxRangePop();
+  std::ofstream("serving." + std::to_string(getpid())).close();
+  for (int tries = 0; tries < 6000 && access("stop", F_OK) != 0; ++tries) usleep(10000);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -125,6 +135,7 @@ int main(int argc, char** argv) {
   }
   if (mode == "helper") HelperFirst();
   if (mode == "idle-helper") IdleHelperFirst(number);
+  if (mode == "serve") Serve(number);
   if (mode == "lost-worker") LoseWorker();
   if (mode == "finalized") {
     OneStep();
