@@ -27,12 +27,38 @@ void CapturePolicy::BeginTrigger() {
   }
   const std::int64_t taken_before = triggers_ - rules_.skip;
   ++triggers_;
-  trigger_taken_ = taken_before >= 0 && taken_before < rules_.count.value_or(INT64_MAX);
+  if (!rules_.sampled()) {
+    trigger_taken_ = taken_before >= 0 && taken_before < rules_.count.value_or(INT64_MAX);
+    return;
+  }
+  if (taken_before < 0) return;
+  const bool due = rules_.every_triggers ? taken_before % *rules_.every_triggers == 0
+                                         : std::exchange(period_awaits_trigger_, false);
+  if (due && ends_until_close_ == 0) ends_until_close_ = rules_.count.value_or(1);
+  trigger_taken_ = ends_until_close_ > 0;
 }
 
 void CapturePolicy::EndTrigger() {
   if (depth_ > 0) --depth_;
-  if (depth_ == 0) trigger_taken_ = false;
+  if (depth_ > 0) return;
+  if (trigger_taken_ && ends_until_close_ > 0) --ends_until_close_;
+  trigger_taken_ = false;
+}
+
+void CapturePolicy::BeginPeriod() {
+  if (!in_time_ || !rules_.every_time) return;
+  if (rules_.trigger == Trigger::kNone) {
+    ends_until_close_ = 1;
+  } else {
+    period_awaits_trigger_ = true;
+  }
+}
+
+// A sampled window stays open from one of its triggers to the next.
+bool CapturePolicy::WantsWindow() const {
+  if (!in_time_ || over_) return false;
+  if (rules_.sampled()) return ends_until_close_ > 0;
+  return rules_.trigger == Trigger::kNone || trigger_taken_;
 }
 
 CapturePolicy::Action CapturePolicy::On(Event event) {
@@ -41,6 +67,7 @@ CapturePolicy::Action CapturePolicy::On(Event event) {
   switch (event) {
     case Event::kStart:
       in_time_ = !rules_.delay;
+      BeginPeriod();
       break;
     case Event::kRangeBegins:
       if (by_range) BeginTrigger();
@@ -56,23 +83,42 @@ CapturePolicy::Action CapturePolicy::On(Event event) {
       break;
     case Event::kDelayEnds:
       in_time_ = true;
+      BeginPeriod();
+      break;
+    case Event::kPeriodBegins:
+      BeginPeriod();
       break;
     case Event::kDurationEnds:
+      ends_until_close_ = 0;
+      over_ |= !rules_.sampled();
+      break;
     case Event::kStop:
       over_ = true;
       break;
   }
-  const bool wanted = in_time_ && !over_ && (rules_.trigger == Trigger::kNone || trigger_taken_);
+  const bool wanted = WantsWindow();
   if (std::exchange(open_, wanted) == wanted) return Action::kNone;
   return wanted ? Action::kOpen : Action::kClose;
 }
 
 bool CapturePolicy::finished() const {
-  const bool all_taken = rules_.count && triggers_ - rules_.skip >= *rules_.count;
+  const bool all_taken = !rules_.sampled() && rules_.count && triggers_ - rules_.skip >= *rules_.count;
   return !open_ && (over_ || all_taken);
 }
 
+std::string CapturePolicy::DescribeSampling() const {
+  const auto count = static_cast<std::uint64_t>(rules_.count.value_or(1));
+  const std::string length =
+      rules_.trigger == Trigger::kNone
+          ? Text(*rules_.duration)
+          : Counted(count, "instance") + " of range " + Quoted(rules_.trigger_range);
+  const std::string period =
+      rules_.every_time ? Text(*rules_.every_time) : WithCommas(*rules_.every_triggers);
+  return "The run was sampled, as asked: " + length + " in every " + period + ".";
+}
+
 std::string CapturePolicy::Describe() const {
+  if (rules_.sampled()) return DescribeSampling();
   if (rules_.trigger == Trigger::kNone && !rules_.delay && !rules_.duration) return "";
   std::string text = "Only a part of the run was captured, as asked:";
   if (rules_.trigger == Trigger::kProfilerApi)

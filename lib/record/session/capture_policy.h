@@ -38,6 +38,7 @@ class CapturePolicy {
     kProfilerStart,
     kProfilerStop,
     kDelayEnds,
+    kPeriodBegins,  // of sampling by time
     kDurationEnds,
     kStop,
   };
@@ -57,6 +58,9 @@ class CapturePolicy {
  private:
   void BeginTrigger();
   void EndTrigger();
+  void BeginPeriod();
+  [[nodiscard]] bool WantsWindow() const;
+  [[nodiscard]] std::string DescribeSampling() const;
 
   CaptureRules rules_;
   bool in_time_ = false;  // the delay has passed
@@ -66,6 +70,9 @@ class CapturePolicy {
   bool fired_out_of_time_ = false;
   bool trigger_taken_ = false;
   bool open_ = false;
+  // For sampling.
+  bool period_awaits_trigger_ = false;
+  std::int64_t ends_until_close_ = 0;  // of triggers, or else of the duration
 };
 
 }  // namespace gpuprof::impl

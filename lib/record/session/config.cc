@@ -159,6 +159,8 @@ void ReadSampling(OptionReader& in, Config& config) {
             "the run with GPUPROF_KEEP_LAST (--keep-last).");
   }
   if (!rules.sampled()) return;
+  // The counters would keep it from detaching.
+  if (in.Text(option::kUm).empty()) config.settings.choice.um = false;
   if (config.keep_last)
     in.Fail("GPUPROF_KEEP_LAST and GPUPROF_EVERY each choose what to keep.", "Set only one.");
   if (triggered) return CheckTriggeredWindows(in, rules);

@@ -51,6 +51,32 @@ Status CheckSafe(const Pipeline& pipeline, std::uint32_t caller,
                  "Detach from that thread, or join it first.");
 }
 
+// Nothing can hold back a thread that begins to replay during cuptiFinalize. So once a graph has
+// been seen, only the thread that replays it may detach.
+Status CheckSafeUnannounced(const Pipeline& pipeline, std::uint32_t caller) {
+  if (!pipeline.facts.has_context)
+    return Refusal("CUDA had not finished starting.", "It is tried again after the next window.");
+  const bool caller_replays = pipeline.facts.graph_replaying_threads.Find(caller) != nullptr;
+  if (!pipeline.facts.has_graphs || caller_replays) return {};
+  return Refusal(
+      "the program uses CUDA graphs, and a replay during cuptiFinalize is not known to be safe.",
+      "Have the windows follow a range on the thread that replays them, with GPUPROF_CAPTURE "
+      "(--capture).");
+}
+
+// On the control thread.
+Status Finalize(Pipeline& pipeline, const std::function<Status()>& check, Deadline deadline) {
+  // Never after the caller has given up, and gone on to replay graphs.
+  const auto still_safe = [&] {
+    return Passed(deadline - 1s) ? Refusal("CUPTI was too slow.", "Try again later.") : check();
+  };
+  if (Status safe = still_safe(); !safe.ok()) return safe;
+  pipeline.controller.DetachProducers();
+  pipeline.counter_plans.Detach();
+  if (Status safe = still_safe(); !safe.ok()) return safe;
+  return pipeline.cupti.Finalize();
+}
+
 // cuptiFinalize would wait for the GPU too, but without a limit and holding up every launch. This
 // waits on a thread of its own, which can be left behind.
 Status AwaitIdleGpu(Pipeline& pipeline, void* callers_context, Deadline deadline) {
@@ -95,18 +121,30 @@ Status DetachCupti(Pipeline& pipeline, std::chrono::nanoseconds patience,
   if (!idle.ok()) return idle;
 
   return pipeline.controller.Run("detaching", deadline, [&pipeline, check, deadline] {
-    // Never after the caller has given up, and gone on to replay graphs.
-    const auto still_safe = [&] {
-      return Passed(deadline - 1s) ? Refusal("CUPTI was too slow.", "Try again later.") : check();
-    };
     if (!pipeline.cupti.attached()) return Status();
-    if (Status safe = still_safe(); !safe.ok()) return safe;
-    pipeline.controller.DetachProducers();
-    pipeline.counter_plans.Detach();
-    if (Status safe = still_safe(); !safe.ok()) return safe;
-    Status finalized = pipeline.cupti.Finalize();
-    if (!pipeline.cupti.attached()) pipeline.writer.BeginNewStream(std::min(deadline, After(1s)));
+    Status finalized = Finalize(pipeline, check, deadline);
+    if (pipeline.cupti.attached()) return finalized;
+    pipeline.facts.stream_goes_on = false;
+    pipeline.writer.BeginNewStream(std::min(deadline, After(1s)));
     return finalized;
+  });
+}
+
+// It does not synchronize first, which would invalidate a capture that began while it was detached.
+Status DetachCuptiBetweenWindows(Pipeline& pipeline, const std::function<bool()>& any_session) {
+  const Deadline deadline = After(14s);
+  const auto caller = static_cast<std::uint32_t>(gettid());
+  const auto check = [&pipeline, caller, any_session] {
+    if (Status safe = CheckSafeUnannounced(pipeline, caller); !safe.ok()) return safe;
+    if (pipeline.facts.context_error != 0)
+      return Refusal("a CUDA context has died.", "Fix that GPU error first.");
+    return CheckSafe(pipeline, caller, any_session);
+  };
+  return pipeline.controller.Run("detaching", deadline, [&pipeline, check, deadline] {
+    Status health = pipeline.cupti.Health();
+    if (!health.ok() || !pipeline.cupti.attached()) return health;
+    pipeline.facts.stream_goes_on = true;
+    return Finalize(pipeline, check, deadline);
   });
 }
 

@@ -15,4 +15,8 @@ namespace gpuprof::impl {
 Status DetachCupti(Pipeline& pipeline, std::chrono::nanoseconds patience,
                    const std::function<bool()>& any_session);
 
+// The same for a Session that samples, right after its window's work has ended. The program does
+// not know of it, so it refuses in more cases. What is recorded later goes on in the same stream.
+Status DetachCuptiBetweenWindows(Pipeline& pipeline, const std::function<bool()>& any_session);
+
 }  // namespace gpuprof::impl

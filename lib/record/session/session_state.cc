@@ -75,6 +75,11 @@ Status SessionState::Begin(const Options& options) {
   if (one_call_) {
     config_.capture = {};
     config_.keep_last.reset();
+    config_.max_size.reset();
+  }
+  if (config_.max_size && config_.output.empty()) {
+    return {StatusCode::kInvalidArgument, "GPUPROF_MAX_SIZE limits files, and there is no output.",
+            "Set GPUPROF_OUTPUT too. In memory, GPUPROF_MEMORY_CAP is the limit."};
   }
   policy_ = CapturePolicy(config_.capture);
   if (Status usable = runtime_.Usable(); !usable.ok()) return usable;
@@ -88,11 +93,12 @@ Status SessionState::Begin(const Options& options) {
   Pipeline& pipeline = runtime_.StartPipeline();
   Result<std::shared_ptr<TraceFile>> file = std::shared_ptr<TraceFile>();
   if (!config_.output.empty())
-    file = pipeline.writer.OpenFile(config_.output, config_.overwrite, deadline);
+    file = pipeline.writer.OpenFile(config_.output, config_.overwrite, config_.max_size, deadline);
   if (!file.ok()) return file.status();
   store_ = std::make_shared<TraceStore>(config_.settings.memory_cap, config_.keep_last, *file);
   runtime_.Add(shared_from_this());
 
+  if (config_.capture.sampled()) sampler_.emplace(runtime_, config_, injected_.has_value());
   Apply(Event::kStart, deadline);
   if (!failure_.ok()) return failure_;
   // A window that opens later must not find out only then that it cannot.
@@ -100,43 +106,84 @@ Status SessionState::Begin(const Options& options) {
     Status attached = pipeline.controller.Attach(config_.settings, deadline);
     if (!attached.ok()) return attached;
   }
-  if (config_.capture.delay || config_.capture.duration)
+  if (sampler_) sampler_->LookForContext(deadline);
+  if (config_.capture.delay || config_.capture.duration || config_.capture.every_time)
     Spawn("gpuprof-timer", [self = shared_from_this()] { self->RunTimers(); });
   return {};
 }
 
 void SessionState::RunTimers() {
-  for (const auto& [wait, event] : {std::pair(config_.capture.delay, Event::kDelayEnds),
-                                    std::pair(config_.capture.duration, Event::kDurationEnds)}) {
-    if (!wait) continue;
-    if (stopping_.WaitUntil(After(*wait))) return;
-    On(event);
+  const CaptureRules& rules = config_.capture;
+  if (rules.delay) {
+    if (stopping_.WaitUntil(After(*rules.delay))) return;
+    On(Event::kDelayEnds);
+  }
+  if (rules.every_time) {
+    const auto has_context = [this] { return runtime_.pipeline().facts.has_context.load(); };
+    RunPeriods(rules, stopping_, has_context, [this](Event event) {
+      On(event);
+      return needs_cupti_.load();
+    });
+  } else if (rules.duration && !stopping_.WaitUntil(After(*rules.duration))) {
+    On(Event::kDurationEnds);
   }
 }
 
-void SessionState::OpenWindow(Deadline deadline) {
+Status SessionState::Open(const WindowPtr& window, Deadline deadline) {
   Pipeline& pipeline = runtime_.pipeline();
-  Status opened(StatusCode::kResourceExhausted,
-                "Later triggers were ignored, because the memory cap was reached.",
-                "Raise GPUPROF_MEMORY_CAP.");
-  if (!closed_windows_ || !pipeline.writer.Full(*store_)) {
-    auto window = std::make_shared<Window>(store_, config_.settings);
-    const bool from_the_start = config_.capture.trigger == Trigger::kNone && !config_.capture.delay;
-    if (from_the_start && injected_) window->begins_at = injected_->since;
-    if (const std::string part = policy_.Describe(); !part.empty())
-      window->Add({kAllSources, CoverageState::kComplete, part});
-    opened = pipeline.controller.Open(window, deadline);
-    if (opened.ok()) window_ = window;
+  if (last_closed_ && pipeline.writer.Full(*store_)) {
+    return {StatusCode::kResourceExhausted,
+            sampler_ ? "The memory cap was reached."
+                     : "Later triggers were ignored, because the memory cap was reached.",
+            "Raise GPUPROF_MEMORY_CAP."};
   }
-  if (failure_to_open_.ok()) failure_to_open_ = opened;
-  if (failure_.ok() && !opened.ok()) failure_ = opened;
+  const bool from_the_start = config_.capture.trigger == Trigger::kNone && !config_.capture.delay;
+  if (from_the_start && injected_ && !last_closed_) window->begins_at = injected_->since;
+  if (const std::string part = policy_.Describe(); !part.empty())
+    window->Add({kAllSources, CoverageState::kComplete, part});
+  if (config_.max_size) {
+    if (last_closed_) pipeline.writer.RotateIfDue(store_->file(), deadline);
+    window->Add({kAllSources, CoverageState::kComplete,
+                 "The output rotates, and its oldest files are deleted.",
+                 "Name its folder, or all its files, to read every window that is left."});
+  }
+  return sampler_ ? sampler_->Open(window, deadline) : pipeline.controller.Open(window, deadline);
+}
+
+void SessionState::OpenWindow(Deadline deadline) {
+  const auto window = std::make_shared<Window>(store_, config_.settings);
+  const Status opened = Open(window, deadline);
+  if (opened.ok()) {
+    window_ = window;
+  } else if (sampler_ && last_closed_) {
+    // A window that does not open is more unseen time. Another profiler may let go again.
+    if (opened.code() != StatusCode::kBusy) sampler_->GiveUp(opened);
+    EndSamplingIfGivenUp(deadline);
+  } else {
+    if (failure_to_open_.ok()) failure_to_open_ = opened;
+    if (failure_.ok()) failure_ = opened;
+  }
 }
 
 void SessionState::CloseWindow(Deadline deadline) {
   if (!window_) return;
-  closed_windows_ = runtime_.pipeline().controller.Close(std::exchange(window_, nullptr), deadline);
-  const Status& status = closed_windows_->status();
+  last_closed_ = std::exchange(window_, nullptr);
+  if (sampler_) {
+    sampler_->Settle(last_closed_, deadline);
+    // Detaching must not use up the writer's time.
+    if (runtime_.Usable().ok()) deadline = std::max(deadline, After({}));
+  }
+  const Status status = runtime_.pipeline().controller.Close(last_closed_, deadline);
   if (failure_.ok() && (!status.ok() || failure_.cause().empty())) failure_ = status;
+  if (sampler_) EndSamplingIfGivenUp(deadline);
+}
+
+// The file says so at once, since the process may never end in good order.
+void SessionState::EndSamplingIfGivenUp(Deadline deadline) {
+  if (sampler_->status().ok()) return;
+  policy_.On(Event::kStop);
+  sampler_->Finish(last_closed_, deadline);
+  if (failure_.ok()) failure_ = sampler_->status();
 }
 
 void SessionState::Apply(Event event, std::optional<Deadline> deadline) {
@@ -196,23 +243,24 @@ Trace SessionState::RecordNothing(const Status& why, Deadline deadline) {
 
 Trace SessionState::Finish(Deadline deadline) {
   if (result_) return *result_;
-  const Status why_none = window_ || closed_windows_ ? Status() : WhyNoWindow();
+  const Status why_none = window_ || last_closed_ ? Status() : WhyNoWindow();
   Apply(Event::kStop, deadline);
   runtime_.Remove(*this);
   const Deadline writing = std::max(deadline, After(std::chrono::milliseconds(100)));
-  if (!closed_windows_) {
+  if (!last_closed_) {
     result_ = RecordNothing(why_none, writing);
   } else {
+    if (sampler_) sampler_->Finish(last_closed_, writing);
     // A trigger that opened no window is work that the trace lacks.
     const Trace missed = failure_to_open_.ok() ? Trace() : RecordNothing(failure_to_open_, writing);
-    result_ = Restate(*closed_windows_, failure_, missed);
+    result_ = Restate(runtime_.pipeline().writer.View(*last_closed_), failure_, missed);
   }
   // Without a context there can have been no GPU work, and so none can be missing.
   const bool has_news = !failure_.ok() || runtime_.pipeline().facts.has_context;
   if (injected_ && !has_news && store_->file() != nullptr)
     runtime_.pipeline().writer.RemoveIfIdle(store_->file(), writing);
   store_ = nullptr;
-  closed_windows_.reset();
+  last_closed_ = nullptr;
   return *result_;
 }
 
@@ -250,9 +298,9 @@ Trace SessionState::Snapshot() {
   if (runtime_.forked()) return Stop();
   const MutexLock lock(mutex_);
   if (result_) return *result_;
-  if (!window_ && !closed_windows_) return EmptyTrace(WhyNoWindow());
+  if (!window_ && !last_closed_) return EmptyTrace(WhyNoWindow());
   Trace trace = window_ ? runtime_.pipeline().controller.Snapshot(window_, After(config_.deadline))
-                        : *closed_windows_;
+                        : runtime_.pipeline().writer.View(*last_closed_);
   if (failure_to_open_.ok()) return trace;
   return Restate(trace, failure_to_open_, EmptyTrace(failure_to_open_));
 }

@@ -13,6 +13,7 @@
 #include "lib/base/mutex.h"
 #include "lib/record/host/intern_set.h"
 #include "lib/record/session/config.h"
+#include "lib/record/session/sampler.h"
 #include "lib/record/sink/chunk_writer.h"
 
 namespace gpuprof::impl {
@@ -71,6 +72,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   void Apply(CapturePolicy::Event event, std::optional<Deadline> deadline = {})
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void OpenWindow(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Status Open(const WindowPtr& window, Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void EndSamplingIfGivenUp(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CloseWindow(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Trace Finish(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Also adds it to the file, if there is one.
@@ -92,7 +95,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   CapturePolicy policy_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<TraceStore> store_ ABSL_GUARDED_BY(mutex_);
   WindowPtr window_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Trace> closed_windows_ ABSL_GUARDED_BY(mutex_);
+  WindowPtr last_closed_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Sampler> sampler_ ABSL_GUARDED_BY(mutex_);
   std::optional<Trace> result_ ABSL_GUARDED_BY(mutex_);
   Status failure_ ABSL_GUARDED_BY(mutex_);  // the first, of any window
   Status failure_to_open_ ABSL_GUARDED_BY(mutex_);

@@ -218,7 +218,7 @@ void WindowController::Settle(const WindowPtr& window, Deadline deadline) {
   thread_.Post([this] { DisableAllIfIdle(); });
 }
 
-Trace WindowController::Close(const WindowPtr& window, Deadline deadline) {
+Status WindowController::Close(const WindowPtr& window, Deadline deadline) {
   Settle(window, deadline);
   return writer_.Close(window, deadline + 2 * kGrace);
 }

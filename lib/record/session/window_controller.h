@@ -28,8 +28,8 @@ class WindowController final : public PollTrigger {
   // `window` comes with its store, its settings and the gaps that its Session knows of.
   Status Open(const WindowPtr& window, Deadline deadline);
   // Waits for the window's work until `deadline`, and up to two seconds more for the producers and
-  // the disk.
-  Trace Close(const WindowPtr& window, Deadline deadline);
+  // the disk. ChunkWriter::View then gives the trace.
+  Status Close(const WindowPtr& window, Deadline deadline);
   // The first half of Close: the window ends, and the producers finish with it. Until Close, it can
   // still be given records.
   void Settle(const WindowPtr& window, Deadline deadline);

@@ -22,45 +22,46 @@ Status Backlog() {
   return {StatusCode::kResourceExhausted, "Records came faster than they could be written.",
           "Raise GPUPROF_MEMORY_CAP, or write to a faster disk."};
 }
-Status NotStored() {
-  return {StatusCode::kInternal, "gpuprof failed while it stored records.",
-          "Check that the process has memory to spare, and record again."};
-}
-
-Status Stalled() {
-  return {StatusCode::kDeadlineExceeded,
-          "Writing the trace did not finish by the deadline; the disk may have stalled.",
-          "Raise GPUPROF_DEADLINE, or write to another disk."};
-}
 
 }  // namespace
 
 ChunkWriter::ChunkWriter(const Clock& clock, const ThreadNames& threads)
     : clock_(clock),
-      process_(threads),
       max_chunk_rows_(kUsualChunkRows),
+      packets_(threads, mutex_),
       thread_("gpuprof-writer", [this](Worker::Wake) { Tick(); }) {}
 
 Result<std::shared_ptr<TraceFile>> ChunkWriter::OpenFile(const std::string& pattern, bool overwrite,
+                                                         std::optional<std::uint64_t> max_size,
                                                          Deadline deadline) {
   const auto file =
       thread_.Run(deadline, [this, pattern, overwrite] { return files_.Open(pattern, overwrite); });
-  if (!file) return Stalled();
-  // So that the file is a trace even if no window ever opens.
-  if (file->ok())
-    Post([this, file = **file] { std::ignore = file->Append(CurrentProcessFrame()); });
+  if (!file) return WriterStalled();
+  if (!file->ok()) return *file;
+  Post([this, file = **file, max_size] {
+    file->SetMaxSize(max_size);
+    // So that the file is a trace even if no window ever opens.
+    std::ignore = file->Append(packets_.CurrentProcessFrame());
+  });
   return *file;
+}
+
+// If it fails, the file grows to the limit, and the windows then tell of their loss.
+void ChunkWriter::RotateIfDue(const std::shared_ptr<TraceFile>& file, Deadline deadline) {
+  thread_.Run(deadline, [this, file] {
+    const auto goes_there = [&](const Window& window) { return window.store->file() == file; };
+    if (!file->full() || CountWindows(goes_there) > 0 || !files_.Rotate(file)) return Status();
+    {
+      const MutexLock lock(mutex_);
+      last_added_.reset();
+    }
+    return file->Append(packets_.CurrentProcessFrame()).status();
+  });
 }
 
 void ChunkWriter::WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
                                    Deadline deadline) {
-  thread_.Run(deadline, [this, file, why] {
-    const PacketId id = NextId();
-    WindowInfo window = EmptyWindow(why);
-    window.id = id.sequence;
-    std::ignore = file->Append(CurrentProcessFrame());
-    return file->Append(frames_.Write(id, window));
-  });
+  thread_.Run(deadline, [this, file, why] { return packets_.WriteEmptyWindow(*file, why); });
 }
 
 void ChunkWriter::RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline deadline) {
@@ -89,8 +90,7 @@ void ChunkWriter::PostLast(const std::function<void()>& task) {
 void ChunkWriter::BeginNewStream(Deadline deadline) {
   const auto begun = std::make_shared<Latch>();
   PostLast([this, begun] {
-    stream_id_ = NewStreamId();
-    process_.Change([](ProcessInfo& process) { process.streams.clear(); });
+    packets_.BeginNewStream();
     begun->Open();
   });
   begun->WaitUntil(deadline);
@@ -105,7 +105,7 @@ void ChunkWriter::ReportIfCutShort(const Gap& gap) {
       window->gap_if_cut_short = gap;
       // One that is opening is written when it begins.
       if (window->phase != Phase::kOpen) continue;
-      Post([this, window] { WriteMetadata(*window); });
+      Post([this, window] { packets_.WriteMetadata(*window); });
       writing = true;
     }
   }
@@ -145,7 +145,7 @@ void ChunkWriter::Mention(const std::string& sentence) {
 }
 
 void ChunkWriter::Describe(const std::function<void(ProcessInfo&)>& change) {
-  process_.Change(change);
+  packets_.Describe(change);
   const MutexLock lock(mutex_);
   for (const WindowPtr& window : windows_) window->changed = true;
 }
@@ -173,6 +173,12 @@ void ChunkWriter::FitToWindows() {
   thread_.SetTicking(!windows_.empty());
 }
 
+bool ChunkWriter::Continues(const Window& window) const {
+  const std::shared_ptr<const Window> last = last_added_.lock();
+  if (!last || last->store != window.store || !windows_.empty()) return false;
+  return last->written && !last->overlapped && !last->lost_chunks;
+}
+
 bool ChunkWriter::Add(const WindowPtr& window) {
   const MutexLock lock(mutex_);
   if (window->phase != Phase::kOpening) return false;
@@ -180,7 +186,9 @@ bool ChunkWriter::Add(const WindowPtr& window) {
     if (other->live()) window->overlapped = window->info.shared_begin = true;
     if (other->phase == Phase::kSettling) other->overlapped = other->info.shared_end = true;
   }
-  window->info.id = NextId().sequence;
+  window->settings.continues = Continues(*window);
+  last_added_ = window;
+  window->info.id = packets_.NextId().sequence;
   window->last_clock = clock_.Now();
   window->info.wall_minus_clock_ns = clock_.WallMinusTraceNs();
   windows_.push_back(window);
@@ -196,10 +204,14 @@ void ChunkWriter::Begin(const WindowPtr& window) {
   const Instant now = clock_.Now();
   window->info.begin_ns = now.TraceNsAt(window->begins_at.value_or(now).steady_ns);
   if (window->store->streaming_file() != nullptr) {
-    Post([this, window] { WriteMetadata(*window); });
+    // One more sampled window that a crash cut short is only unseen time, and its calls show the
+    // reader that its work belongs to no other. If it lasts, the next tick writes it.
+    const bool may_wait = window->info.sampled && window->settings.continues &&
+                          (window->info.sources & kCallSources) != 0;
+    if (!may_wait) Post([this, window] { packets_.WriteMetadata(*window); });
   } else if (const std::shared_ptr<TraceFile>& file = window->store->file()) {
     Post([this, file, promise = PromiseOf(window->info)] {
-      std::ignore = file->Append(frames_.Write(NextId(), promise));
+      std::ignore = packets_.WriteTo(*file, promise);
     });
   }
 }
@@ -284,8 +296,8 @@ void ChunkWriter::Keep(Window& window, const Delivery& delivery, PacketId id,
 
 void ChunkWriter::Deliver(const Delivery& delivery) {
   const EncodedChunk& chunk = delivery.chunk;
-  const PacketId id = NextId();
-  const Result<Frame> frame = Guarded([&]() -> Result<Frame> { return frames_.Write(id, chunk); });
+  const PacketId id = packets_.NextId();
+  const Result<Frame> frame = Guarded([&]() -> Result<Frame> { return packets_.Compress(id, chunk); });
   {
     const MutexLock lock(mutex_);
     queued_bytes_ -= chunk.bytes.size();
@@ -295,7 +307,7 @@ void ChunkWriter::Deliver(const Delivery& delivery) {
     TraceFile* streaming = window->store->streaming_file();
     Result<Segment> segment = frame.status();
     if (frame.ok())
-      segment = streaming != nullptr ? streaming->Append(*frame) : Segment::InMemory(*frame);
+      segment = streaming != nullptr ? streaming->AppendRecords(*frame) : Segment::InMemory(*frame);
     const MutexLock lock(mutex_);
     Keep(*window, delivery, id, segment);
   }
@@ -313,48 +325,10 @@ void ChunkWriter::Tick() {
         outdated.push_back(window);
     }
   }
-  for (const WindowPtr& window : outdated) WriteMetadata(*window);
+  for (const WindowPtr& window : outdated) packets_.WriteMetadata(*window);
 }
 
-Frame ChunkWriter::CurrentProcessFrame() {
-  return process_.Get(
-      [this](const ProcessInfo& process) { return frames_.Write(NextId(), process); });
-}
-
-void ChunkWriter::Append(Window& window, const Frame& frame) {
-  TraceFile* file = window.store->streaming_file();
-  const Result<Segment> written = file != nullptr ? file->Append(frame) : Segment::InMemory(frame);
-  const MutexLock lock(mutex_);
-  // The Trace that Stop returns must tell of a full disk even though the file cannot.
-  if (written.ok() || window.phase == Phase::kClosed)
-    window.store->AddMetadata(written.ok() ? *written : Segment::InMemory(frame));
-  if (window.status.ok() && !written.ok()) window.status = written.status();
-}
-
-void ChunkWriter::WriteMetadata(Window& window) {
-  Append(window, CurrentProcessFrame());
-  const WindowInfo info = With(window, [](Window& w) {
-    w.changed = false;
-    return w.Describe();
-  });
-  Append(window, frames_.Write(NextId(), info));
-}
-
-void ChunkWriter::WriteClosed(Window& window) {
-  With(window, [&](Window& w) {
-    if (w.unwritten != SourceCounts{}) w.Lose(w.unwritten, NotStored(), INT64_MAX);
-    w.Evict(w.info.end_ns, INT64_MAX);
-    w.AdvanceTo(Phase::kClosed);
-  });
-  WriteMetadata(window);
-  if (!window.store->flight_recorder() || window.store->file() == nullptr) return;
-  for (const Segment& segment : With(window, [](Window& w) { return w.store->Segments(); })) {
-    const Status written = window.store->file()->Append(segment.memory).status();
-    if (!written.ok()) With(window, [&](Window& w) { w.status = written; });
-  }
-}
-
-Trace ChunkWriter::Close(const WindowPtr& window, Deadline deadline) {
+Status ChunkWriter::Close(const WindowPtr& window, Deadline deadline) {
   const auto done = std::make_shared<Latch>();
   // Twice through the queue: a task ahead of the first may push more chunks.
   Post([this, window, done] {
@@ -363,44 +337,44 @@ Trace ChunkWriter::Close(const WindowPtr& window, Deadline deadline) {
     window->CheckClock(now);
     Remove(window);
     Post([this, window, done] {
-      WriteClosed(*window);
+      packets_.WriteClosed(*window);
+      With(*window, [](Window& w) { w.written = true; });
       done->Open();
     });
   });
-  if (!done->WaitUntil(deadline)) return ViewAsClosed(*window, nullptr, true);
-  return With(*window, [](Window& w) { return Storage::MakeTrace(w.store->Segments(), w.status); });
+  const bool in_time = done->WaitUntil(deadline);
+  const MutexLock lock(mutex_);
+  return in_time || !window->status.ok() ? window->status : WriterStalled();
+}
+
+void ChunkWriter::Amend(const WindowPtr& window, const std::function<void(Window&)>& change,
+                        Deadline deadline) {
+  const bool written = With(*window, [&](Window& w) {
+    change(w);
+    return w.phase == Phase::kClosed;
+  });
+  if (!written) return;
+  Post([this, window] { packets_.WriteMetadata(*window); });
+  CatchUp(deadline);
+}
+
+Trace ChunkWriter::View(const Window& window) {
+  {
+    const MutexLock lock(mutex_);
+    if (window.written) return Storage::MakeTrace(window.store->Segments(), window.status);
+  }
+  return packets_.ViewAsClosed(window, nullptr, true);
 }
 
 Trace ChunkWriter::Snapshot(const WindowPtr& window, const std::function<void(Window&)>& settle,
                             Deadline deadline) {
   const auto requeue = [this](const std::function<void()>& task) { PostLast(task); };
   const auto written = RunUntil(deadline, requeue, [this] {
-    CurrentProcessFrame();
+    packets_.CurrentProcessFrame();
     return Status();
   });
   With(*window, [now = clock_.Now()](Window& w) { w.CheckClock(now); });
-  return ViewAsClosed(*window, settle, !written);
-}
-
-Trace ChunkWriter::ViewAsClosed(const Window& window, const std::function<void(Window&)>& settle,
-                                bool stalled) {
-  Window copy = [&] {
-    const MutexLock lock(mutex_);
-    Window apart = window;
-    apart.store = std::make_shared<TraceStore>(*window.store);
-    return apart;
-  }();
-  if (settle) settle(copy);
-  copy.Evict(copy.info.end_ns, INT64_MAX);
-  if (stalled) {
-    copy.Lose(copy.unwritten, Stalled(), INT64_MAX);
-    copy.Fail(Stalled(), copy.info.sources);
-  }
-  copy.AdvanceTo(Phase::kClosed);
-  FrameWriter frames;
-  copy.store->AddMetadata(Segment::InMemory(frames.Write(NextId(), process_.info())));
-  copy.store->AddMetadata(Segment::InMemory(frames.Write(NextId(), copy.Describe())));
-  return Storage::MakeTrace(copy.store->Segments(), copy.status);
+  return packets_.ViewAsClosed(*window, settle, !written);
 }
 
 }  // namespace gpuprof::impl

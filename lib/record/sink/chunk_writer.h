@@ -11,8 +11,8 @@
 
 #include "lib/base/mutex.h"
 #include "lib/record/host/worker.h"
-#include "lib/record/sink/process_frame.h"
 #include "lib/record/sink/window.h"
+#include "lib/record/sink/window_writer.h"
 
 namespace gpuprof::impl {
 
@@ -24,7 +24,10 @@ class ChunkWriter final : public RecordSink {
   ChunkWriter(const Clock& clock, const ThreadNames& threads);
 
   Result<std::shared_ptr<TraceFile>> OpenFile(const std::string& pattern, bool overwrite,
+                                              std::optional<std::uint64_t> max_size,
                                               Deadline deadline);
+  // Goes on in a new file if this one is full, and no window is being written to it.
+  void RotateIfDue(const std::shared_ptr<TraceFile>& file, Deadline deadline);
   // Adds a window that says why it holds nothing.
   void WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
                         Deadline deadline);
@@ -51,9 +54,14 @@ class ChunkWriter final : public RecordSink {
   void End(Window& window, std::int64_t end_ns);
   // It gets nothing more, and is never written.
   void Abandon(const WindowPtr& window);
-  // Writes what has been pushed, and returns all that the window's store holds.
-  Trace Close(const WindowPtr& window, Deadline deadline);
-  // The same, but it closes a copy of the window, once `settle` has been given that.
+  // Writes what has been pushed, and returns the window's status.
+  Status Close(const WindowPtr& window, Deadline deadline);
+  // Changes a window that has been closed, and writes it again.
+  void Amend(const WindowPtr& window, const std::function<void(Window&)>& change,
+             Deadline deadline);
+  // After Close: all that the window's store holds, which takes time in proportion to that.
+  Trace View(const Window& window);
+  // Close and View in one, but it closes a copy of the window, once `settle` has been given that.
   Trace Snapshot(const WindowPtr& window, const std::function<void(Window&)>& settle,
                  Deadline deadline);
 
@@ -75,12 +83,10 @@ class ChunkWriter final : public RecordSink {
     std::vector<WindowPtr> windows;
   };
 
-  PacketId NextId() { return {stream_id_, ++sequence_}; }
+  [[nodiscard]] bool Continues(const Window& window) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Remove(const WindowPtr& window) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void FitToWindows() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ReportIfCutShort(const Gap& gap);
-  Trace ViewAsClosed(const Window& window, const std::function<void(Window&)>& settle,
-                     bool stalled);
 
   // On the writer thread.
   void Tick();
@@ -88,24 +94,18 @@ class ChunkWriter final : public RecordSink {
   void Deliver(const Delivery& delivery);
   void Keep(Window& window, const Delivery& delivery, PacketId id, const Result<Segment>& segment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void WriteMetadata(Window& window);
-  void Append(Window& window, const Frame& frame);
-  void WriteClosed(Window& window);
-  Frame CurrentProcessFrame();
 
   const Clock& clock_;
-  ProcessFrame process_;
-  std::atomic<std::uint64_t> stream_id_{NewStreamId()};
-  std::atomic<std::uint64_t> sequence_{0};
   std::atomic<std::size_t> max_chunk_rows_;
 
   mutable Mutex mutex_;
   std::vector<WindowPtr> windows_ ABSL_GUARDED_BY(mutex_);
+  std::weak_ptr<const Window> last_added_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  WindowWriter packets_;
 
   // The writer thread's.
   std::int64_t work_expected_since_ns_ = 0;  // any, until a producer says more
-  FrameWriter frames_;
   TraceFiles files_;
 
   Worker thread_;

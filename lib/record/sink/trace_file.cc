@@ -110,6 +110,8 @@ void TraceFile::Reopen() {
 Result<Segment> TraceFile::Append(const Frame& frame) {
   if (frame != last_frame_) {
     if (file_->Lost()) Reopen();
+    while (const std::optional<std::string> gone = rotated_.DeleteExcess(size_ + frame->size()))
+      TellRun('-', *gone);
     if (Status written = file_->WriteAt(size_, *frame); !written.ok()) {
       if (!file_->Lost()) std::ignore = ftruncate(file_->fd(), static_cast<off_t>(size_));
       return written;
@@ -118,6 +120,38 @@ Result<Segment> TraceFile::Append(const Frame& frame) {
     last_frame_ = frame;
   }
   return Segment{nullptr, file_, size_ - frame->size(), frame->size(), path_};
+}
+
+Result<Segment> TraceFile::AppendRecords(const Frame& frame) {
+  const Status admitted = frame == last_frame_ ? Status() : rotated_.AdmitRecords(size_ + frame->size());
+  if (!admitted.ok()) return admitted;
+  return Append(frame);
+}
+
+void TraceFile::SetMaxSize(std::optional<std::uint64_t> bytes) {
+  rotated_.SetLimit(bytes);
+  // The program may change its directory before the file rotates.
+  std::error_code error;
+  const std::string absolute = fs::absolute(path_, error);
+  if (bytes && !error) path_ = absolute;
+}
+
+bool TraceFile::Rotate() {
+  // Its owner may have taken the file away.
+  const Result<std::shared_ptr<File>> named = File::Open(path_, O_RDONLY | O_NONBLOCK);
+  const bool in_place = named.ok() && (*named)->SameAs(*file_);
+  const std::string numbered = rotated_.NextName(path_);
+  if (in_place && !RenameWithoutReplacing(path_, numbered)) return false;
+  const Result<std::shared_ptr<File>> next = File::Open(path_, O_RDWR | O_CREAT | O_EXCL);
+  if (!next.ok()) {
+    if (in_place) RenameWithoutReplacing(numbered, path_);
+    return false;
+  }
+  if (in_place) TellRun('+', numbered);
+  rotated_.Add(numbered, std::exchange(file_, *next), std::exchange(size_, 0));
+  last_frame_ = nullptr;
+  idle_ = false;
+  return true;
 }
 
 void TraceFile::MakeProvisional(std::string name) {
@@ -164,6 +198,17 @@ Result<std::shared_ptr<TraceFile>> TraceFiles::OpenPath(const std::string& path,
   auto trace_file = std::make_shared<TraceFile>(*file, facts.st_size);
   made_[identity()] = trace_file;
   return trace_file;
+}
+
+bool TraceFiles::Rotate(const std::shared_ptr<TraceFile>& file) {
+  if (!file->Rotate()) return false;
+  for (auto known = made_.begin(); known != made_.end();)
+    known = known->second.lock() == file ? made_.erase(known) : std::next(known);
+  struct stat facts {};
+  std::error_code error;
+  if (stat(file->path().c_str(), &facts) == 0)
+    made_[{fs::weakly_canonical(file->path(), error), facts.st_dev, facts.st_ino}] = file;
+  return true;
 }
 
 // It never replaces a file: `gpuprof run` does that once the job has left a trace.

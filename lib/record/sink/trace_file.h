@@ -6,12 +6,14 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 
 #include "lib/format/chunk_builder.h"
 #include "lib/format/frame_writer.h"
 #include "lib/format/storage.h"
+#include "lib/record/sink/rotated_files.h"
 
 namespace gpuprof::impl {
 
@@ -35,6 +37,20 @@ class TraceFile {
   // Sessions that share the file pass the same frame in turn, and it is written once. After a
   // failure the file ends where it did before.
   Result<Segment> Append(const Frame& frame);
+  // The same for a chunk, which is refused if it would take this one file past the limit.
+  Result<Segment> AppendRecords(const Frame& frame);
+
+  // The limit on this file and those that it has rotated, the oldest of which Append deletes.
+  void SetMaxSize(std::optional<std::uint64_t> bytes);
+  [[nodiscard]] bool full() const { return rotated_.IsFull(size_); }
+  // Gives the file a numbered name, and goes on in an empty one. Returns whether it could.
+  bool Rotate();
+  [[nodiscard]] std::uint64_t rotations() const { return rotated_.rotations(); }
+  // Whether it is this file, or a rotated one that has not been deleted.
+  [[nodiscard]] bool Holds(const File& file) const {
+    return file_->SameAs(file) || rotated_.Holds(file);
+  }
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   // `name` is empty if the file has the right one already.
   void MakeProvisional(std::string name);
@@ -49,6 +65,7 @@ class TraceFile {
   std::string path_;
   std::uint64_t size_;
   Frame last_frame_;
+  RotatedFiles rotated_;
   std::string wanted_path_;
   bool idle_ = false;
 };
@@ -58,6 +75,8 @@ class TraceFiles {
  public:
   // Makes the file, or goes on with one that this process made.
   Result<std::shared_ptr<TraceFile>> Open(const std::string& pattern, bool overwrite);
+  // As TraceFile::Rotate, and knows the new file as this process's.
+  bool Rotate(const std::shared_ptr<TraceFile>& file);
 
  private:
   // An inode's number is reused once its file is deleted, so the path is part of the identity.

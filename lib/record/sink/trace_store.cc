@@ -17,6 +17,20 @@ void TraceStore::Add(Piece piece) {
   }
 }
 
+TraceStore::Described& TraceStore::described() {
+  const std::uint64_t rotations = file_ ? file_->rotations() : 0;
+  if (described_.rotations != rotations) described_ = {nullptr, {}, rotations};
+  return described_;
+}
+
+void TraceStore::ForgetDeletedFiles() {
+  if (!file_ || file_->rotations() == 0) return;
+  const auto deleted = [&](const Piece& piece) {
+    return piece.segment.file && !file_->Holds(*piece.segment.file);
+  };
+  pieces_.erase(std::remove_if(pieces_.begin(), pieces_.end(), deleted), pieces_.end());
+}
+
 void TraceStore::AddChunk(const Segment& segment, std::uint64_t sequence, const EncodedChunk& chunk,
                           std::int64_t launched_since_ns) {
   if (HoldsAny(chunk, kGpuWork)) latest_work_ns_ = std::max(latest_work_ns_, chunk.latest_ns);

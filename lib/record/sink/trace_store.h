@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "lib/format/shared_notes.h"
 #include "lib/record/sink/trace_file.h"
 
 namespace gpuprof::impl {
@@ -22,6 +23,13 @@ class TraceStore {
     std::uint64_t rows = 0;
   };
 
+  // What the store holds already, in its present file if it has one.
+  struct Described {
+    Frame process;
+    NotesWriter notes;
+    std::uint64_t rotations = 0;
+  };
+
   TraceStore(std::uint64_t cap, std::optional<std::chrono::nanoseconds> keep_last,
              std::shared_ptr<TraceFile> file)
       : cap_(cap), keep_last_(keep_last), file_(std::move(file)) {}
@@ -35,6 +43,11 @@ class TraceStore {
   [[nodiscard]] bool HasRoomFor(std::uint64_t bytes) const {
     return keep_last_ || memory_bytes_ + bytes <= cap_;
   }
+
+  // These two are for the writer thread.
+  Described& described();
+  // A deleted file takes up its room for as long as a segment keeps it open.
+  void ForgetDeletedFiles();
 
   void AddMetadata(const Segment& segment) { Add({segment}); }
   void AddChunk(const Segment& segment, std::uint64_t sequence, const EncodedChunk& chunk,
@@ -65,6 +78,7 @@ class TraceStore {
   const std::optional<std::chrono::nanoseconds> keep_last_;
   const std::shared_ptr<TraceFile> file_;
   std::vector<Piece> pieces_;
+  Described described_;
   std::uint64_t memory_bytes_ = 0;
   std::int64_t evicted_until_ns_ = 0;
   std::int64_t latest_work_ns_ = 0;

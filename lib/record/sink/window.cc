@@ -55,6 +55,7 @@ void Window::Fail(const Status& failure, Sources sources) {
 }
 
 void Window::Lose(const SourceCounts& records, const Status& reason, std::int64_t latest_ns) {
+  lost_chunks = true;
   Sources hit = 0;
   for (const SourceRow& row : kSourceTable) {
     Gap gap = GapFrom(reason, Bit(row.source), CoverageState::kPartial);

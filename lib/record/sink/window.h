@@ -66,6 +66,8 @@ struct Window {
   SourceCounts unwritten{};  // records on their way to the store
   bool overlapped = false;   // by another window, at its begin or its end
   bool changed = true;       // since it was last written
+  bool written = false;      // as closed
+  bool lost_chunks = false;
 
   std::optional<Gap> gap_if_cut_short;
 

@@ -25,6 +25,9 @@ struct Settings {
   bool hot_lines = false;
   std::string cupti_path;
   std::uint64_t memory_cap = 256 << 20;
+  // Set by the writer if the window before this one went to the same place, whole and alone. What
+  // that was told need not be repeated.
+  bool continues = false;
 };
 
 }  // namespace gpuprof::impl

@@ -97,7 +97,8 @@ struct Rig {
     REQUIRE_OK(controller.Run("catching up", Ample(), [] { return Status(); }));
   }
   Trace Close(const WindowPtr& window, Deadline deadline = Ample()) {
-    return controller.Close(window, deadline);
+    std::ignore = controller.Close(window, deadline);
+    return writer.View(*window);
   }
   Window::Phase PhaseOf(const WindowPtr& window) {
     return writer.With(*window, [](const Window& w) { return w.phase; });

@@ -82,7 +82,7 @@ Status CallProducer::OnAttach() {
     const MutexLock lock(mutex_);
     if (recorder_) {
       facts_.ForgetAttachment();
-      streams_.clear();
+      if (!facts_.stream_goes_on) streams_.clear();
     } else {
       facts_.calls = ReadCallTable(cupti_.library());
       recorder_.emplace(cupti_, context_.clock, facts_, logs_, on_profiler_api_);
@@ -138,7 +138,7 @@ Result<Claim> CallProducer::Enable(const Settings& settings) {
     facts_.calls_by_callback =
         cupti_.library().version >= kCupti12_8 && !facts_.callback_ids_failed;
   }
-  recorder_->TakeStacks(settings.choice.call_sites);
+  recorder_->TakeStacks(settings.choice.call_sites, /*afresh=*/!settings.continues);
   // A window that is settling may still be waiting for calls.
   const ApiTracing api = settings.choice.api;
   if (api != api_ && api != ApiTracing::kOff) {
@@ -167,7 +167,10 @@ void CallProducer::LearnStreams() {
     const auto [known, added] = streams_.emplace(stream.id, stream);
     const bool renamed = !stream.name.empty() && stream.name != known->second.name;
     if (renamed) known->second.name = stream.name;
-    changed |= added || renamed;
+    // A later attachment may give the id to another stream.
+    const bool replaced = stream.cuda_id && stream.cuda_id != known->second.cuda_id;
+    if (replaced) known->second = stream;
+    changed |= added || renamed || replaced;
   }
   if (!changed) return;
   for (auto oldest = streams_.begin();

@@ -53,8 +53,8 @@ void CallRecorder::SetMode(Mode mode) {
   mode_ = mode;
 }
 
-void CallRecorder::TakeStacks(CallSiteTracing which) {
-  ++sampling_round_;
+void CallRecorder::TakeStacks(CallSiteTracing which, bool afresh) {
+  if (afresh) ++sampling_round_;
   call_sites_ = which;
 }
 

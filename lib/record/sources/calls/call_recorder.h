@@ -68,8 +68,8 @@ class CallRecorder {
   void OnAttach();
   // Calls that are under way are forgotten.
   void SetMode(Mode mode);
-  // For each window, since its samples must not have been used up by an earlier one.
-  void TakeStacks(CallSiteTracing which);
+  // For each window. `afresh`, unless it will be read with those that have used up the samples.
+  void TakeStacks(CallSiteTracing which, bool afresh);
   // Whether a callback has failed, for want of memory, since the last call.
   bool TakeFailure() { return failed_.exchange(false); }
   // Whether a thread's call has had the id of the one before it, since the last call.

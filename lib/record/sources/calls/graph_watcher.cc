@@ -143,12 +143,15 @@ void GraphWatcher::EndCapture() {
 
 void GraphWatcher::OnEnter(CallRole role, Memo& memo) {
   if (role == CallRole::kInstantiate) {
+    facts_.has_graphs = true;
     memo.instantiating = true;
     memo.cloned.clear();
   } else if (role == CallRole::kBeginCapture) {
+    facts_.has_graphs = true;
     BeginCapture();
   } else if (role == CallRole::kGraphLaunch && !memo.has_replayed) {
     facts_.graph_replaying_threads.Intern(static_cast<std::uint32_t>(gettid()));
+    facts_.has_graphs = true;
     memo.has_replayed = true;
   }
 }

@@ -159,6 +159,9 @@ struct CudaFacts {
   std::atomic<bool> graph_allocated{false};
   std::atomic<bool> conditional_graph_launched{false};  // since recording was last enabled
   std::atomic<bool> has_context{false};
+  std::atomic<bool> has_graphs{false};  // one has been captured, instantiated or replayed
+  // Whether the trace's stream outlasted the last Detach, with all that it says of the process.
+  std::atomic<bool> stream_goes_on{false};
   std::atomic<int> open_captures{0};
   // Set while gpuprof synchronizes, which would invalidate a capture that began meanwhile.
   std::atomic<bool> synchronizing{false};

@@ -8,6 +8,8 @@
 namespace gpuprof::impl {
 namespace {
 constexpr std::size_t kMaxLabelBytes = 1024;
+// With more changes than these and the standing labels, it is shorter to repeat the labels.
+constexpr std::size_t kLeastMissed = 64;
 constexpr std::size_t kMaxNews = 4 * LabelBook::kMaxLabels;
 }  // namespace
 
@@ -68,6 +70,10 @@ void LabelBook::Name(std::uint64_t address, std::uint64_t bytes, std::string_vie
     news_.labels.push_back(label);
   } else if (recording_) {
     news_.some_left_out = true;
+  } else if (missed_ && missed_->size() < standing_.size() + kLeastMissed) {
+    missed_->push_back(label);
+  } else {
+    missed_.reset();
   }
   if (!text.empty()) Keep(std::move(label));
 }
@@ -79,10 +85,19 @@ void LabelBook::NoteAllocation(std::uint64_t address, std::uint64_t bytes, std::
 
 void LabelBook::SetRecording(bool on) {
   const MutexLock lock(mutex_);
-  recording_ = on;
+  const bool was_on = std::exchange(recording_, on);
   if (on) return;
+  missed_.reset();
+  if (was_on && !news_.some_left_out) missed_ = std::move(news_.labels);
   news_ = {};
   ended_.clear();
+}
+
+bool LabelBook::CatchUp() {
+  const MutexLock lock(mutex_);
+  const std::optional<std::vector<Label>> missed = std::exchange(missed_, std::nullopt);
+  if (missed) news_.labels.insert(news_.labels.begin(), missed->begin(), missed->end());
+  return missed.has_value();
 }
 
 void LabelBook::RepeatSince(std::int64_t steady_ns) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,9 @@ class LabelBook {
 
   // While on, changes are kept for TakeNews.
   void SetRecording(bool on);
+  // Has TakeNews give only what has changed since recording was last on. False if that was too much
+  // to keep.
+  bool CatchUp();
   // Has TakeNews repeat every label that stands, or that stood at some time since `steady_ns`.
   void RepeatSince(std::int64_t steady_ns);
   News TakeNews();
@@ -65,6 +69,7 @@ class LabelBook {
 
   bool recording_ ABSL_GUARDED_BY(mutex_) = false;
   News news_ ABSL_GUARDED_BY(mutex_);
+  std::optional<std::vector<Label>> missed_ ABSL_GUARDED_BY(mutex_);  // for CatchUp
   // A flight recorder lets a label's row go, and may still hold the records that it names.
   std::deque<EndedLabel> ended_ ABSL_GUARDED_BY(mutex_);
   std::int64_t forgotten_until_steady_ns_ ABSL_GUARDED_BY(mutex_) = 0;

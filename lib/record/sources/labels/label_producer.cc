@@ -26,9 +26,9 @@ void LabelProducer::Push(EncodedChunk chunk) const {
   context_.sink.Push(std::move(chunk), 0);
 }
 
-Result<Claim> LabelProducer::Enable(const Settings& /*settings*/) {
+Result<Claim> LabelProducer::Enable(const Settings& settings) {
   book_.SetRecording(true);
-  book_.RepeatSince(INT64_MAX);
+  if (!settings.continues || !book_.CatchUp()) book_.RepeatSince(INT64_MAX);
   return Claim{};
 }
 
