@@ -204,7 +204,8 @@ TEST_CASE("run samples a program that knows nothing of it") {
                                    "--max-stall", "1h", "-o", "t.gpuprof"});
   CHECK(run.code == 0);
   CHECK_LACKS(run.err, "incomplete");
-  GPUPROF_CHECK(MustLoad("t.gpuprof"), Kernels("forward").In("main").In("step").Count() == 2 * 2 * 3);
+  GPUPROF_CHECK(MustLoad("t.gpuprof"),
+                Kernels("forward").In("main").In("step").Count() == 2 * 2 * 3);
 }
 
 TEST_CASE("options that cannot be sampled with are refused by name") {

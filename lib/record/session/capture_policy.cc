@@ -102,7 +102,8 @@ CapturePolicy::Action CapturePolicy::On(Event event) {
 }
 
 bool CapturePolicy::finished() const {
-  const bool all_taken = !rules_.sampled() && rules_.count && triggers_ - rules_.skip >= *rules_.count;
+  const bool all_taken =
+      !rules_.sampled() && rules_.count && triggers_ - rules_.skip >= *rules_.count;
   return !open_ && (over_ || all_taken);
 }
 

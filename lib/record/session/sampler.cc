@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lib/base/text.h"
+#include "lib/record/session/detach.h"
 #include "lib/record/session/runtime.h"
 
 namespace gpuprof::impl {
@@ -50,7 +51,10 @@ Gap RemarkOn(const Status& status) {
 }  // namespace
 
 Sampler::Sampler(Runtime& runtime, const Config& config, bool injected)
-    : runtime_(runtime), config_(config), injected_(injected), unseen_since_steady_ns_(SteadyNow()) {}
+    : runtime_(runtime),
+      config_(config),
+      injected_(injected),
+      unseen_since_steady_ns_(SteadyNow()) {}
 
 // CUPTI announces only the contexts that are made while it is attached.
 void Sampler::LookForContext(Deadline deadline) const {
@@ -90,11 +94,12 @@ Status Sampler::Detach(const Window& window) {
   if (Status lets_go = CheckSourcesLetGo(window.settings.choice); !lets_go.ok()) return lets_go;
   // Its record has been given up, so nothing would show that such a kernel has ended.
   if (work_outlasted_window_) {
-    return MustStay("GPU work was still running at a window's deadline, and detaching would hold "
-                    "up every launch until it ends.",
-                    "Sampling is not for programs with persistent kernels.");
+    return MustStay(
+        "GPU work was still running at a window's deadline, and detaching would hold "
+        "up every launch until it ends.",
+        "Sampling is not for programs with persistent kernels.");
   }
-  return runtime_.DetachBetweenWindows();
+  return DetachCuptiBetweenWindows(runtime_.pipeline(), [] { return false; });
 }
 
 void Sampler::Settle(const WindowPtr& window, Deadline deadline) {
@@ -156,7 +161,8 @@ void Sampler::Print(const Status& status) const {
     std::fprintf(stderr, "gpuprof: %s %s\n", status.cause().c_str(), status.remedy().c_str());
 }
 
-void RunPeriods(const CaptureRules& rules, Latch& stopping, const std::function<bool()>& has_context,
+void RunPeriods(const CaptureRules& rules, Latch& stopping,
+                const std::function<bool()>& has_context,
                 const std::function<bool(CapturePolicy::Event)>& send) {
   using Event = CapturePolicy::Event;
   const bool timed = rules.trigger == CaptureRules::Trigger::kNone;
@@ -166,7 +172,8 @@ void RunPeriods(const CaptureRules& rules, Latch& stopping, const std::function<
   }
   const std::chrono::nanoseconds period = *rules.every_time;
   for (Deadline begin = After({});;) {
-    if (timed && (stopping.WaitUntil(After(*rules.duration)) || !send(Event::kDurationEnds))) return;
+    if (timed && (stopping.WaitUntil(After(*rules.duration)) || !send(Event::kDurationEnds)))
+      return;
     // Periods that have gone by in the meantime are left out.
     begin += ((After({}) - begin) / period + 1) * period;
     if (stopping.WaitUntil(begin) || !send(Event::kPeriodBegins)) return;

@@ -52,7 +52,8 @@ class Sampler {
 
 // Sends the events of `rules.every_time`, until `stopping` opens or `send` returns false. The first
 // period is the one that the start, or the end of the delay, began.
-void RunPeriods(const CaptureRules& rules, Latch& stopping, const std::function<bool()>& has_context,
+void RunPeriods(const CaptureRules& rules, Latch& stopping,
+                const std::function<bool()>& has_context,
                 const std::function<bool(CapturePolicy::Event)>& send);
 
 }  // namespace gpuprof::impl

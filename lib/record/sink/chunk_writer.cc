@@ -297,7 +297,8 @@ void ChunkWriter::Keep(Window& window, const Delivery& delivery, PacketId id,
 void ChunkWriter::Deliver(const Delivery& delivery) {
   const EncodedChunk& chunk = delivery.chunk;
   const PacketId id = packets_.NextId();
-  const Result<Frame> frame = Guarded([&]() -> Result<Frame> { return packets_.Compress(id, chunk); });
+  const Result<Frame> frame =
+      Guarded([&]() -> Result<Frame> { return packets_.Compress(id, chunk); });
   {
     const MutexLock lock(mutex_);
     queued_bytes_ -= chunk.bytes.size();

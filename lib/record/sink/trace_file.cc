@@ -123,7 +123,8 @@ Result<Segment> TraceFile::Append(const Frame& frame) {
 }
 
 Result<Segment> TraceFile::AppendRecords(const Frame& frame) {
-  const Status admitted = frame == last_frame_ ? Status() : rotated_.AdmitRecords(size_ + frame->size());
+  const Status admitted =
+      frame == last_frame_ ? Status() : rotated_.AdmitRecords(size_ + frame->size());
   if (!admitted.ok()) return admitted;
   return Append(frame);
 }

@@ -133,5 +133,32 @@ TEST_CASE("CapturePolicy: it says why no window opened") {
   }
 }
 
+TEST_CASE("sampling by time opens a window in each period") {
+  constexpr PolicyEvent kPeriod = PolicyEvent::kPeriodBegins;
+  CaptureRules rules;
+  rules.every_time = std::chrono::seconds(30);
+  rules.duration = std::chrono::milliseconds(100);
+  SECTION("from the start") {
+    CapturePolicy policy(rules);
+    CHECK(Feed(policy, {kStart, kDurationEnds, kPeriod, kDurationEnds}) == "()()");
+    CHECK_FALSE(policy.finished());
+    CHECK(Feed(policy, {kPeriod, kStop, kPeriod}) == "().");
+    CHECK(policy.finished());
+  }
+  SECTION("after the delay") {
+    rules.delay = std::chrono::seconds(1);
+    CapturePolicy policy(rules);
+    CHECK(Feed(policy, {kStart, kDelayEnds, kDurationEnds, kPeriod}) == ".()(");
+  }
+  SECTION("for the next triggers that begin") {
+    rules.trigger = CaptureRules::Trigger::kRange;
+    rules.duration.reset();
+    rules.count = 2;
+    CapturePolicy policy(rules);
+    CHECK(Feed(policy, {kStart, kBegin, kEnd, kBegin, kEnd, kBegin}) == ".(..).");
+    CHECK(Feed(policy, {kPeriod, kEnd, kBegin, kBegin, kEnd, kEnd, kBegin, kEnd}) == "..(....)");
+  }
+}
+
 }  // namespace
 }  // namespace gpuprof::impl

@@ -53,7 +53,9 @@ RangeProducer::RangeProducer(const ProducerContext& context, RangeLog& log, Chil
       log_(log),
       children_(children),
       receive_nvtx_(std::move(receive_nvtx)),
-      chunks_([this](EncodedChunk chunk) { context_.sink.Push(std::move(chunk), 0); }) {}
+      chunks_([this](EncodedChunk chunk) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+        if (!between_windows_) context_.sink.Push(std::move(chunk), 0);
+      }) {}
 
 Sources RangeProducer::Covered() const { return Bit(Source::kRanges) | (nvtx_ ? kNvtx : 0); }
 
@@ -71,6 +73,11 @@ Result<Claim> RangeProducer::Enable(const Settings& settings) {
   }
   if (nvtx_ && !children_.shared()) claim.gaps.push_back(NoMailbox());
   const MutexLock lock(mutex_);
+  if (between_windows_) {
+    Drain();
+    chunks_.Cut();
+    between_windows_ = false;
+  }
   repeat_open_ranges_ = true;
   return claim;
 }
@@ -112,6 +119,11 @@ void RangeProducer::HandOver() {
   if (repeat_open_ranges_ || table_.changed()) table_.WriteOpen(now_ns);
   repeat_open_ranges_ = false;
   chunks_.Cut();
+}
+
+void RangeProducer::Disable() {
+  const MutexLock lock(mutex_);
+  between_windows_ = true;
 }
 
 }  // namespace gpuprof::impl

@@ -23,7 +23,7 @@ class RangeProducer final : public Producer {
   void Poll(bool flush) override;
   Settlement Settle(const Edge& edge) override;
   void HandOver() override;
-  void Disable() override {}
+  void Disable() override;
 
  private:
   [[nodiscard]] Sources Covered() const;
@@ -41,6 +41,8 @@ class RangeProducer final : public Producer {
   RangeTable table_ ABSL_GUARDED_BY(mutex_){chunks_};
   // An open range is written again for each window that opens or ends within it.
   bool repeat_open_ranges_ ABSL_GUARDED_BY(mutex_) = false;
+  // The ranges that end now belong to no window. Those from before the first window may.
+  bool between_windows_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace gpuprof::impl
