@@ -40,6 +40,8 @@ struct Process {
   RangeIndex range_index;
   MemoryMap memory;
   UnsureLaunches unsure_launches;
+  // When work that was launched before a sampled window, and is left out, ran in it. In order.
+  std::vector<std::pair<std::int64_t, std::int64_t>> earlier_work;
 
   // E is the type that the kind's Fields name.
   template <class E = Event>

@@ -11,6 +11,9 @@
 namespace gpuprof::impl {
 namespace {
 
+// Queued kernels follow each other more closely than this.
+constexpr std::int64_t kBridgedNs = 10'000;
+
 // Some records may be missing and others may not belong, so no count is a bound.
 void AddDoubt(WindowInfo& window, const char* cause, const char* remedy) {
   window.Add({window.sources & kCuptiSources, CoverageState::kPartial, cause, remedy, 0,
@@ -132,6 +135,7 @@ class Trimmer {
       CallFinder calls(process_.calls);
       KeepIf(row.kind, [&](const Event& work) { return KeepWork(work, calls); });
     }
+    std::sort(process_.earlier_work.begin(), process_.earlier_work.end());
     for (const KindRow& row : kKindTable) {
       switch (row.trim) {
         case Trim::kByMidpoint:
@@ -178,7 +182,20 @@ class Trimmer {
                       (call != nullptr ? stretches_.Hold(*call)
                                        : KeepWithoutCall(work, calls, stretches_.all()[index]));
     if (keep) work_ends_[index] = std::max(work_ends_[index], work.end);
+    if (!keep) NoteEarlierWork(work);
     return keep;
+  }
+
+  // A sampled window opens in the midst of things, and the GPU is not idle while it ends those.
+  void NoteEarlierWork(const Event& work) {
+    if (!work.timed()) return;
+    const Stretch& stretch = stretches_.Near(work.end);
+    if (!stretch.window->sampled || work.end <= stretch.begin || work.start >= stretch.end) return;
+    auto& spans = process_.earlier_work;
+    const bool joins = !spans.empty() && spans.back().first <= work.start &&
+                       work.start <= spans.back().second + kBridgedNs;
+    if (!joins) spans.emplace_back(work.start, work.end);
+    spans.back().second = std::max(spans.back().second, work.end);
   }
 
   [[nodiscard]] bool KeepWithoutCall(const Event& work, const CallFinder& calls,
