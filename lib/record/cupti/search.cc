@@ -25,6 +25,20 @@ std::vector<std::string> Glob(const std::string& pattern) {
   return paths;
 }
 
+void AppendFoldersOf(const char* variable, std::vector<std::string>& folders) {
+  std::istringstream list(Env(variable));
+  for (std::string folder; std::getline(list, folder, ':');) {
+    if (!folder.empty()) folders.push_back(folder);
+  }
+}
+
+// Those of NVIDIA's wheels, which the Python package lists: only it knows where Python looks.
+std::vector<std::string> WheelFolders() {
+  std::vector<std::string> folders;
+  AppendFoldersOf("GPUPROF_INTERNAL_WHEEL_FOLDERS", folders);
+  return folders;
+}
+
 std::vector<std::string> Folders(const std::vector<ModuleInfo>& modules) {
   std::vector<std::string> folders;
   for (const ModuleInfo& module : modules) {
@@ -34,10 +48,8 @@ std::vector<std::string> Folders(const std::vector<ModuleInfo>& modules) {
     folders.insert(folders.end(),
                    {folder, folder + "/../extras/CUPTI/lib64", folder + "/../../cuda_cupti/lib"});
   }
-  std::istringstream library_path(Env("LD_LIBRARY_PATH"));
-  for (std::string folder; std::getline(library_path, folder, ':');) {
-    if (!folder.empty()) folders.push_back(folder);
-  }
+  for (const std::string& folder : WheelFolders()) folders.push_back(folder);
+  AppendFoldersOf("LD_LIBRARY_PATH", folders);
   for (const std::string& root :
        {Env("CUDA_HOME"), Env("CUDA_PATH"), Env("CONDA_PREFIX"), std::string(GPUPROF_TOOLKIT_ROOT),
         std::string("/usr/local/cuda*"), std::string("/opt/cuda")}) {
@@ -53,6 +65,12 @@ std::vector<std::string> Folders(const std::vector<ModuleInfo>& modules) {
 int ApplicationMajor() {
   for (const ModuleInfo& module : LoadedModules()) {
     if (const int version = MajorFromName(module.path, "libcudart")) return version;
+  }
+  // A framework that is imported later brings the runtime of its wheels.
+  for (const std::string& folder : WheelFolders()) {
+    for (const std::string& path : Glob(folder + "/libcupti.so.*")) {
+      if (const int version = MajorFromName(path, "libcupti")) return version;
+    }
   }
   return CUDA_VERSION / 1000;
 }
