@@ -81,7 +81,7 @@ class Trace:
         if not words:
             raise Error("There is nothing to check. Give an expectation or a budget.")
         narrowing = _command.flags(dict(range=range, during=during, skip=skip, count=count))
-        return _verdict.judge(self.paths, words + narrowing)
+        return _verdict.judge(self, words + narrowing)
 
     def check_baseline(
         self,
@@ -96,7 +96,7 @@ class Trace:
         """Compares each range's counts and bytes with a file, or with `update` writes the file."""
         words = _command.flags({"baseline": os.path.abspath(path), "update_baseline": bool(update)})
         narrowing = _command.flags(dict(range=range, during=during, skip=skip, count=count))
-        return _verdict.judge(self.paths, words + narrowing)
+        return _verdict.judge(self, words + narrowing)
 
     def export(self, path: str | os.PathLike[str], **flags: object) -> None:
         """Writes a .pftrace for Perfetto, a .json for Chrome, a .sqlite or a .gpuprof."""

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from . import _command, _html
 from ._errors import Error
+
+if TYPE_CHECKING:
+    from ._trace import Trace
 
 Outcome = Literal["passed", "failed", "inconclusive"]
 
@@ -50,16 +53,16 @@ class Verdict:
         return _html.preformatted(self.explanation)
 
 
-# Each hears of every verdict and its files. The pytest plug-in finds a failure's evidence so.
-listeners: list[Callable[[Verdict, Sequence[str]], None]] = []
+# Each hears of every verdict and its trace. The pytest plug-in finds a failure's evidence so.
+listeners: list[Callable[[Verdict, Trace], None]] = []
 
 
-def judge(paths: Sequence[str], flags: Sequence[str]) -> Verdict:
-    done = _command.run(["check", *paths, *flags], accept={*_OUTCOMES, _MISTAKE})
+def judge(trace: Trace, flags: Sequence[str]) -> Verdict:
+    done = _command.run(["check", *trace.paths, *flags], accept={*_OUTCOMES, _MISTAKE})
     if done.returncode == _MISTAKE:
         # One that only the trace reveals, such as a range that never occurred, is on stdout.
         raise Error((done.stdout + done.stderr.removeprefix("gpuprof: ")).strip())
     verdict = Verdict(_OUTCOMES[done.returncode], done.stdout.rstrip())
     for listener in listeners:
-        listener(verdict, paths)
+        listener(verdict, trace)
     return verdict
