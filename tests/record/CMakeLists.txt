@@ -5,6 +5,12 @@ set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RU
 add_executable(blocking_calls programs/blocking_calls.cc)
 target_link_libraries(blocking_calls PRIVATE standin)
 
+# A library, as Python's often is. A sanitizer's runtime would take the program's own calls of _exit.
+add_library(leaving SHARED programs/leaving.cc)
+target_link_options(leaving PRIVATE LINKER:-z,relro,-z,now)
+add_executable(endings programs/endings.cc)
+target_link_libraries(endings PRIVATE standin leaving)
+
 # Through the sealed archive, as an application would.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(recorder_tests ${sources} ../support/system_faults.cc)
@@ -14,7 +20,7 @@ if(GPUPROF_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # NVTX's header calls the function that names a stream through a pointer of another type.
   target_compile_options(recorder_tests PRIVATE -fno-sanitize=function)
 endif()
-add_dependencies(recorder_tests test_plugin standin_program blocking_calls)
+add_dependencies(recorder_tests test_plugin standin_program blocking_calls endings)
 gpuprof_discover(recorder_tests recorder)
 
 # The parts alone, unsealed. They share no state, so all the cases can run in one process.

@@ -13,6 +13,7 @@
 #include "lib/base/names.h"
 #include "lib/base/text.h"
 #include "lib/format/storage.h"
+#include "lib/record/inject/sudden_exit.h"
 #include "lib/record/session/runtime.h"
 #include "lib/record/sink/empty_trace.h"
 #include "lib/record/sink/trace_file.h"
@@ -48,6 +49,7 @@ void StartOnce() {
     for (const std::string& name : injection.early_ranges.Sorted()) session->NoteRange(name);
     // Only a file that has its window can show that its process was no more than a helper.
     runtime.pipeline().writer.CatchUp(After(std::chrono::seconds(1)));
+    StopSessionsOnSuddenExit();
     return;
   }
   if (runtime.forked()) LeaveEmptyTrace(status);

@@ -66,7 +66,7 @@ Pipeline& Runtime::StartPipeline() {
   };
   // The Sessions must end before those libraries' static objects do, however many handlers there
   // are.
-  const auto on_perf_loaded = [] { std::ignore = std::atexit([] { Get().OnExit(); }); };
+  const auto on_perf_loaded = [] { std::ignore = std::atexit([] { Get().StopAll(); }); };
   pipeline_ = new Pipeline(host_, {[this] { return bridges_.ReceiveNvtx(); },
                                    [this] { WatchExit(); }, on_profiler_api, on_perf_loaded});
   WatchExit();
@@ -89,17 +89,17 @@ Status Runtime::Usable() const {
 // Exit handlers run newest first, so ours is registered again once CUDA has registered its own.
 void Runtime::WatchExit() {
   constexpr int kEnough = 4;
-  if (exit_handlers_ < kEnough && std::atexit([] { Get().OnExit(); }) == 0) ++exit_handlers_;
+  if (exit_handlers_ < kEnough && std::atexit([] { Get().StopAll(); }) == 0) ++exit_handlers_;
 }
 
-void Runtime::OnExit() {
+void Runtime::StopAll(std::chrono::nanoseconds patience) {
   if (forked_ || exiting_.exchange(true)) return;
-  Quietly([this] {
+  Quietly([&] {
     const Deadline began = After({});
     const Sessions sessions = AllSessions();
     // Newest first, so that the outermost may force its flush.
     for (auto session = sessions.rbegin(); session != sessions.rend(); ++session)
-      (*session)->StopBy(began + (*session)->config().deadline);
+      (*session)->StopBy(began + std::min(patience, (*session)->config().deadline));
   });
 }
 

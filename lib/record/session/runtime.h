@@ -89,6 +89,9 @@ class Runtime {
 
   void Add(std::shared_ptr<SessionState> session);
   void Remove(const SessionState& session);
+  // As the process exits. A Session waits for its work until its deadline, or `patience` if that is
+  // less.
+  void StopAll(std::chrono::nanoseconds patience = std::chrono::nanoseconds::max());
 
   Status Detach(std::chrono::nanoseconds patience);
   // A Session that asks to detach may end inside another, which then does it in its stead.
@@ -106,7 +109,6 @@ class Runtime {
   std::uint64_t BeginWatchedRange(const RangeSpec& range);
   void EndTriggerRange(std::uint64_t id);
   void WatchExit();
-  void OnExit();
   void BeforeFork();
   void AfterFork(bool in_child);
 
