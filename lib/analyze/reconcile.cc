@@ -228,6 +228,7 @@ class Auditor {
                            (gap.sources & kGpuWork) == kGpuWork;
       if (dropped) return gap.remedy;
     }
+    if (!window_.closed) return "The trace ends before CUPTI had handed that work over.";
     const std::string& version = process_.info.cupti_version;
     if (version.empty()) return "Run `gpuprof doctor`.";
     return "Run `gpuprof doctor`: CUPTI " + Printable(version) +

@@ -97,6 +97,7 @@ ChildEnd RunChild(const std::vector<std::string>& words) {
   std::ignore = send(link.fd(), "", 1, MSG_NOSIGNAL);
 
   ChildEnd end;
+  end.pid = child;
   end.wait_status = relay.WaitForExit();
   int error = 0;
   if (recv(link.fd(), &error, sizeof error, MSG_DONTWAIT) == sizeof error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuprof/status.h>
+#include <sys/types.h>
 
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ void ReserveStandardDescriptors();
 struct ChildEnd {
   Status start;         // why it never ran
   int wait_status = 0;  // if it never ran, an exit with 126 or 127, as from a shell
+  pid_t pid = 0;
 };
 
 // The program gets each signal once, whether that was sent to this process or to its group, and

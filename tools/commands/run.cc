@@ -7,6 +7,7 @@
 
 #include "lib/base/guard.h"
 #include "lib/launch/child.h"
+#include "lib/launch/ending.h"
 #include "lib/launch/environment.h"
 #include "lib/launch/outcome.h"
 #include "lib/launch/outputs.h"
@@ -80,6 +81,7 @@ class RunProgramCommand final : public Command {
   void Finish(const ChildEnd& end, bool disabled) const {
     const bool recorded = end.start.ok() && !disabled;
     const std::vector<std::string> logged = recorded ? log_.Paths() : std::vector<std::string>();
+    FinishKilledTraces(logged, end);
     const RunOutputs::Settled settled = outputs_.Settle(logged);
     EndLikeOnSignal(end.wait_status);
 
