@@ -63,6 +63,7 @@ void SessionState::BeginOrFail(const Options& options) {
   status_ = Guarded([&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return Begin(options); });
   if (status_.ok()) return;
   needs_cupti_ = false;
+  outlets_.Close();
   CloseWindow(After(kWaitToWriteFailure));
   if (store_) runtime_.Remove(*this);
   result_ = RecordNothing(status_, After(kWaitToWriteFailure));
@@ -76,6 +77,8 @@ Status SessionState::Begin(const Options& options) {
     config_.capture = {};
     config_.keep_last.reset();
     config_.max_size.reset();
+    config_.live = false;
+    config_.saves = {};
   }
   if (config_.max_size && config_.output.empty()) {
     return {StatusCode::kInvalidArgument, "GPUPROF_MAX_SIZE limits files, and there is no output.",
@@ -96,6 +99,7 @@ Status SessionState::Begin(const Options& options) {
     file = pipeline.writer.OpenFile(config_.output, config_.overwrite, config_.max_size, deadline);
   if (!file.ok()) return file.status();
   store_ = std::make_shared<TraceStore>(config_.settings.memory_cap, config_.keep_last, *file);
+  if (Status opened = OpenOutlets(deadline); !opened.ok()) return opened;
   runtime_.Add(shared_from_this());
 
   if (config_.capture.sampled()) sampler_.emplace(runtime_, config_, injected_.has_value());
@@ -112,6 +116,15 @@ Status SessionState::Begin(const Options& options) {
   return {};
 }
 
+Status SessionState::OpenOutlets(Deadline deadline) {
+  const auto snapshot = [weak = weak_from_this()](const AmendWindow& amend) {
+    const std::shared_ptr<SessionState> self = weak.lock();
+    return self ? self->Snapshot(amend) : Trace();
+  };
+  return outlets_.Open(config_.live, config_.saves, snapshot, runtime_.host().sockets,
+                       runtime_.pipeline().incidents, deadline);
+}
+
 void SessionState::RunTimers() {
   const CaptureRules& rules = config_.capture;
   if (rules.delay) {
@@ -125,6 +138,7 @@ void SessionState::RunTimers() {
       return needs_cupti_.load();
     });
   } else if (rules.duration && !stopping_.WaitUntil(After(*rules.duration))) {
+    outlets_.BeforeWindowEnd(After(config_.deadline));
     On(Event::kDurationEnds);
   }
 }
@@ -155,6 +169,8 @@ void SessionState::OpenWindow(Deadline deadline) {
   const Status opened = Open(window, deadline);
   if (opened.ok()) {
     window_ = window;
+    outlets_.OnWindowBegin(
+        runtime_.pipeline().writer.With(*window, [](const Window& w) { return w.info.begin_ns; }));
   } else if (sampler_ && last_closed_) {
     // A window that does not open is more unseen time. Another profiler may let go again.
     if (opened.code() != StatusCode::kBusy) sampler_->GiveUp(opened);
@@ -168,6 +184,8 @@ void SessionState::OpenWindow(Deadline deadline) {
 void SessionState::CloseWindow(Deadline deadline) {
   if (!window_) return;
   last_closed_ = std::exchange(window_, nullptr);
+  if (const std::optional<Gap> remark = outlets_.Remark())
+    runtime_.pipeline().writer.With(*last_closed_, [&](Window& w) { w.Add(*remark); });
   if (sampler_) {
     sampler_->Settle(last_closed_, deadline);
     // Detaching must not use up the writer's time.
@@ -267,6 +285,8 @@ Trace SessionState::Finish(Deadline deadline) {
 void SessionState::StopBy(Deadline deadline) {
   stopping_.Open();
   if (detach_begun_.exchange(true)) detach_ended_.WaitUntil(deadline);
+  outlets_.BeforeWindowEnd(deadline);
+  outlets_.Close();
   const MutexLock lock(mutex_);
   Finish(deadline);
 }
@@ -281,9 +301,13 @@ WindowPtr SessionState::EndWindow() {
 Trace SessionState::Stop() {
   if (runtime_.forked()) return EmptyTrace(runtime_.Usable());
   stopping_.Open();
+  const Deadline deadline = After(config_.deadline);
+  outlets_.BeforeWindowEnd(deadline);
+  outlets_.Close();
   {
     const MutexLock lock(mutex_);
-    Trace trace = Finish(After(config_.deadline));
+    // A snapshot that the program did not ask for must not prolong its wait.
+    Trace trace = Finish(outlets_.any() ? deadline : After(config_.deadline));
     if (!status_.ok() || !runtime_.Usable().ok()) return trace;
   }
   if (runtime_.WantsDetach(config_.detach) && !detach_begun_.exchange(true)) Detach();
@@ -294,13 +318,19 @@ Trace SessionState::Stop() {
   return *result_;
 }
 
-Trace SessionState::Snapshot() {
+Trace SessionState::Snapshot(const AmendWindow& amend) {
   if (runtime_.forked()) return Stop();
   const MutexLock lock(mutex_);
   if (result_) return *result_;
   if (!window_ && !last_closed_) return EmptyTrace(WhyNoWindow());
-  Trace trace = window_ ? runtime_.pipeline().controller.Snapshot(window_, After(config_.deadline))
-                        : runtime_.pipeline().writer.View(*last_closed_);
+  const auto with_remark = [&](Window& copy) {
+    if (amend) amend(copy);
+    if (const std::optional<Gap> remark = outlets_.Remark()) copy.Add(*remark);
+  };
+  Pipeline& pipeline = runtime_.pipeline();
+  Trace trace = window_
+                    ? pipeline.controller.Snapshot(window_, After(config_.deadline), with_remark)
+                    : pipeline.writer.View(*last_closed_);
   if (failure_to_open_.ok()) return trace;
   return Restate(trace, failure_to_open_, EmptyTrace(failure_to_open_));
 }

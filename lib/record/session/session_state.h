@@ -12,6 +12,7 @@
 
 #include "lib/base/mutex.h"
 #include "lib/record/host/intern_set.h"
+#include "lib/record/live/outlets.h"
 #include "lib/record/session/config.h"
 #include "lib/record/session/sampler.h"
 #include "lib/record/sink/chunk_writer.h"
@@ -58,7 +59,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   Trace Stop();
   // At exit, where there is no point in detaching.
   void StopBy(Deadline deadline);
-  Trace Snapshot();
+  Trace Snapshot(const AmendWindow& amend = nullptr);
 
   // Returns whether the range is a trigger, whose end On must then be told of.
   bool OnRangeBegin(std::string_view domain, std::string_view name);
@@ -68,6 +69,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
  private:
   void BeginOrFail(const Options& options);
   Status Begin(const Options& options) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Status OpenOutlets(Deadline deadline);
   void RunTimers();
   void Apply(CapturePolicy::Event event, std::optional<Deadline> deadline = {})
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -83,10 +85,11 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
 
   Runtime& runtime_;
   const std::optional<Injected> injected_;
-  // These three are set before anyone else has the Session.
+  // These four are set before anyone else has the Session.
   bool one_call_ = false;
   Config config_;
   Status status_;
+  Outlets outlets_;
   std::atomic<bool> needs_cupti_{true};
   Latch stopping_;
   RangeNames ranges_seen_;

@@ -223,7 +223,8 @@ Status WindowController::Close(const WindowPtr& window, Deadline deadline) {
   return writer_.Close(window, deadline + 2 * kGrace);
 }
 
-Trace WindowController::Snapshot(const WindowPtr& window, Deadline deadline) {
+Trace WindowController::Snapshot(const WindowPtr& window, Deadline deadline,
+                                 const AmendWindow& amend) {
   const Instant end = clock_.Now();
   writer_.With(*window, [&](Window& w) { w.evict_as_of_ns = end.trace_ns; });
   const absl::Cleanup resume = [&] {
@@ -237,6 +238,7 @@ Trace WindowController::Snapshot(const WindowPtr& window, Deadline deadline) {
     copy.info.end_ns = end.trace_ns;
     copy.info.shared_end = true;
     copy.Accept(settlement.ok() ? *settlement : Failed(settlement.status()));
+    if (amend) amend(copy);
   };
   return writer_.Snapshot(window, settle, deadline + 2 * kGrace);
 }

@@ -33,7 +33,7 @@ class WindowController final : public PollTrigger {
   // The first half of Close: the window ends, and the producers finish with it. Until Close, it can
   // still be given records.
   void Settle(const WindowPtr& window, Deadline deadline);
-  Trace Snapshot(const WindowPtr& window, Deadline deadline);
+  Trace Snapshot(const WindowPtr& window, Deadline deadline, const AmendWindow& amend = nullptr);
 
   // On while any Session exists.
   void SetPolling(bool on) { thread_.SetTicking(on); }

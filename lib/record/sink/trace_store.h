@@ -56,6 +56,10 @@ class TraceStore {
   // For a flight recorder. Work that overlaps the kept time may have been launched long before it,
   // so the chunks from its launch on are kept too, as far as the cap allows.
   Kept Evict(std::int64_t now_ns, std::int64_t work_expected_since_ns);
+  // For the copy that becomes a snapshot of a flight recorder's last moments.
+  void KeepAtMost(std::chrono::nanoseconds time) {
+    if (keep_last_ > time) keep_last_ = time;
+  }
   // Whether a flight recorder is so small that it has let go of the latest GPU work in its time.
   [[nodiscard]] bool KeepsNothing() const;
 
@@ -75,7 +79,7 @@ class TraceStore {
   [[nodiscard]] std::int64_t LatestToEvictForRoom() const;
 
   const std::uint64_t cap_;
-  const std::optional<std::chrono::nanoseconds> keep_last_;
+  std::optional<std::chrono::nanoseconds> keep_last_;
   const std::shared_ptr<TraceFile> file_;
   std::vector<Piece> pieces_;
   Described described_;

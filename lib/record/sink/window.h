@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -77,5 +78,8 @@ struct Window {
   };
   std::deque<DatedGap> dated_gaps;  // a flight recorder's, which it lets go in time
 };
+
+// Changes the copy of a window that becomes a snapshot, once that has its end.
+using AmendWindow = std::function<void(Window& copy)>;
 
 }  // namespace gpuprof::impl
