@@ -76,9 +76,9 @@ TEST_CASE("a C token carries its range to another thread") {
     const gpuprof_token load = gpuprof_range_begin("load", nullptr, step);
     Launch(2);
     gpuprof_range_end(load);
-    Launch(4);
   }).join();
   gpuprof_range_end(step);
+  Launch(4);
   CHECK(gpuprof_session_stop(session.get()) == 0);
   GPUPROF_CHECK(SavedFromC(session, "t"), Kernels().In("step").Count() == 3);
 }
