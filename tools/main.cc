@@ -11,6 +11,7 @@
 #include "lib/record/session/option_variables.h"
 #include "tools/command.h"
 #include "tools/common.h"
+#include "tools/early_exit.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -182,6 +183,8 @@ int RunCommand(const Entry& entry, std::vector<std::string> words) {
     return app.exit(help);
   }
   WarnOfMisspeltVariables(OptionVariables);
+  // `run` must outlive its program and pass on its status, so only the library's estimates hold it.
+  if (std::string_view(entry.name) != "run") HoldToReadLimit();
   const int code = command->Run();
   if (!std::cout.flush())
     return Fail({StatusCode::kFileError, "Cannot write to standard output.",

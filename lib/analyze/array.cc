@@ -2,9 +2,12 @@
 
 #include <sys/mman.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <new>
+
+#include "lib/analyze/read_limit.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -27,6 +30,7 @@ void* OrThrow(void* memory) {
 }  // namespace
 
 GrowingMemory::~GrowingMemory() {
+  MemoryMeter::Add(-static_cast<std::int64_t>(ready_));
   if (capacity_ < kStepBytes) {
     std::free(data_);
   } else {
@@ -36,6 +40,8 @@ GrowingMemory::~GrowingMemory() {
 
 void GrowingMemory::Grow(std::size_t bytes) {
   const std::size_t roomy = std::max(bytes, capacity_ + capacity_ / 2);
+  MemoryMeter::Add(
+      static_cast<std::int64_t>((roomy < kStepBytes ? roomy : RoundUp(bytes)) - ready_));
   if (roomy < kStepBytes) {
     data_ = OrThrow(std::realloc(data_, roomy));
     ready_ = capacity_ = roomy;

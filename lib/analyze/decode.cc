@@ -1,7 +1,5 @@
 // From frames to a Model.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -13,24 +11,14 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/model.h"
-#include "lib/base/environment.h"
+#include "lib/analyze/read_limit.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/format/frame_reader.h"
 #include "lib/symbolize/symbolizer.h"
 
 namespace gpuprof::impl {
 namespace {
-
-Result<std::uint64_t> ReadLimit() {
-  const std::string text = Env(kReadLimitVariable);
-  if (text.empty())
-    return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
-  if (const auto bytes = ParseBytes(text)) return static_cast<std::uint64_t>(*bytes);
-  return Status(StatusCode::kInvalidArgument, "GPUPROF_READ_LIMIT cannot be " + Quoted(text) + ".",
-                "Give a size such as 8GiB.");
-}
 
 inline Event EventFrom(const Row& row, std::uint32_t shape) {
   const bool placed = row.start > 0 && row.start < kEndOfTime;
@@ -220,10 +208,7 @@ class ModelLoader final : public PacketHandler {
   Status Charge(std::uint64_t bytes) {
     used_ += bytes;
     if (used_ <= limit_) return {};
-    return {StatusCode::kResourceExhausted,
-            "Reading this trace would take more than " + HumanBytes(static_cast<double>(limit_)) +
-                " of memory.",
-            "Read fewer files at once, or raise GPUPROF_READ_LIMIT."};
+    return OverReadLimit("Reading this trace", limit_, "Read fewer files at once");
   }
 
   Model& model_;

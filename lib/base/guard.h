@@ -11,12 +11,24 @@
 
 namespace gpuprof::impl {
 
+// Carries a Status out of code that is too deep to return one.
+class StatusError final : public std::exception {
+ public:
+  explicit StatusError(Status status) : status_(std::move(status)) {}
+  [[nodiscard]] const Status& status() const { return status_; }
+  [[nodiscard]] const char* what() const noexcept override { return status_.cause().c_str(); }
+
+ private:
+  Status status_;
+};
+
 inline Status StatusFromException(const std::exception& error) {
   const auto* system = dynamic_cast<const std::system_error*>(&error);
   const bool no_thread =
       system != nullptr && system->code() == std::errc::resource_unavailable_try_again;
   const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
   try {
+    if (const auto* refusal = dynamic_cast<const StatusError*>(&error)) return refusal->status();
     if (no_memory || no_thread) {
       return {StatusCode::kResourceExhausted,
               no_memory ? "gpuprof ran out of memory." : "gpuprof could not start a thread.",

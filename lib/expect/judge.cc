@@ -67,7 +67,7 @@ Verdict Judge(const Claim& claim, absl::FunctionRef<Outcome(const Claim&, Truth)
             walk.mistake);
       },
       [](const Status& failure) {
-        return internal::Access::Make<Verdict>(Truth::kUnknown, failure.cause(), Status());
+        return internal::Access::Make<Verdict>(Truth::kUnknown, failure.ToString(), Status());
       });
 }
 

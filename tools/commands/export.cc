@@ -1,34 +1,17 @@
 #include "lib/convert/export.h"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <iostream>
 
 #include "lib/analyze/assessment.h"
 #include "lib/convert/user_files.h"
 #include "tools/common.h"
+#include "tools/early_exit.h"
 
 namespace gpuprof::impl {
 namespace {
 
 // zstd's, for a conversion that is kept.
 constexpr int kArchiveLevel = 12;
-
-// An interrupted export leaves nothing behind either.
-void RemoveOnSignal(const std::string& path) {
-  static std::string doomed;
-  doomed = path;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const auto before = std::signal(number, [](int caught) {
-      unlink(doomed.c_str());  // NOLINT(bugprone-signal-handler): c_str only reads a pointer
-      std::signal(caught, SIG_DFL);
-      std::raise(caught);
-    });
-    if (before == SIG_IGN) std::signal(number, SIG_IGN);
-  }
-  std::signal(SIGXFSZ, SIG_IGN);
-}
 
 class Export final : public Command {
  public:
@@ -64,7 +47,7 @@ class Export final : public Command {
     if (!trace.ok()) return trace.status();
     const Assessment coverage = Assess(*ModelOf(*trace), kGpuWork);
     for (const std::string& note : coverage.notes) std::cerr << "gpuprof: " << note << '\n';
-    return ExportTrace(*trace, *filter, path_, RemoveOnSignal);
+    return ExportTrace(*trace, *filter, path_, RemoveOnEarlyExit);
   }
 
   InputFlags input_;
