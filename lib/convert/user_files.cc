@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/format/schema.h"
 #include "lib/report/people_text.h"
+#include "lib/report/render.h"
 
 namespace gpuprof::impl {
 
@@ -69,7 +70,8 @@ Status WriteText(const std::string& path, std::string_view text) {
   return file.Commit();
 }
 
-Status WriteReport(const Report& report, const Style& style, const std::string& path) {
+Status WriteReport(const Report& report, const Style& style, const std::string& path,
+                   const std::function<void(const std::string&)>& on_temporary) {
   if (style.format == Format::kCsv || style.format == Format::kTsv) {
     for (const std::string& note : report.notes) std::cerr << note << '\n';
     for (const Table& table : report.tables) {
@@ -79,7 +81,15 @@ Status WriteReport(const Report& report, const Style& style, const std::string& 
       std::cerr << "finding: " << finding.evidence << ' ' << finding.fix << " ("
                 << HeadlineOf(finding) << ")\n";
   }
-  return WriteText(path.empty() ? "-" : path, Render(report, style));
+  if (path.empty() || path == "-") {
+    RenderTo(report, style, [](std::string_view piece) { std::cout << piece; });
+    return {};
+  }
+  AtomicFile file(path, AtomicFile::Readers::kAsUsual);
+  if (!file.status().ok()) return file.status();
+  if (on_temporary) on_temporary(file.temporary_path());
+  RenderTo(report, style, [&](std::string_view piece) { file.Write(piece); });
+  return file.Commit();
 }
 
 }  // namespace gpuprof::impl

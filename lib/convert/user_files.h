@@ -5,6 +5,7 @@
 #include <gpuprof/summary.h>
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,8 @@ Result<std::string> ReadText(const std::string& path, std::size_t limit);
 Status WriteText(const std::string& path, std::string_view text);
 
 // To standard output if `path` is empty or "-". CSV and TSV have no place for notes and findings,
-// so those go to standard error.
-Status WriteReport(const Report& report, const Style& style, const std::string& path);
+// so those go to standard error. `on_temporary` is told of the file that will become `path`.
+Status WriteReport(const Report& report, const Style& style, const std::string& path,
+                   const std::function<void(const std::string&)>& on_temporary = {});
 
 }  // namespace gpuprof::impl

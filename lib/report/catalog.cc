@@ -175,15 +175,46 @@ void DropColumns(const std::vector<std::string>& names, Table& table, Presentati
 }
 
 // Those of rows that were cut would only fill the JSON.
-void DropUnusedShortNames(const Table& table, Presentation& presentation) {
+void DropUnusedShortNames(const RowStream& rows, Presentation& presentation) {
   std::map<std::string, std::string> used;
-  for (const Cells& row : table.rows) {
+  rows([&](const Cells& row) {
     for (const Cell& cell : row) {
       if (const auto* text = std::get_if<std::string>(&cell))
         used.insert(presentation.short_names.extract(*text));
     }
-  }
+    return true;
+  });
   presentation.short_names = std::move(used);
+}
+
+// What a table's stream uses.
+struct RunningReport {
+  RunningReport(const ReportRequest& request, const Selection& selection)
+      : args(request.args),
+        table{request.spec->name, request.spec->title, {}, {}, CoverageState::kUnavailable, {}},
+        builder(selection, args, table) {}
+
+  ReportArgs args;
+  Table table;
+  ReportBuilder builder;
+};
+
+// Goes through the report's stream once, which also gathers the short names of its kernels. Returns
+// how many rows it has, but at most one more than `limit`.
+std::size_t DrainStream(ReportBuilder& builder, std::size_t limit, bool keep_rows) {
+  std::size_t count = 0;
+  builder.stream()([&](const Cells& row) {
+    if (keep_rows) builder.Row({row});
+    return ++count <= limit;
+  });
+  return count;
+}
+
+RowStream FirstRowsOf(std::shared_ptr<const RunningReport> report, std::size_t limit) {
+  return [report = std::move(report), limit](RowVisitor visit) {
+    std::size_t count = 0;
+    report->builder.stream()([&](const Cells& row) { return count++ < limit && visit(row); });
+  };
 }
 
 void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selection, bool had_rows,
@@ -269,26 +300,30 @@ Sources SourcesOf(const ReportRequest& request, const Selection& selection) {
 
 Table RunReport(const ReportRequest& request, const Selection& selection) {
   const ReportSpec& spec = *request.spec;
-  Table table;
-  table.name = spec.name;
-  table.title = spec.title;
-  ReportBuilder builder(selection, request.args, table);
+  const auto running = std::make_shared<RunningReport>(request, selection);
+  ReportBuilder& builder = running->builder;
   spec.build(builder);
+  const std::size_t limit =
+      request.args.rows < 0 ? SIZE_MAX : static_cast<std::size_t>(request.args.rows);
+  const std::size_t count =
+      builder.stream() ? DrainStream(builder, limit, !request.streams) : running->table.rows.size();
 
-  Presentation& presentation = builder.presentation;
-  AddCoverage(spec, SourcesOf(request, selection), selection, !table.rows.empty(), table,
-              presentation);
-  if (request.args.rows >= 0 && table.rows.size() > static_cast<std::size_t>(request.args.rows)) {
-    presentation.cut_note = absl::StrCat("These are the first ", request.args.rows, " rows; ",
-                                         spec.name, ":rows=-1 gives all.");
+  Table table = std::move(running->table);
+  Presentation presentation = std::exchange(builder.presentation, {});
+  if (builder.stream() && request.streams) presentation.stream = FirstRowsOf(running, limit);
+  const RowStream rows = presentation.stream ? presentation.stream : StreamOf(table.rows);
+  AddCoverage(spec, SourcesOf(request, selection), selection, count > 0, table, presentation);
+  if (count > limit) {
+    presentation.cut_note =
+        absl::StrCat("These are the first ", limit, " rows; ", spec.name, ":rows=-1 gives all.");
     table.notes.push_back(presentation.cut_note);
-    table.rows.resize(static_cast<std::size_t>(request.args.rows));
-    DropUnusedShortNames(table, presentation);
+    table.rows.resize(std::min(limit, table.rows.size()));
+    DropUnusedShortNames(rows, presentation);
   }
   DropColumns(request.dropped_columns, table, presentation);
   if (request.readable_units) presentation.readable_sizes = presentation.readable_times = true;
   if (presentation.terminal) presentation.terminal->stand_for = Fingerprint(table.rows);
-  NameIds(selection.model(), table, presentation);
+  NameIds(selection.model(), table.columns, rows, presentation);
   table.presentation = std::make_shared<const Presentation>(std::move(presentation));
   return table;
 }

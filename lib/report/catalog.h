@@ -45,6 +45,9 @@ struct ReportRequest {
   // For a section of the summary.
   std::vector<std::string> dropped_columns{};
   bool readable_units = false;
+  // A report with a row for each record then makes them as they are rendered. Its table holds none,
+  // and is good only while the selection lives.
+  bool streams = false;
 };
 
 // "name[:argument]..."

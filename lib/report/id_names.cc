@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
-#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -11,7 +11,7 @@
 namespace gpuprof::impl {
 namespace {
 
-// Info is StreamInfo or ThreadInfo. The name is empty where processes disagree.
+// Info is StreamInfo or ThreadInfo. An id on whose name processes disagree has none.
 template <class Info>
 std::map<std::int64_t, std::string> AgreedNames(const Model& model,
                                                 std::vector<Info> ProcessInfo::*list) {
@@ -26,25 +26,30 @@ std::map<std::int64_t, std::string> AgreedNames(const Model& model,
       if (known != name) known.clear();
     }
   }
+  for (auto entry = agreed.begin(); entry != agreed.end();)
+    entry = entry->second.empty() ? agreed.erase(entry) : std::next(entry);
   return agreed;
 }
 
 }  // namespace
 
-void NameIds(const Model& model, const Table& table, Presentation& presentation) {
-  for (std::size_t c = 0; c < table.columns.size(); ++c) {
-    const Column& column = table.columns[c];
+void NameIds(const Model& model, const std::vector<Column>& columns, const RowStream& rows,
+             Presentation& presentation) {
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    const Column& column = columns[c];
     const bool streams = column.name == "Strm" || column.name == "Stream";
     const bool threads = column.name == "TID" || column.name == "Thread";
     if (column.unit != Unit::kId || !(streams || threads)) continue;
-    std::set<std::int64_t> ids;
-    for (const std::vector<Cell>& row : table.rows) {
-      if (const auto* id = std::get_if<std::int64_t>(&row[c])) ids.insert(*id);
-    }
-    for (const auto& [id, name] : streams ? AgreedNames(model, &ProcessInfo::streams)
-                                          : AgreedNames(model, &ProcessInfo::threads)) {
-      if (!name.empty() && ids.count(id) != 0) presentation.id_names[column.name][id] = name;
-    }
+    const std::map<std::int64_t, std::string> names =
+        streams ? AgreedNames(model, &ProcessInfo::streams)
+                : AgreedNames(model, &ProcessInfo::threads);
+    if (names.empty()) continue;
+    rows([&](const std::vector<Cell>& row) {
+      const auto* id = std::get_if<std::int64_t>(&row[c]);
+      const auto named = id != nullptr ? names.find(*id) : names.end();
+      if (named != names.end()) presentation.id_names[column.name].insert(*named);
+      return true;
+    });
   }
 }
 

@@ -9,6 +9,7 @@
 namespace gpuprof::impl {
 
 // For the columns Strm, Stream, TID and Thread. An id that processes name differently gets no name.
-void NameIds(const Model& model, const Table& table, Presentation& presentation);
+void NameIds(const Model& model, const std::vector<Column>& columns, const RowStream& rows,
+             Presentation& presentation);
 
 }  // namespace gpuprof::impl

@@ -24,22 +24,24 @@ std::string MarkdownText(const std::string& text) {
   return out;
 }
 
-std::string MarkdownRows(const Table& table, const Style& style) {
+void WriteMarkdownRows(const Table& table, const Style& style, TextSink out) {
   const ShownText shown(table, style);
-  std::string out = "|";
+  std::string line = "|";
   for (const Column& column : table.columns)
-    absl::StrAppend(&out, " ", MarkdownText(shown.Header(column)), " |");
-  out += "\n|";
+    absl::StrAppend(&line, " ", MarkdownText(shown.Header(column)), " |");
+  line += "\n|";
   for (const Column& column : table.columns)
-    out += column.unit == Unit::kText ? " --- |" : " ---: |";
-  for (const std::vector<Cell>& row : table.rows) {
-    out += "\n|";
+    line += column.unit == Unit::kText ? " --- |" : " ---: |";
+  out(line += '\n');
+  RowsOf(table)([&](const std::vector<Cell>& row) {
+    line = "|";
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
       const std::string text = c < row.size() ? shown.Of(row[c], table.columns[c]) : "";
-      absl::StrAppend(&out, " ", MarkdownText(text), " |");
+      absl::StrAppend(&line, " ", MarkdownText(text), " |");
     }
-  }
-  return out + "\n";
+    out(line += '\n');
+    return true;
+  });
 }
 
 }  // namespace gpuprof::impl

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <set>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "lib/analyze/assessment.h"
 #include "lib/base/text.h"
 #include "lib/report/markdown.h"
@@ -36,10 +36,11 @@ std::string TextIn(const Table& table, const std::vector<Cell>& row, std::string
 // Headings, paragraphs and rows, for a terminal or as Markdown.
 class Page {
  public:
-  explicit Page(const Style& style) : style_(style), markdown_(style.format == Format::kMarkdown) {}
+  Page(const Style& style, TextSink out)
+      : style_(style), markdown_(style.format == Format::kMarkdown), out_(out) {}
 
   void Paragraph(const std::string& text) {
-    blocks_.push_back(markdown_ ? MarkdownText(text) + "\n" : Wrap(text, style_.width, "", ""));
+    Block(markdown_ ? MarkdownText(text) + "\n" : Wrap(text, style_.width, "", ""));
   }
 
   // `state` follows the title.
@@ -48,15 +49,20 @@ class Page {
     const Presentation& presentation = PresentationOf(table);
     const bool regrouped = !markdown_ && presentation.terminal &&
                            presentation.terminal->stand_for == Fingerprint(table.rows);
-    const TableRows& rows = regrouped ? presentation.terminal->rows : table.rows;
     if (presentation.answer) AnswerLines(*presentation.answer);
     // In a summary, the overview is its sentences alone.
     const bool in_summary = presentation.answer && presentation.answer->gaps_of_summary;
-    if (!rows.empty() && !in_summary) {
-      if (presentation.answer && !markdown_) blocks_.back() += '\n';
-      blocks_.back() +=
-          markdown_ ? "\n" + MarkdownRows(table, style_) : LayOut(table, rows, style_);
-      if (!markdown_ && table.name == "findings") CutFindings(table);
+    const bool has_rows = regrouped ? !presentation.terminal->rows.empty() : HasRows(table);
+    if (has_rows && !in_summary) {
+      if (presentation.answer || markdown_) out_("\n");
+      if (markdown_) {
+        WriteMarkdownRows(table, style_, out_);
+      } else if (table.name == "findings") {
+        FindingsTable(table);
+      } else {
+        LayOut(table, regrouped ? StreamOf(presentation.terminal->rows) : RowsOf(table), style_,
+               out_);
+      }
     }
     for (const std::string& note : notes) {
       const bool replaced = regrouped && note == presentation.cut_note;
@@ -69,7 +75,7 @@ class Page {
   void Findings(const std::vector<Finding>& findings) {
     if (findings.empty()) return;
     Heading("Findings");
-    if (markdown_) blocks_.back() += '\n';
+    if (markdown_) out_("\n");
     int number = 0;
     for (const Finding& finding : findings) {
       const std::string bullet = absl::StrCat(" ", ++number, ". ");
@@ -80,8 +86,6 @@ class Page {
     }
   }
 
-  [[nodiscard]] std::string Text() const { return absl::StrJoin(blocks_, "\n"); }
-
  private:
   static bool IsInAnswer(const Presentation& presentation, const std::string& note) {
     if (!presentation.answer) return false;
@@ -91,27 +95,32 @@ class Page {
                        [&](const Answer::Line& line) { return line.AsNote() == note; });
   }
 
+  // An empty line parts it from the one before.
+  void Block(const std::string& text) {
+    if (std::exchange(begun_, true)) out_("\n");
+    out_(text);
+  }
   void Heading(const std::string& text) {
-    blocks_.push_back(markdown_ ? "### " + MarkdownText(text) + "\n"
-                                : Wrap(text, style_.width, "", ""));
+    Block(markdown_ ? "### " + MarkdownText(text) + "\n" : Wrap(text, style_.width, "", ""));
   }
   void Item(const std::string& bullet, const std::string& text) {
-    blocks_.back() += markdown_ ? bullet + MarkdownText(text) + "\n"
-                                : Wrap(text, style_.width, bullet, std::string(bullet.size(), ' '));
+    out_(markdown_ ? bullet + MarkdownText(text) + "\n"
+                   : Wrap(text, style_.width, bullet, std::string(bullet.size(), ' ')));
   }
   void Note(const std::string& note) {
-    blocks_.back() +=
-        markdown_ ? "\n" + MarkdownText(note) + "\n" : Wrap(note, style_.width, " ", "   ");
+    out_(markdown_ ? "\n" + MarkdownText(note) + "\n" : Wrap(note, style_.width, " ", "   "));
   }
 
   // A sentence that was shortened to fit its column says nothing, so it follows the table whole.
-  void CutFindings(const Table& table) {
+  void FindingsTable(const Table& table) {
+    const std::string drawn = LayOut(table, style_);
+    out_(drawn);
     const auto is_cut = [&](const std::vector<Cell>& row) {
-      return !Contains(blocks_.back(), TextIn(table, row, "Evidence")) ||
-             !Contains(blocks_.back(), TextIn(table, row, "Fix"));
+      return !Contains(drawn, TextIn(table, row, "Evidence")) ||
+             !Contains(drawn, TextIn(table, row, "Fix"));
     };
     if (std::none_of(table.rows.begin(), table.rows.end(), is_cut)) return;
-    blocks_.back() += '\n';
+    out_("\n");
     int number = 0;
     for (const std::vector<Cell>& row : table.rows) {
       const std::string bullet = absl::StrCat(" ", ++number, ". ");
@@ -123,7 +132,7 @@ class Page {
   void AnswerLines(const Answer& answer) {
     std::size_t widest = 0;
     for (const Answer::Line& line : answer.lines) widest = std::max(widest, line.label.size());
-    if (markdown_ && !answer.lines.empty()) blocks_.back() += '\n';
+    if (markdown_ && !answer.lines.empty()) out_("\n");
     for (const Answer::Line& line : answer.lines) {
       if (markdown_) {
         Item("- ", line.AsNote());
@@ -135,7 +144,8 @@ class Page {
 
   const Style& style_;
   bool markdown_;
-  std::vector<std::string> blocks_;
+  TextSink out_;
+  bool begun_ = false;
 };
 
 // A gap's note without the sources that lead it: "Kernels: partial. Records were dropped."
@@ -204,26 +214,23 @@ std::string HeadlineOf(const Finding& finding) {
   return text;
 }
 
-std::string TextForPeople(const Table& table, const Style& style) {
-  Page page(style);
+void WriteForPeople(const Table& table, const Style& style, TextSink out) {
+  Page page(style, out);
   page.Section(table, table.notes);
   if (const auto& answer = PresentationOf(table).answer) page.Findings(answer->findings);
-  return page.Text();
 }
 
-std::string TextForPeople(const Report& report, const Style& style) {
-  Page page(style);
+void WriteForPeople(const Report& report, const Style& style, TextSink out) {
+  Page page(style, out);
   if (!report.status.ok()) page.Paragraph(report.status.ToString());
   for (const Table& table : report.tables) {
     const auto& answer = PresentationOf(table).answer;
     if (!answer || !answer->gaps_of_summary) continue;
-    WriteSummary(report, table, page);
-    return page.Text();
+    return WriteSummary(report, table, page);
   }
   for (const std::string& note : report.notes) page.Paragraph(note);
   for (const Table& table : report.tables) page.Section(table, table.notes);
   page.Findings(report.findings);
-  return page.Text();
 }
 
 }  // namespace gpuprof::impl

@@ -6,12 +6,14 @@
 
 #include <string>
 
+#include "lib/report/row_stream.h"
+
 namespace gpuprof::impl {
 
-std::string TextForPeople(const Table& table, const Style& style);
+void WriteForPeople(const Table& table, const Style& style, TextSink out);
 
 // A summary opens with its overview and findings, and says each note once.
-std::string TextForPeople(const Report& report, const Style& style);
+void WriteForPeople(const Report& report, const Style& style, TextSink out);
 
 // `sync_in_loop in range "step" at Step (solver.cu:42), saves about 5 ms`
 std::string HeadlineOf(const Finding& finding);

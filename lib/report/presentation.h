@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "lib/report/row_stream.h"
+
 namespace gpuprof::impl {
 
 using TableRows = std::vector<std::vector<Cell>>;
@@ -44,6 +46,8 @@ struct Presentation {
   bool readable_times = false;  // unless the Style asks for another unit than its default
   std::optional<TerminalRows> terminal;
   std::optional<Answer> answer;
+  // The rows of a table that holds none itself. Only the command makes such tables.
+  RowStream stream;
 
   // What some of the table's notes are.
   std::vector<std::string> gap_notes;

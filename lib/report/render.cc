@@ -1,9 +1,16 @@
 // Tables and reports in each format.
 
+#include "lib/report/render.h"
+
 #include <gpuprof/summary.h>
 #include <gpuprof/table.h>
 
+#include <algorithm>
 #include <cmath>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -20,37 +27,38 @@ namespace {
 
 using Line = std::vector<std::string>;
 
-// The header line, or else all the rows. `escape` is applied to text, not to numbers.
-template <class F>
-std::string Lines(const Table& table, const Style& style, bool header, const char* separator,
-                  F escape) {
-  std::string out;
-  for (std::size_t r = 0; r < (header ? 1 : table.rows.size()); ++r) {
-    Line line;
-    for (std::size_t c = 0; c < table.columns.size(); ++c) {
-      const Column& column = table.columns[c];
-      const Cell cell = header || c >= table.rows[r].size() ? Cell() : table.rows[r][c];
-      const std::string text =
-          header ? HeaderText(column, style) : CellText(cell, column, style, false);
-      line.push_back(header || std::holds_alternative<std::string>(cell) ? escape(text) : text);
-    }
-    absl::StrAppend(&out, absl::StrJoin(line, separator), "\n");
-  }
-  return out;
+// Text as a cell of CSV or TSV.
+std::string SeparatedText(std::string text, bool csv) {
+  // A spreadsheet would run it as a formula.
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && Contains("=+-@", text.substr(first, 1))) text.insert(0, "'");
+  // Where the list separator is a semicolon, one outside quotes would begin a new cell.
+  const bool quote = text.find_first_of(csv ? ",\";" : "\"") != std::string::npos;
+  return quote ? absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"") : text;
 }
 
-std::string Separated(const Table& table, const Style& style) {
+void WriteSeparated(const Table& table, const Style& style, TextSink out) {
   const bool csv = style.format == Format::kCsv;
-  const auto escape = [&](std::string text) {
-    // A spreadsheet would run it as a formula.
-    const std::size_t first = text.find_first_not_of(' ');
-    if (first != std::string::npos && Contains("=+-@", text.substr(first, 1))) text.insert(0, "'");
-    // Where the list separator is a semicolon, one outside quotes would begin a new cell.
-    const bool quote = text.find_first_of(csv ? ",\";" : "\"") != std::string::npos;
-    return quote ? absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"") : text;
+  std::string line;
+  const auto write_line = [&](auto text_of) {
+    line.clear();
+    for (std::size_t c = 0; c < table.columns.size(); ++c) {
+      if (c > 0) line += csv ? ',' : '\t';
+      line += text_of(c);
+    }
+    out(line += '\n');
   };
-  return Lines(table, style, true, csv ? "," : "\t", escape) +
-         Lines(table, style, false, csv ? "," : "\t", escape);
+  write_line(
+      [&](std::size_t c) { return SeparatedText(HeaderText(table.columns[c], style), csv); });
+  RowsOf(table)([&](const std::vector<Cell>& row) {
+    write_line([&](std::size_t c) {
+      if (c >= row.size()) return std::string();
+      std::string text = CellText(row[c], table.columns[c], style, false);
+      if (std::holds_alternative<std::string>(row[c])) text = SeparatedText(std::move(text), csv);
+      return text;
+    });
+    return true;
+  });
 }
 
 std::string JsonList(const std::vector<std::string>& texts) {
@@ -87,27 +95,36 @@ std::string JsonNames(const Presentation& presentation) {
   return out;
 }
 
-std::string Json(const Table& table, const Style& style) {
+void WriteJson(const Table& table, const Style& style, TextSink out) {
   Line headers;
   for (const Column& column : table.columns) headers.push_back(HeaderText(column, style));
-  std::string out = absl::StrCat("{\"report\": ", JsonString(table.name),
-                                 ", \"title\": ", JsonString(table.title), ", \"coverage\": \"",
-                                 NameOf(table.state), "\",\n \"notes\": ", JsonList(table.notes),
-                                 ",\n \"columns\": ", JsonList(headers), ",\n \"rows\": [");
-  for (const std::vector<Cell>& row : table.rows) {
-    out += &row == table.rows.data() ? "\n  {" : ",\n  {";
+  out(absl::StrCat("{\"report\": ", JsonString(table.name),
+                   ", \"title\": ", JsonString(table.title), ", \"coverage\": \"",
+                   NameOf(table.state), "\",\n \"notes\": ", JsonList(table.notes),
+                   ",\n \"columns\": ", JsonList(headers), ",\n \"rows\": ["));
+  for (std::string& header : headers) header = JsonString(header);
+  const char* opening = "\n  {";
+  std::string line;
+  RowsOf(table)([&](const std::vector<Cell>& row) {
+    line = std::exchange(opening, ",\n  {");
     for (std::size_t c = 0; c < std::min(row.size(), headers.size()); ++c) {
-      absl::StrAppend(&out, c == 0 ? "" : ", ", JsonString(headers[c]), ": ",
+      absl::StrAppend(&line, c == 0 ? "" : ", ", headers[c], ": ",
                       JsonCell(row[c], table.columns[c], style));
     }
-    out += '}';
-  }
-  return absl::StrCat(out, "]", JsonNames(PresentationOf(table)), "}");
+    out(line += '}');
+    return true;
+  });
+  out(absl::StrCat("]", JsonNames(PresentationOf(table)), "}"));
 }
 
-std::string Json(const Report& report, const Style& style) {
-  Line tables;
-  for (const Table& table : report.tables) tables.push_back(Json(table, style));
+void WriteJson(const Report& report, const Style& style, TextSink out) {
+  out(absl::StrCat(
+      "{\"error\": ", report.status.ok() ? "null" : JsonString(report.status.ToString()),
+      ",\n\"notes\": ", JsonList(report.notes), ",\n\"tables\": [\n"));
+  for (const Table& table : report.tables) {
+    if (&table != report.tables.data()) out(",\n");
+    WriteJson(table, style, out);
+  }
   const auto unless_empty = [](const std::string& text) {
     return text.empty() ? "null" : JsonString(text);
   };
@@ -119,34 +136,41 @@ std::string Json(const Report& report, const Style& style) {
         ", \"saving_ns\": ", std::llround(f.saving_ns), ", \"range\": ", unless_empty(f.range),
         ", \"location\": ", unless_empty(f.location), "}"));
   }
-  return absl::StrCat(
-      "{\"error\": ", report.status.ok() ? "null" : JsonString(report.status.ToString()),
-      ",\n\"notes\": ", JsonList(report.notes), ",\n\"tables\": [\n", absl::StrJoin(tables, ",\n"),
-      "],\n\"findings\": [", absl::StrJoin(findings, ","), "]}\n");
+  out(absl::StrCat("],\n\"findings\": [", absl::StrJoin(findings, ","), "]}\n"));
+}
+
+bool IsSeparated(Format format) { return format == Format::kCsv || format == Format::kTsv; }
+
+void RenderTableTo(const Table& table, const Style& style, TextSink out) {
+  if (IsSeparated(style.format)) return WriteSeparated(table, style, out);
+  if (style.format != Format::kJson) return WriteForPeople(table, style, out);
+  WriteJson(table, style, out);
+  out("\n");
 }
 
 }  // namespace
-}  // namespace impl
 
-std::string Render(const Table& table, const Style& style) {
-  switch (style.format) {
-    case Format::kCsv:
-    case Format::kTsv:
-      return impl::Separated(table, style);
-    case Format::kJson:
-      return impl::Json(table, style) + "\n";
-    default:
-      return impl::TextForPeople(table, style);
+void RenderTo(const Report& report, const Style& style, TextSink out) {
+  if (style.format == Format::kJson) return WriteJson(report, style, out);
+  if (!IsSeparated(style.format)) return WriteForPeople(report, style, out);
+  for (const Table& table : report.tables) {
+    if (&table != report.tables.data()) out("\n");
+    WriteSeparated(table, style, out);
   }
 }
 
+}  // namespace impl
+
+std::string Render(const Table& table, const Style& style) {
+  std::string text;
+  impl::RenderTableTo(table, style, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 std::string Render(const Report& report, const Style& style) {
-  if (style.format == Format::kJson) return impl::Json(report, style);
-  if (style.format != Format::kCsv && style.format != Format::kTsv)
-    return impl::TextForPeople(report, style);
-  std::vector<std::string> blocks;
-  for (const Table& table : report.tables) blocks.push_back(Render(table, style));
-  return absl::StrJoin(blocks, "\n");
+  std::string text;
+  impl::RenderTo(report, style, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 }  // namespace gpuprof

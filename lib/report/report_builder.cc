@@ -6,6 +6,13 @@
 
 namespace gpuprof::impl {
 
+ReportBuilder::ReportBuilder(const Selection& selected, const ReportArgs& arguments, Table& table)
+    : selection(selected),
+      model(selected.model()),
+      args(arguments),
+      table_(table),
+      allowance_("The table " + table.name, "Narrow it with a filter") {}
+
 ReportBuilder& ReportBuilder::Add(std::string name, Unit unit) {
   table_.columns.push_back({std::move(name), unit, false, false});
   return *this;
@@ -36,9 +43,7 @@ Cells ReportBuilder::ProcessCell(const Process& process) const {
 }
 
 void ReportBuilder::Row(std::initializer_list<Cells> parts) {
-  Cells& row = table_.rows.emplace_back();
-  row.reserve(table_.columns.size());
-  for (const Cells& part : parts) row.insert(row.end(), part.begin(), part.end());
+  allowance_.Charge(BytesOfRow(table_.rows.emplace_back(Joined(parts))));
 }
 
 void ReportBuilder::Sort(const std::vector<Order>& order) {
@@ -88,6 +93,23 @@ std::string ReportBuilder::RangeLabel(const Event& range) const {
 std::string ReportBuilder::QualifiedRangeLabel(const Event& range) const {
   const std::string name = model.RangeName(range);
   return args.by_operator ? std::string(OperatorName(name)) : name;
+}
+
+Cells Joined(std::initializer_list<Cells> parts) {
+  std::size_t size = 0;
+  for (const Cells& part : parts) size += part.size();
+  Cells row;
+  row.reserve(size);
+  for (const Cells& part : parts) row.insert(row.end(), part.begin(), part.end());
+  return row;
+}
+
+std::size_t BytesOfRow(const Cells& row) {
+  std::size_t bytes = sizeof(Cells) + row.capacity() * sizeof(Cell);
+  for (const Cell& cell : row) {
+    if (const auto* text = std::get_if<std::string>(&cell)) bytes += text->size();
+  }
+  return bytes;
 }
 
 Cells StatisticsCells(const std::optional<Statistics>& stats) {

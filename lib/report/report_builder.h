@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/read_limit.h"
 #include "lib/analyze/samples.h"
 #include "lib/analyze/selection.h"
 #include "lib/report/presentation.h"
@@ -29,8 +30,7 @@ using Cells = std::vector<Cell>;
 
 class ReportBuilder {
  public:
-  ReportBuilder(const Selection& selected, const ReportArgs& arguments, Table& table)
-      : selection(selected), model(selected.model()), args(arguments), table_(table) {}
+  ReportBuilder(const Selection& selected, const ReportArgs& arguments, Table& table);
 
   const Selection& selection;
   const Model& model;
@@ -47,6 +47,10 @@ class ReportBuilder {
 
   // The parts are joined.
   void Row(std::initializer_list<Cells> parts);
+  // In place of Row and Sort, where there may be a row for each record. `rows` may use this builder
+  // and its selection, but not to add notes.
+  void Stream(RowStream rows) { stream_ = std::move(rows); }
+  [[nodiscard]] const RowStream& stream() const { return stream_; }
   // A last column for the rows so far, with cell_of(row) in each.
   template <class F>
   void AddToRows(std::string name, Unit unit, F cell_of) {
@@ -74,9 +78,15 @@ class ReportBuilder {
 
  private:
   Table& table_;
+  RowStream stream_;
+  Allowance allowance_;
   mutable std::map<Sources, bool> known_;
   mutable std::vector<bool> labelled_;  // by kernel name
 };
+
+Cells Joined(std::initializer_list<Cells> parts);
+// Of a row in a Table.
+std::size_t BytesOfRow(const Cells& row);
 
 // For AddStatistics' columns. Blank if there are no values.
 Cells StatisticsCells(const std::optional<Statistics>& stats);

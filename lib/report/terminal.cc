@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string_view>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -15,19 +17,49 @@ namespace {
 constexpr std::size_t kLeastNameWidth = 24;
 
 struct Strip {
+  std::size_t column = 0;
   std::string header;
-  std::vector<std::string> cells;
   std::size_t width = 0;
   std::size_t least_width = 0;
   bool text = false;
   bool key = false;
+  std::map<std::string, std::string> shortened{};  // the names that are wider than it
 };
 using Panel = std::vector<Strip>;
 
 class Layout {
  public:
-  explicit Layout(const Style& style)
-      : boxed_(style.format == Format::kTable), width_(style.width == 0 ? SIZE_MAX : style.width) {}
+  Layout(const Table& table, const RowStream& rows, const Style& style)
+      : columns_(table.columns),
+        rows_(rows),
+        shown_(table, style),
+        boxed_(style.format == Format::kTable),
+        width_(style.width == 0 ? SIZE_MAX : style.width) {}
+
+  // Every column, as wide as its widest cell.
+  [[nodiscard]] Panel Measure() const {
+    Panel all;
+    for (const Column& column : columns_) {
+      const std::string header = shown_.Header(column);
+      const std::size_t width = DisplayWidth(header);
+      all.push_back({all.size(), header, width, std::max(width, kLeastNameWidth),
+                     column.unit == Unit::kText, column.key});
+    }
+    const std::size_t half_width = width_ == SIZE_MAX ? 0 : width_ / 2;
+    rows_([&](const std::vector<Cell>& row) {
+      for (Strip& strip : all) {
+        const std::size_t width = DisplayWidth(TextOf(row, strip));
+        strip.width = std::max(strip.width, width);
+        // A short name is there to be pasted, so it stays whole if the terminal is not narrow.
+        if (strip.column < row.size() && shown_.IsShortName(row[strip.column]))
+          strip.least_width = std::max(strip.least_width, std::min(width, half_width));
+      }
+      return true;
+    });
+    for (Strip& strip : all)
+      strip.least_width = strip.text ? std::min(strip.width, strip.least_width) : strip.width;
+    return all;
+  }
 
   // Each panel repeats the columns that name a row.
   [[nodiscard]] std::vector<Panel> Split(const Panel& all) const {
@@ -66,23 +98,22 @@ class Layout {
     for (const Strip& strip : panel) cap = std::max(cap, std::min(strip.width, width_));
     while (cap > 0 && width_under(cap) > width_) --cap;
     for (Strip& strip : panel) {
-      strip.width = std::clamp(cap, strip.least_width, strip.width);
-      if (strip.text) ShortenDistinctly(strip.cells, strip.width);
+      const std::size_t width = std::clamp(cap, strip.least_width, strip.width);
+      if (std::exchange(strip.width, width) > width) ShortenNames(strip);
     }
   }
 
-  void Draw(const Panel& panel, std::string& out) const {
+  void Draw(const Panel& panel, TextSink out) const {
     const auto line = [&](auto text_of) {
       std::string row = boxed_ ? "| " : " ";
       for (const Strip& strip : panel) absl::StrAppend(&row, text_of(strip), boxed_ ? " | " : "  ");
       absl::StripTrailingAsciiWhitespace(&row);
-      absl::StrAppend(&out, row, "\n");
+      out(row += '\n');
     };
     const auto rule = [&] {
       if (!boxed_) return line([](const Strip& strip) { return std::string(strip.width, '-'); });
-      for (const Strip& strip : panel)
-        absl::StrAppend(&out, "+", std::string(strip.width + 2, '-'));
-      out += "+\n";
+      for (const Strip& strip : panel) out("+" + std::string(strip.width + 2, '-'));
+      out("+\n");
     };
     const auto padded = [](const std::string& text, const Strip& strip) {
       const std::string pad(strip.width - std::min(strip.width, DisplayWidth(text)), ' ');
@@ -91,15 +122,45 @@ class Layout {
     if (boxed_) rule();
     line([&](const Strip& strip) { return padded(strip.header, strip); });
     rule();
-    for (std::size_t row = 0; row < panel[0].cells.size(); ++row)
-      line([&](const Strip& strip) { return padded(strip.cells[row], strip); });
+    rows_([&](const std::vector<Cell>& row) {
+      line([&](const Strip& strip) {
+        const std::string text = TextOf(row, strip);
+        const auto shortened = strip.shortened.find(text);
+        return padded(shortened != strip.shortened.end() ? shortened->second : text, strip);
+      });
+      return true;
+    });
     if (boxed_) rule();
   }
 
  private:
+  [[nodiscard]] std::string TextOf(const std::vector<Cell>& row, const Strip& strip) const {
+    return strip.column < row.size() ? shown_.Of(row[strip.column], columns_[strip.column]) : "";
+  }
+
+  void ShortenNames(Strip& strip) const {
+    std::vector<std::string> names;  // each once, in the order of the rows
+    std::set<std::string> seen;
+    rows_([&](const std::vector<Cell>& row) {
+      const auto [name, added] = seen.insert(TextOf(row, strip));
+      if (added) names.push_back(*name);
+      return true;
+    });
+    seen.clear();
+    std::vector<std::string> shortened = names;
+    ShortenDistinctly(shortened, strip.width);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (names[i] != shortened[i])
+        strip.shortened.emplace(std::move(names[i]), std::move(shortened[i]));
+    }
+  }
+
   [[nodiscard]] std::size_t Gap() const { return boxed_ ? 3 : 2; }
   [[nodiscard]] std::size_t Frame() const { return boxed_ ? 4 : 1; }
 
+  const std::vector<Column>& columns_;
+  const RowStream& rows_;
+  ShownText shown_;
   bool boxed_;
   std::size_t width_;
 };
@@ -131,38 +192,20 @@ void ShortenDistinctly(std::vector<std::string>& names, std::size_t width) {
 }
 
 std::string LayOut(const Table& table, const Style& style) {
-  return LayOut(table, table.rows, style);
+  std::string text;
+  LayOut(table, RowsOf(table), style, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
-std::string LayOut(const Table& table, const TableRows& rows, const Style& style) {
-  const ShownText shown(table, style);
-  Panel all;
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    const Column& column = table.columns[i];
-    Strip& strip = all.emplace_back(
-        Strip{shown.Header(column), {}, 0, 0, column.unit == Unit::kText, column.key});
-    const std::size_t header_width = DisplayWidth(strip.header);
-    strip.width = header_width;
-    std::size_t least = std::max(header_width, kLeastNameWidth);
-    for (const std::vector<Cell>& row : rows) {
-      strip.cells.push_back(i < row.size() ? shown.Of(row[i], column) : "");
-      const std::size_t width = DisplayWidth(strip.cells.back());
-      strip.width = std::max(strip.width, width);
-      // A short name is there to be pasted, so it stays whole if the terminal is not narrow.
-      if (i < row.size() && shown.IsShortName(row[i]))
-        least = std::max(least, std::min(width, style.width / 2));
-    }
-    strip.least_width = strip.text ? std::min(strip.width, least) : strip.width;
-  }
-  std::string out;
-  if (all.empty()) return out;
-  const Layout layout(style);
-  for (Panel& panel : layout.Split(all)) {
-    if (!out.empty()) out += '\n';
+void LayOut(const Table& table, const RowStream& rows, const Style& style, TextSink out) {
+  if (table.columns.empty()) return;
+  const Layout layout(table, rows, style);
+  const char* parting = "";
+  for (Panel& panel : layout.Split(layout.Measure())) {
+    out(std::exchange(parting, "\n"));
     layout.Fit(panel);
     layout.Draw(panel, out);
   }
-  return out;
 }
 
 }  // namespace gpuprof::impl

@@ -12,8 +12,8 @@ namespace gpuprof::impl {
 
 // To fit the width, it shortens long names, and then splits the columns over several panels.
 std::string LayOut(const Table& table, const Style& style);
-// `rows` stand in for the table's.
-std::string LayOut(const Table& table, const TableRows& rows, const Style& style);
+// `rows` stand in for the table's. It holds none of them, and so goes through them several times.
+void LayOut(const Table& table, const RowStream& rows, const Style& style, TextSink out);
 
 // Shortens printable names so that different ones stay different.
 void ShortenDistinctly(std::vector<std::string>& names, std::size_t width);

@@ -2,6 +2,7 @@
 #include "lib/convert/user_files.h"
 #include "lib/report/catalog.h"
 #include "tools/common.h"
+#include "tools/early_exit.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -38,16 +39,18 @@ class Stats final : public Command {
          {style.status(), filter.status(), CheckTextOutput(output_.path, input_.paths)}) {
       if (!status.ok()) return status;
     }
-    const Result<std::vector<ReportRequest>> requests = ParseReports(reports_);
+    Result<std::vector<ReportRequest>> requests = ParseReports(reports_);
     if (!requests.ok()) return requests.status();
+    for (ReportRequest& request : *requests) request.streams = true;
     const Result<Trace> trace = input_.Load();
     if (!trace.ok()) return trace.status();
     const Result<Selection> selection = Selection::Make(*trace, *filter);
     if (!selection.ok()) return selection.status();
     Report report =
         requests->empty() ? Summary(*trace, *filter) : RunReports(*requests, *selection);
+    if (report.status.code() == StatusCode::kResourceExhausted) return report.status;
     if (!output_.time_unit.empty()) KeepTimeUnit(report);
-    return WriteReport(report, *style, output_.path);
+    return WriteReport(report, *style, output_.path, RemoveOnEarlyExit);
   }
 
   InputFlags input_;

@@ -1,6 +1,11 @@
 // Peak memory, and the allocations that were never freed.
 
+#include <algorithm>
 #include <map>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include "lib/analyze/peak.h"
 #include "lib/analyze/shape_names.h"
@@ -43,6 +48,37 @@ std::uint32_t MemoryOf(const Shape& shape, const Lifetime& allocation) {
                           : shape.target_memory;
 }
 
+struct Unfreed {
+  const Process* process;
+  const MemoryEvent* event;
+  std::uint32_t region;
+};
+
+// The largest first, and ties by the other columns.
+void SortUnfreed(const Model& model, std::vector<Unfreed>& all) {
+  const auto place = [&](const MemoryEvent& event) {
+    const Shape& shape = model.ShapeOf(event);
+    return std::tuple(std::string_view(MemoryKindLabel(shape.target_memory)), shape.device,
+                      event.address, event.start);
+  };
+  std::sort(all.begin(), all.end(), [&](const Unfreed& a, const Unfreed& b) {
+    if (a.event->amount() != b.event->amount()) return a.event->amount() > b.event->amount();
+    if (a.process != b.process && a.process->Label() != b.process->Label())
+      return a.process->Label() < b.process->Label();
+    return place(*a.event) < place(*b.event);
+  });
+}
+
+Cells UnfreedRow(const ReportBuilder& report, const Unfreed& unfreed) {
+  const MemoryEvent& event = *unfreed.event;
+  const Shape& shape = report.model.ShapeOf(event);
+  return Joined({{event.amount()},
+                 report.ProcessCell(*unfreed.process),
+                 {MemoryKindLabel(shape.target_memory), shape.device, Address(event.address),
+                  If(event.start != 0, event.start - report.model.origin_ns),
+                  RegionName(report.model, *unfreed.process, unfreed.region)}});
+}
+
 }  // namespace
 
 void MemPeak(ReportBuilder& report) {
@@ -81,18 +117,18 @@ void MemUnfreed(ReportBuilder& report) {
       .Add("Address", Unit::kAddress)
       .Add("Allocated At", Unit::kNanoseconds)
       .AddKey("Allocation");
+  std::vector<Unfreed> all;
   for (const Process& process : report.model.processes) {
     ForEachAllocation(report, process, [&](const MemoryEvent& event, std::uint32_t region) {
-      if (!IsUnfreed(process.memory.regions()[region])) return;
-      const Shape& shape = report.model.ShapeOf(event);
-      report.Row({{event.amount()},
-                  report.ProcessCell(process),
-                  {MemoryKindLabel(shape.target_memory), shape.device, Address(event.address),
-                   If(event.start != 0, event.start - report.model.origin_ns),
-                   RegionName(report.model, process, region)}});
+      if (IsUnfreed(process.memory.regions()[region])) all.push_back({&process, &event, region});
     });
   }
-  report.Sort({{"Size", true}});
+  SortUnfreed(report.model, all);
+  report.Stream([&report, all = std::move(all)](RowVisitor visit) {
+    for (const Unfreed& unfreed : all) {
+      if (!visit(UnfreedRow(report, unfreed))) return;
+    }
+  });
 }
 
 }  // namespace gpuprof::impl
