@@ -135,9 +135,8 @@ Attributor::Innermost Attributor::InnermostOf(Kind kind, const Event& event) {
       RowOf(kind).join == Join::kByKernel ? AllOf(kind, event) : Origins{Of(kind, event)};
   Innermost innermost{origins[0].node, false};
   if (origins[0].basis == Origin::Basis::kTime) {
-    const std::vector<std::uint32_t> open = process_.range_index.AtAnyThread(event.start);
-    // Nodes are made in order of time, so the largest is the one that began last.
-    if (!open.empty()) innermost = {*std::max_element(open.begin(), open.end()), open.size() > 1};
+    const RangeIndex::Latest latest = process_.range_index.LatestAt(event.start);
+    if (latest.node != kNone) innermost = {latest.node, latest.several};
     return innermost;
   }
   for (const Origin& origin : origins)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <set>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -131,6 +132,33 @@ void RangeIndex::Build(const std::vector<Shape>& shapes, const Array<RangeEvent>
   nodes_.reserve(ranges.size());
   node_of_range_.reserve(ranges.size());
   Builder(*this, shapes, ranges).Run();
+  constexpr std::size_t kMostThreadsAsked = 16;
+  if (steps_.size() > kMostThreadsAsked) MergeSteps();
+}
+
+void RangeIndex::MergeSteps() {
+  struct Change {
+    std::int64_t time;
+    std::uint32_t from, to;  // nodes
+  };
+  std::vector<Change> changes;
+  for (const auto& [thread, steps] : steps_) {
+    Change last{0, kNone, kNone};
+    for (const Step& step : steps) {
+      last = {std::max(last.time, step.time), last.to, step.node};
+      changes.push_back(last);
+    }
+  }
+  std::stable_sort(changes.begin(), changes.end(),
+                   [](const Change& a, const Change& b) { return a.time < b.time; });
+  std::multiset<std::uint32_t> open;
+  merged_steps_.reserve(changes.size());
+  for (const Change& change : changes) {
+    if (change.from != kNone) open.erase(open.find(change.from));
+    if (change.to != kNone) open.insert(change.to);
+    merged_steps_.push_back(
+        {change.time, {open.empty() ? kNone : *open.rbegin(), open.size() > 1}});
+  }
 }
 
 std::uint32_t RangeIndex::At(const std::vector<Step>& steps, std::int64_t time) {
@@ -167,12 +195,21 @@ RangeIndex::Open RangeIndex::OpenFor(std::uint32_t thread, std::int64_t time) co
   return {own, WaiterUnsure(thread, time, own)};
 }
 
-std::vector<std::uint32_t> RangeIndex::AtAnyThread(std::int64_t time) const {
-  std::vector<std::uint32_t> nodes;
-  for (const auto& [thread, steps] : steps_) {
-    if (const std::uint32_t node = At(steps, time); node != kNone) nodes.push_back(node);
+// Nodes are made in order of time, so the largest is the one that began last.
+RangeIndex::Latest RangeIndex::LatestAt(std::int64_t time) const {
+  if (!merged_steps_.empty()) {
+    const auto after =
+        std::partition_point(merged_steps_.begin(), merged_steps_.end(),
+                             [&](const LatestStep& step) { return step.time <= time; });
+    return after == merged_steps_.begin() ? Latest() : (after - 1)->latest;
   }
-  return nodes;
+  Latest latest;
+  for (const auto& [thread, steps] : steps_) {
+    const std::uint32_t node = At(steps, time);
+    if (node == kNone) continue;
+    latest = latest.node == kNone ? Latest{node, false} : Latest{std::max(node, latest.node), true};
+  }
+  return latest;
 }
 
 }  // namespace gpuprof::impl

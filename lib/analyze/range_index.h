@@ -29,6 +29,11 @@ class RangeIndex {
     bool waiter_unsure = false;  // it works for another thread, whose ranges `node` may lack
   };
 
+  struct Latest {
+    std::uint32_t node = kNone;
+    bool several = false;  // other threads had ranges open too
+  };
+
   // `ranges` are sorted by start, the longer first.
   void Build(const std::vector<Shape>& shapes, const Array<RangeEvent>& ranges, Waiters waiters);
 
@@ -41,8 +46,8 @@ class RangeIndex {
   [[nodiscard]] Open OpenFor(std::uint32_t thread, std::int64_t time) const;
   [[nodiscard]] bool WaiterUnsure(std::uint32_t thread, std::int64_t time,
                                   std::uint32_t node) const;
-  // The node of each thread that had a range open.
-  [[nodiscard]] std::vector<std::uint32_t> AtAnyThread(std::int64_t time) const;
+  // Of all the threads that had a range open, the node that began last.
+  [[nodiscard]] Latest LatestAt(std::int64_t time) const;
   // False if it gave up on following overlaps.
   [[nodiscard]] bool exact() const { return exact_; }
 
@@ -51,7 +56,12 @@ class RangeIndex {
     std::int64_t time;
     std::uint32_t node;
   };
+  struct LatestStep {
+    std::int64_t time;
+    Latest latest;
+  };
   class Builder;
+  void MergeSteps();
   static std::uint32_t At(const std::vector<Step>& steps, std::int64_t time);
   [[nodiscard]] Open OfWaiter(std::int64_t time) const;
   [[nodiscard]] bool Within(std::uint32_t node, std::uint32_t outer) const;
@@ -60,6 +70,7 @@ class RangeIndex {
   std::vector<Node> nodes_;
   std::vector<std::uint32_t> node_of_range_;
   std::map<std::uint32_t, std::vector<Step>> steps_;  // by thread
+  std::vector<LatestStep> merged_steps_;  // of all threads, if there are too many to ask each
   bool exact_ = true;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
@@ -18,25 +19,60 @@ RangeMatcher::RangeMatcher(const Model& model, const Process& process,
     if (span.all()) return shapes[process.ranges[range].shape];
     return places[range] != kNone && span.Holds(places[range]);
   };
-  for (const RangeIndex::Node& node : process.range_index.nodes()) {
-    inside_.push_back(chosen(node.range) || (node.parent != kNone && inside_[node.parent]));
-  }
-  for (const RangeEvent& range : process.ranges) {
-    if (!chosen(process.ranges.IndexOf(range))) continue;
-    instances_.push_back(static_cast<std::uint32_t>(process.ranges.IndexOf(range)));
-    latest_end_.push_back(std::max(range.end, latest_end_.empty() ? 0 : latest_end_.back()));
+  std::vector<SpanFinder::Span> open, roaming;
+  positions_.assign(process.ranges.size(), kNone);
+  for (std::uint32_t index = 0; index < process.ranges.size(); ++index) {
+    if (!chosen(index)) continue;
+    const RangeEvent& range = process.ranges[index];
+    positions_[index] = static_cast<std::uint32_t>(instances_.size());
+    instances_.push_back(index);
+    open.push_back({range.start, range.end, positions_[index]});
     open_.Add(range.start, range.end);
-    if (Roams(range)) roaming_.Add(range.start, range.end);
+    if (!Roams(range)) continue;
+    roaming.push_back(open.back());
+    roaming_.Add(range.start, range.end);
+  }
+  open_instances_ = SpanFinder(std::move(open));
+  roaming_instances_ = SpanFinder(std::move(roaming));
+  const std::vector<RangeIndex::Node>& nodes = process.range_index.nodes();
+  innermost_.reserve(nodes.size());
+  for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+    const bool of_instance = positions_[nodes[node].range] != kNone;
+    innermost_.push_back(of_instance ? node : InnermostAt(nodes[node].parent));
   }
 }
 
+RangeMatcher::Reach RangeMatcher::ReachOf(const Origin& origin) const {
+  if (Settled(origin))
+    return roaming_.Touches(origin.from, origin.to) ? Reach::kRoaming : Reach::kNothing;
+  return open_.Touches(origin.from, origin.to) ? Reach::kAll : Reach::kNothing;
+}
+
+void RangeMatcher::ForEachInstance(const Origin& origin, InstanceVisitor fn) const {
+  const std::vector<RangeIndex::Node>& nodes = process_.range_index.nodes();
+  for (std::uint32_t node = InnermostAt(origin.node); node != kNone;
+       node = InnermostAt(nodes[node].parent))
+    fn(positions_[nodes[node].range], Match::kYes);
+  const Match match = origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe;
+  (Settled(origin) ? roaming_instances_ : open_instances_)
+      .ForEachTouching(origin.from, origin.to,
+                       [&](std::uint32_t position) { fn(position, match); });
+}
+
+void RangeMatcher::ForEachOpenInstance(const Origin& origin, InstanceVisitor fn) const {
+  open_instances_.ForEachTouching(origin.from, origin.to, [&](std::uint32_t position) {
+    const RangeEvent& range = process_.ranges[instances_[position]];
+    fn(position,
+       range.start <= origin.from && origin.to <= range.end ? Match::kYes : Match::kMaybe);
+  });
+}
+
 Match RangeMatcher::In(const Origin& origin) const {
-  if (origin.node != kNone && inside_[origin.node]) return Match::kYes;
+  if (Inside(origin.node)) return Match::kYes;
   // The missing range may have had any name.
   if (origin.node != kNone && process_.range_index.nodes()[origin.node].lacks_parent)
     return Match::kMaybe;
-  if (Settled(origin)) return roaming_.Touches(origin.from, origin.to) ? Match::kMaybe : Match::kNo;
-  if (!open_.Touches(origin.from, origin.to)) return Match::kNo;
+  if (ReachOf(origin) == Reach::kNothing) return Match::kNo;
   return origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe;
 }
 

@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "lib/analyze/attribution.h"
 #include "lib/analyze/instances.h"
 #include "lib/analyze/intervals.h"
+#include "lib/analyze/span_finder.h"
 
 namespace gpuprof::impl {
 
@@ -27,44 +29,29 @@ class RangeMatcher {
 
   // The matching ranges, as indexes into the process's.
   [[nodiscard]] const std::vector<std::uint32_t>& instances() const { return instances_; }
-  // As In, for each instance apart: calls fn(position in instances(), match) unless that is kNo.
-  template <class F>
-  void ForEachInstance(const Origin& origin, F fn) const {
-    const auto& nodes = process_.range_index.nodes();
-    for (std::uint32_t node = origin.node; node != kNone && inside_[node];
-         node = nodes[node].parent) {
-      const auto found = std::lower_bound(instances_.begin(), instances_.end(), nodes[node].range);
-      if (found != instances_.end() && *found == nodes[node].range)
-        fn(static_cast<std::size_t>(found - instances_.begin()), Match::kYes);
-    }
-    if (Settled(origin) && !roaming_.Touches(origin.from, origin.to)) return;
-    const auto first = std::lower_bound(latest_end_.begin(), latest_end_.end(), origin.from);
-    for (auto i = static_cast<std::size_t>(first - latest_end_.begin()); i < instances_.size();
-         ++i) {
-      const RangeEvent& range = process_.ranges[instances_[i]];
-      if (range.start > origin.to) break;
-      if (range.end < origin.from || (Settled(origin) && !Roams(range))) continue;
-      fn(i, origin.basis == Origin::Basis::kTime ? Match::kYes : Match::kMaybe);
-    }
-  }
-  // As During, for each instance apart.
-  template <class F>
-  void ForEachOpenInstance(const Origin& origin, F fn) const {
-    const auto first = std::lower_bound(latest_end_.begin(), latest_end_.end(), origin.from);
-    for (auto i = static_cast<std::size_t>(first - latest_end_.begin()); i < instances_.size();
-         ++i) {
-      const RangeEvent& range = process_.ranges[instances_[i]];
-      if (range.start > origin.to) break;
-      if (range.end < origin.from) continue;
-      fn(i, range.start <= origin.from && origin.to <= range.end ? Match::kYes : Match::kMaybe);
-    }
-  }
+  // A range's position in instances(), or kNone.
+  [[nodiscard]] std::uint32_t InstanceOf(std::uint32_t range) const { return positions_[range]; }
 
- private:
+  using InstanceVisitor = absl::FunctionRef<void(std::size_t position, Match)>;
+  // As In, for each instance apart, unless that is kNo.
+  void ForEachInstance(const Origin& origin, InstanceVisitor fn) const;
+  // As During, likewise.
+  void ForEachOpenInstance(const Origin& origin, InstanceVisitor fn) const;
+
+  // Whether an instance is among the ranges of a node, which may be kNone.
+  [[nodiscard]] bool Inside(std::uint32_t node) const { return InnermostAt(node) != kNone; }
+  // Which of the instances that were open at its launch it may be in, besides those of its node.
+  enum class Reach { kNothing, kRoaming, kAll };
+  [[nodiscard]] Reach ReachOf(const Origin& origin) const;
   // It ended on another thread than it began on, or at an unknown time, and so owns no work for
   // certain.
   [[nodiscard]] bool Roams(const RangeEvent& range) const {
     return (model_.ShapeOf(range).flags & kRangeCrossThread) != 0 || range.end_unknown;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t InnermostAt(std::uint32_t node) const {
+    return node == kNone ? kNone : innermost_[node];
   }
   // Whether its thread's own ranges are all that it can be in, but for those that roam.
   static bool Settled(const Origin& origin) {
@@ -73,9 +60,10 @@ class RangeMatcher {
 
   const Model& model_;
   const Process& process_;
-  std::vector<bool> inside_;  // by node
   std::vector<std::uint32_t> instances_;
-  std::vector<std::int64_t> latest_end_;  // of the instances so far
+  std::vector<std::uint32_t> positions_;  // by range
+  std::vector<std::uint32_t> innermost_;  // by node: the nearest at or above it of an instance
+  SpanFinder open_instances_, roaming_instances_;
   Intervals open_;
   Intervals roaming_;
 };

@@ -17,8 +17,8 @@ constexpr int kMostRangesClimbed = 64;
 // A thread with no range of its own often works for the one thread that has some.
 std::uint32_t RangeNodeOf(const Process& process, const Origin& origin) {
   if (origin.node != kNone || origin.call == nullptr) return origin.node;
-  const std::vector<std::uint32_t> open = process.range_index.AtAnyThread(origin.call->start);
-  return open.size() == 1 ? open[0] : kNone;
+  const RangeIndex::Latest latest = process.range_index.LatestAt(origin.call->start);
+  return latest.several ? kNone : latest.node;
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 // The longest times that a GPU had no work, and what the host was doing.
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -72,9 +74,8 @@ void ListCallsInGaps(const Array<Event>& calls, std::vector<const Event*> Device
 
 // Of the ranges that were open on any thread, the one that began last.
 Cell LatestRangeAt(const Model& model, const Process& process, std::int64_t time) {
-  const std::vector<std::uint32_t> open = process.range_index.AtAnyThread(time);
-  if (open.empty()) return {};
-  const std::uint32_t node = *std::max_element(open.begin(), open.end());
+  const std::uint32_t node = process.range_index.LatestAt(time).node;
+  if (node == kNone) return {};
   return model.RangeName(process.ranges[process.range_index.nodes()[node].range]);
 }
 
@@ -91,10 +92,56 @@ Cells StoryCells(const GapStory& story, const CallSites& sites) {
           site ? Cell(site->ToString()) : Cell()};
 }
 
+// Far smaller than its row.
+struct ToldGap {
+  const Process* process;
+  std::int64_t start, duration;
+  std::uint32_t device;
+  Kind next_kind;
+  const Event* next;
+  GapStory story;
+};
+
+// The longest first.
+std::deque<ToldGap> TellGaps(const ReportBuilder& report) {
+  // One more than is shown, so that the table can say that there are more.
+  const std::size_t count =
+      report.args.rows < 0 ? SIZE_MAX : static_cast<std::size_t>(report.args.rows) + 1;
+  std::deque<ToldGap> told;
+  for (const Process& process : report.model.processes) {
+    std::vector<DeviceGap> gaps = LongestGaps(report, process, count);
+    ListCallsInGaps(process.calls, &DeviceGap::calls, gaps);
+    ListCallsInGaps(process.Of(Kind::kOsCall), &DeviceGap::os_calls, gaps);
+    GapTeller teller(report.model, process);
+    for (const DeviceGap& gap : gaps) {
+      told.push_back({&process, gap.start, gap.duration(), gap.device, gap.next_kind, gap.next,
+                      teller.Tell(gap)});
+    }
+  }
+  std::sort(told.begin(), told.end(), [](const ToldGap& a, const ToldGap& b) {
+    if (a.duration != b.duration) return a.duration > b.duration;
+    if (a.start != b.start) return a.start < b.start;
+    return std::pair(a.process->Label(), a.device) < std::pair(b.process->Label(), b.device);
+  });
+  return told;
+}
+
+Cells GapRow(const ReportBuilder& report, const ToldGap& gap, const CallSites& sites) {
+  const Model& model = report.model;
+  const bool calls = report.Known(Bit(Source::kApiCalls));
+  return Joined(
+      {{gap.duration, gap.start - model.origin_ns},
+       report.ProcessCell(*gap.process),
+       {gap.device, If(calls, std::string(gap.story.host.name)), If(calls, gap.story.host.ns),
+        LatestRangeAt(model, *gap.process, gap.start + gap.duration / 2),
+        gap.next_kind == Kind::kKernel ? report.KernelLabel(*gap.next)
+                                       : OperationName(gap.next_kind, model.ShapeOf(*gap.next))},
+       StoryCells(gap.story, sites)});
+}
+
 }  // namespace
 
 void GpuGaps(ReportBuilder& report) {
-  const Model& model = report.model;
   report.Add("Duration", Unit::kNanoseconds)
       .AddKey("Start", Unit::kNanoseconds)
       .AddProcess()
@@ -109,34 +156,20 @@ void GpuGaps(ReportBuilder& report) {
       .Add("OS Call", Unit::kText)
       .Add("OS Call For", Unit::kNanoseconds)
       .Add("Location", Unit::kText);
-  const bool calls = report.Known(Bit(Source::kApiCalls));
-  bool host_code_unexplained = false;
-  for (const Process& process : model.processes) {
-    // One more than is shown, so that the table can say that there are more.
-    std::vector<DeviceGap> gaps = LongestGaps(
-        report, process,
-        report.args.rows < 0 ? SIZE_MAX : static_cast<std::size_t>(report.args.rows) + 1);
-    ListCallsInGaps(process.calls, &DeviceGap::calls, gaps);
-    ListCallsInGaps(process.Of(Kind::kOsCall), &DeviceGap::os_calls, gaps);
-    GapTeller teller(model, process);
-    const CallSites sites(model, process);
-    for (const DeviceGap& gap : gaps) {
-      const GapStory story = teller.Tell(gap);
-      host_code_unexplained |= story.cause == kHostCodeCause;
-      report.Row({{gap.duration(), gap.start - model.origin_ns},
-                  report.ProcessCell(process),
-                  {gap.device, If(calls, std::string(story.host.name)), If(calls, story.host.ns),
-                   LatestRangeAt(model, process, gap.start + gap.duration() / 2),
-                   gap.next_kind == Kind::kKernel
-                       ? report.KernelLabel(*gap.next)
-                       : OperationName(gap.next_kind, model.ShapeOf(*gap.next))},
-                  StoryCells(story, sites)});
-    }
-  }
+  std::deque<ToldGap> gaps = TellGaps(report);
+  const bool host_code_unexplained = std::any_of(gaps.begin(), gaps.end(), [](const ToldGap& gap) {
+    return gap.story.cause == kHostCodeCause;
+  });
   if (host_code_unexplained && !report.Known(Bit(Source::kOsCalls)))
     report.Note(
         "OS calls were not recorded, and count as host code. `gpuprof run --osrt` names them.");
-  report.Sort({{"Duration", true}});
+  const auto sites = std::make_shared<std::map<const Process*, CallSites>>();
+  report.Stream([&report, sites, gaps = std::move(gaps)](RowVisitor visit) {
+    for (const ToldGap& gap : gaps) {
+      const auto entry = sites->try_emplace(gap.process, report.model, *gap.process).first;
+      if (!visit(GapRow(report, gap, entry->second))) return;
+    }
+  });
 }
 
 }  // namespace gpuprof::impl

@@ -39,7 +39,12 @@ Result<TimeSpan> SpanOfRanges(const Selection& selection, const std::string& ran
     }
     Attributor attributor(model, process);
     selection.ForEachWork(process, [&](Kind kind, const Event& work) {
-      matcher.ForEachInstance(attributor.Of(kind, work), [&](std::size_t instance, Match match) {
+      const Origin origin = attributor.Of(kind, work);
+      if (!nth) {
+        if (matcher.In(origin) == Match::kYes) span.Include(work);
+        return;
+      }
+      matcher.ForEachInstance(origin, [&](std::size_t instance, Match match) {
         if (match == Match::kYes && chosen(instance)) span.Include(work);
       });
     });
