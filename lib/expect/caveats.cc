@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,16 +22,9 @@ namespace {
 
 constexpr std::uint32_t kNotReadyResult = 600;  // the runtime's and the driver's alike
 
-template <class F>
-bool AnyHit(const Matching& matching, F predicate) {
-  return std::any_of(matching.sets.begin(), matching.sets.end(), [&](const HitSet& set) {
-    return std::any_of(set.hits.begin(), set.hits.end(), predicate);
-  });
-}
-
 // A bound on nothing holds, which is right for a kernel that must not run and wrong for a typo.
 void NoteUnmatchedName(const Model& model, const Query& query, Matching& matching) {
-  if (query.name.value_or("*") == "*" || AnyHit(matching, [](const Hit&) { return true; })) return;
+  if (query.name.value_or("*") == "*" || matching.AnyHit([](const Hit&) { return true; })) return;
   const auto seen = NamesIfUnmatched(model, SpecOf(query.subject).kind, *query.name);
   if (!seen) return;
   const std::string nearest = Suggest(*query.name, *seen);
@@ -60,14 +54,15 @@ void NotePolling(const Selection& selection, Matching& matching) {
 void NoteUncountedBatches(const Model& model, Matching& matching) {
   const Process* process = nullptr;
   std::optional<UncountedBatches> batches;
+  const auto uncounted = [&](const Hit& hit) {
+    if (std::exchange(process, hit.process) != hit.process) batches.emplace(model, *hit.process);
+    return batches->Has(*hit.event);
+  };
+  if (!matching.AnyHit(uncounted)) return;
+  HitSet room;
   for (HitSet& set : matching.sets) {
-    for (const Hit& hit : set.hits) {
-      if (process != hit.process) batches.emplace(model, *hit.process);
-      process = hit.process;
-      if (!batches->Has(*hit.event)) continue;
-      set.unseen = kUncountedBatchNote;
-      break;
-    }
+    const std::vector<Hit>& hits = set.Filled(room).hits;
+    if (std::any_of(hits.begin(), hits.end(), uncounted)) set.unseen = kUncountedBatchNote;
   }
 }
 
@@ -78,7 +73,7 @@ std::string HiddenAllocations(const Selection& selection, const Query& query,
   const bool reserve_bounds_graphs =
       query.quantity == Quantity::kPeakMemory && selection.criteria().in.empty() &&
       !selection.criteria().thread && selection.criteria().during.empty() &&
-      AnyHit(matching, [](const Hit& hit) {
+      matching.AnyHit([](const Hit& hit) {
         return hit.process->memory.regions()[hit.region()].role == Lifetime::Role::kGraphPiece;
       });
   for (const Process& process : selection.model().processes) {

@@ -1,7 +1,7 @@
 #include "lib/expect/gauge.h"
 
+#include <cstddef>
 #include <cstdint>
-#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
@@ -34,24 +34,21 @@ const char* WordsFor(Doubt doubt) {
 
 }  // namespace
 
-Flaws::Flaws(const Model& model, const Query& query, const HitSet& set, const Assessment& coverage,
-             unsigned uses)
+Flaws::Flaws(const Query& query, const HitSet& set, const HitTotals& totals,
+             const Assessment& coverage, unsigned uses)
     : text(set.unseen), explained_by_coverage_(coverage.lower_bound) {
   const bool of_time = (uses & kHasTime) != 0;
   const bool of_work_bytes = (uses & kHasBytes) != 0 && IsGpuWork(SpecOf(query.subject).kind);
-  std::map<Doubt, std::uint64_t> doubts;
-  std::uint64_t untimed = 0;
-  bool unsized = false;
-  for (const Hit& hit : set.hits) {
-    if (!hit.sure()) ++doubts[hit.doubt];
-    if (of_time && (!hit.event->timed() || hit.cut)) ++untimed;
-    if (of_work_bytes && !model.ShapeOf(*hit.event).size()) unsized = true;
+  const std::uint64_t untimed = of_time ? totals.untimed : 0;
+  const bool unsized = of_work_bytes && totals.unsized;
+  for (std::size_t i = 0; i < totals.by_doubt.size(); ++i) {
+    const auto doubt = static_cast<Doubt>(i);
+    if (doubt != Doubt::kSure && totals.by_doubt[i] > 0)
+      Add(Counted(totals.by_doubt[i], "matching record") + WordsFor(doubt));
   }
-  for (const auto& [doubt, count] : doubts)
-    Add(Counted(count, "matching record") + WordsFor(doubt));
   if (untimed > 0)
     Add(Counted(untimed, "matching record") + " had not ended, or lacks a usable time.");
-  doubtful = !doubts.empty();
+  doubtful = totals.sure.hits < totals.all.hits;
   open_ended = coverage.lower_bound || !set.unseen.empty() || untimed > 0 || unsized;
   unusable = coverage.unsure || (of_time && coverage.bad_times);
 }

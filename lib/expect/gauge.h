@@ -36,6 +36,8 @@ struct Gauge {
   // Whole lines, in place of that table.
   std::function<std::string(const HitSet&)> evidence{};
   std::vector<std::string> remarks{};  // for the reader of any verdict
+  // `measure` reads only a set's Totals, so the set need not be filled, which may take long.
+  bool reads_totals = false;
 };
 
 // The hits that are sure to belong, or all that may.
@@ -61,8 +63,11 @@ std::optional<double> MostOf(const HitSet& set, Taken taken, F amount) {
 // What keeps a set's hits from giving an exact value.
 struct Flaws {
   // `uses` has kHasTime or kHasBytes if the measure reads those of each record.
-  Flaws(const Model& model, const Query& query, const HitSet& set, const Assessment& coverage,
+  Flaws(const Query& query, const HitSet& set, const HitTotals& totals, const Assessment& coverage,
         unsigned uses);
+  Flaws(const Model& model, const Query& query, const HitSet& set, const Assessment& coverage,
+        unsigned uses)
+      : Flaws(query, set, set.Totals(model), coverage, uses) {}
   Flaws(const Inquiry& inquiry, const HitSet& set, unsigned uses)
       : Flaws(inquiry.model, inquiry.query, set, inquiry.matching.coverage, uses) {}
 

@@ -1,14 +1,13 @@
 #include "lib/expect/matching.h"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
-#include <map>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/failed_calls.h"
+#include "lib/analyze/read_limit.h"
 #include "lib/expect/caveats.h"
 #include "lib/expect/scanner.h"
 
@@ -48,10 +47,12 @@ void DropOutsiders(const std::vector<Match>& inside, std::size_t first_set,
   std::vector<HitSet> wanted;
   for (std::size_t i = 0; i < inside.size(); ++i) {
     HitSet& set = sets[first_set + i];
-    if (inside[i] == Match::kNo && set.hits.empty() && set.unseen.empty()) continue;
-    const bool surely = inside[i] == Match::kYes ||
-                        std::any_of(set.hits.begin(), set.hits.end(), std::mem_fn(&Hit::sure));
-    if (!surely) set.unseen = "This instance may or may not lie in the other range.";
+    if (inside[i] != Match::kYes) {
+      const HitTotals totals = set.source->TotalsOf(set.place_in_source);
+      if (inside[i] == Match::kNo && totals.all.hits == 0 && set.unseen.empty()) continue;
+      if (totals.sure.hits == 0)
+        set.unseen = "This instance may or may not lie in the other range.";
+    }
     wanted.push_back(std::move(set));
   }
   sets.resize(first_set);
@@ -60,15 +61,19 @@ void DropOutsiders(const std::vector<Match>& inside, std::size_t first_set,
 
 // Adds a set for each of the matcher's instances.
 void ScanInstances(const Selection& selection, const Process& process, const Query& query,
-                   const std::vector<bool>& shapes, const RangeMatcher& matcher,
-                   std::vector<HitSet>& sets) {
+                   const std::vector<bool>& shapes, RangeMatcher matcher, Allowance& allowance,
+                   Matching& matching) {
+  const auto hits = std::make_shared<InstanceHits>(selection.model(), process, std::move(matcher),
+                                                   query.each_by_time);
+  matching.sources.push_back(hits);
+  std::vector<HitSet>& sets = matching.sets;
   const Kind kind = SpecOf(query.subject).kind;
   Selection::Tester tester(selection, process);
   std::vector<Match> inside;
   const std::size_t first_set = sets.size();
-  for (const std::uint32_t index : matcher.instances()) {
+  for (const std::uint32_t index : hits->matcher().instances()) {
     inside.push_back(tester.Test(Kind::kRange, process.ranges[index]));
-    sets.push_back({&process, &process.ranges[index], {}});
+    sets.push_back({&process, &process.ranges[index], {}, "", hits.get(), sets.size() - first_set});
   }
   // As in During, with no calls at all the time that it ran stands in for its launch.
   const bool by_own_time = query.each_by_time && process.calls.empty() &&
@@ -83,22 +88,9 @@ void ScanInstances(const Selection& selection, const Process& process, const Que
     auto origins = attributor.AllOf(kind, *hit.event);
     const std::int64_t start = hit.event->start;
     if (by_own_time && start != 0) origins = {{Origin::Basis::kTime, kNone, start, start}};
-    std::map<std::size_t, std::size_t> votes;  // by instance, how many origins are sure of it
-    const auto vote = [&](std::size_t instance, Match match) {
-      votes[instance] += match == Match::kYes ? 1 : 0;
-    };
-    for (const Origin& origin : origins) {
-      if (query.each_by_time) {
-        matcher.ForEachOpenInstance(origin, vote);
-      } else {
-        matcher.ForEachInstance(origin, vote);
-      }
-    }
-    for (const auto& [instance, sure] : votes) {
-      Hit& added = sets[first_set + instance].hits.emplace_back(hit);
-      if (sure < origins.size()) added.doubt = Doubt::kOrigin;
-    }
+    allowance.Charge(hits->Add(hit, origins));
   });
+  hits->Finish();
   for (std::size_t i = first_set; unplaced && i < sets.size(); ++i)
     sets[i].unseen = "An event fell in too many kernels at once to tell its range.";
   DropOutsiders(inside, first_set, sets);
@@ -140,6 +132,35 @@ internal::Criteria CriteriaOfRecords(const Query& query) {
 
 }  // namespace
 
+const HitSet& HitSet::Filled(HitSet& room) const {
+  if (source == nullptr) return *this;
+  room = {process, instance, source->HitsOf(place_in_source), unseen};
+  return room;
+}
+
+HitTotals HitSet::Totals(const Model& model) const {
+  if (source != nullptr) return source->TotalsOf(place_in_source);
+  HitTotals totals;
+  for (const Hit& hit : hits) totals.Add(model, hit);
+  return totals;
+}
+
+bool Matching::AnyHit(absl::FunctionRef<bool(const Hit&)> predicate) const {
+  const auto in_set = [&](const HitSet& set) {
+    return std::any_of(set.hits.begin(), set.hits.end(), predicate);
+  };
+  return std::any_of(sets.begin(), sets.end(), in_set) ||
+         std::any_of(sources.begin(), sources.end(),
+                     [&](const auto& source) { return source->AnyHit(predicate); });
+}
+
+void Matching::ForEachHit(absl::FunctionRef<void(const Hit&)> fn) const {
+  std::ignore = AnyHit([&](const Hit& hit) {
+    fn(hit);
+    return false;
+  });
+}
+
 Query WithoutEach(Query query) {
   if (!query.each) return query;
   (query.each_by_time ? query.criteria.during : query.criteria.in).push_back(*query.each);
@@ -167,15 +188,18 @@ Result<Matching> FindMatches(const std::shared_ptr<const Model>& model, const Qu
 
   const std::vector<bool> shapes = ShapesOfSubject(*model, query);
   if (!query.each) matching.sets.emplace_back();
+  Allowance allowance("This check", "Narrow it to a range or a name");
   for (const Process& process : model->processes) {
     if (query.each) {
-      const RangeMatcher instances =
+      RangeMatcher instances =
           query.each_by_time ? whole->DuringMatcher(process, together.criteria.during.size() - 1)
                              : whole->InMatcher(process, together.criteria.in.size() - 1);
-      ScanInstances(*selection, process, query, shapes, instances, matching.sets);
+      ScanInstances(*selection, process, query, shapes, std::move(instances), allowance, matching);
     } else {
-      ScanRecords(*selection, process, query, shapes,
-                  [&](const Hit& hit) { matching.sets[0].hits.push_back(hit); });
+      ScanRecords(*selection, process, query, shapes, [&](const Hit& hit) {
+        allowance.Charge(sizeof hit);
+        matching.sets[0].hits.push_back(hit);
+      });
     }
   }
   // Calls are held in order of their ids.

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/selection.h"
 #include "lib/expect/hit.h"
+#include "lib/expect/instance_hits.h"
 #include "lib/expect/vocabulary.h"
 
 namespace gpuprof::impl {
@@ -16,8 +18,16 @@ namespace gpuprof::impl {
 struct HitSet {
   const Process* process = nullptr;
   const RangeEvent* instance = nullptr;
-  std::vector<Hit> hits;  // by process, and within one by start
-  std::string unseen{};   // if the measure may be higher than the hits show: why
+  // By process, and within one by start. An instance's set has them only once it is Filled.
+  std::vector<Hit> hits;
+  std::string unseen{};                  // if the measure may be higher than the hits show: why
+  const InstanceHits* source = nullptr;  // of an instance
+  std::size_t place_in_source = 0;
+
+  // Itself if it has its hits, or else a copy with them, which is made in `room`.
+  const HitSet& Filled(HitSet& room) const;
+  // Filled or not.
+  [[nodiscard]] HitTotals Totals(const Model& model) const;
 };
 
 struct Matching {
@@ -25,6 +35,11 @@ struct Matching {
   Assessment coverage;
   bool instances_missing = false;      // Each may not have seen them all
   std::vector<std::string> remarks{};  // what the reader of any verdict should know
+  std::vector<std::shared_ptr<const InstanceHits>> sources{};  // of the sets
+
+  // Of all the sets, filled or not, in no order.
+  [[nodiscard]] bool AnyHit(absl::FunctionRef<bool(const Hit&)> predicate) const;
+  void ForEachHit(absl::FunctionRef<void(const Hit&)> fn) const;
 };
 
 // About all the instances together.

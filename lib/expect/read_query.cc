@@ -72,13 +72,18 @@ Result<Reading> ReadRecords(const std::shared_ptr<const Model>& model, const Que
   if (!gauge.ok()) return gauge.status();
   records->gauge = *std::move(gauge);
   AddUnlessPresent(records->gauge.remarks, reading.remarks);
+  HitSet room;
   for (const HitSet& set : matching.sets) {
-    Bounds bounds = matching.coverage.unsure ? UnknownBounds() : records->gauge.measure(set);
+    Bounds bounds =
+        matching.coverage.unsure
+            ? UnknownBounds()
+            : records->gauge.measure(records->gauge.reads_totals ? set : set.Filled(room));
     if (set.instance != nullptr && set.instance->cut && bounds.defined) WidenForCutInstance(bounds);
     reading.parts.push_back({set.process, set.instance, std::move(bounds)});
   }
   reading.evidence = [records](std::size_t part, const Reading::Decides& decides) {
-    return EvidenceOf(*records, records->matching.sets[part], decides);
+    HitSet own_room;
+    return EvidenceOf(*records, records->matching.sets[part].Filled(own_room), decides);
   };
   return reading;
 }

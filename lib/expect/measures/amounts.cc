@@ -10,18 +10,25 @@
 namespace gpuprof::impl {
 namespace {
 
+// `value` takes the Amounts of a set's hits, and gives nothing if there is no such value.
 template <class F>
-Gauge SumGauge(const Inquiry& inquiry, unsigned uses, F amount) {
-  return {[inquiry, uses, amount](const HitSet& set) {
-    return RisingBounds(Flaws(inquiry, set, uses), [&](Taken taken) {
-      std::int64_t total = 0;
-      ForEachHit(set, taken, [&](const Hit& hit) { AddTo(total, amount(hit)); });
-      return static_cast<double>(total);
+Gauge GaugeOfTotals(const Inquiry& inquiry, unsigned uses, F value) {
+  Gauge gauge{[inquiry, uses, value](const HitSet& set) {
+    const HitTotals totals = set.Totals(inquiry.model);
+    const Flaws flaws(inquiry.query, set, totals, inquiry.matching.coverage, uses);
+    return RisingBounds(flaws, [&](Taken taken) {
+      return value(taken == Taken::kSure ? totals.sure : totals.all);
     });
   }};
+  gauge.reads_totals = true;
+  return gauge;
 }
 
-std::int64_t DurationOfHit(const Hit& hit) { return hit.event->duration(); }
+Gauge SumGauge(const Inquiry& inquiry, unsigned uses, std::int64_t HitTotals::Amounts::*sum) {
+  return GaugeOfTotals(inquiry, uses, [sum](const HitTotals::Amounts& amounts) {
+    return static_cast<double>(amounts.*sum);
+  });
+}
 
 // Summed over processes, whose clocks need not agree.
 double BusyTimeOfHits(const HitSet& set, Taken taken) {
@@ -37,22 +44,21 @@ double BusyTimeOfHits(const HitSet& set, Taken taken) {
 }  // namespace
 
 Result<Gauge> CountGauge(const Inquiry& inquiry) {
-  return SumGauge(inquiry, 0, [](const Hit& hit) { return hit.count; });
+  return SumGauge(inquiry, 0, &HitTotals::Amounts::count);
 }
 
 Result<Gauge> BytesGauge(const Inquiry& inquiry) {
-  return SumGauge(inquiry, kHasBytes, [](const Hit& hit) { return hit.bytes; });
+  return SumGauge(inquiry, kHasBytes, &HitTotals::Amounts::bytes);
 }
 
 Result<Gauge> TotalTimeGauge(const Inquiry& inquiry) {
-  return SumGauge(inquiry, kHasTime, DurationOfHit);
+  return SumGauge(inquiry, kHasTime, &HitTotals::Amounts::ns);
 }
 
 Result<Gauge> MaxTimeGauge(const Inquiry& inquiry) {
-  Gauge gauge{[inquiry](const HitSet& set) {
-    return RisingBounds(Flaws(inquiry, set, kHasTime),
-                        [&](Taken taken) { return MostOf(set, taken, DurationOfHit); });
-  }};
+  Gauge gauge = GaugeOfTotals(inquiry, kHasTime, [](const HitTotals::Amounts& amounts) {
+    return amounts.hits > 0 ? std::optional(static_cast<double>(amounts.longest_ns)) : std::nullopt;
+  });
   gauge.judges_records = true;
   return gauge;
 }

@@ -104,14 +104,11 @@ std::optional<double> UnlessZero(double value) {
 }
 
 void RemarkOnComputedOccupancy(const Inquiry& inquiry, Gauge& gauge) {
-  for (const HitSet& set : inquiry.matching.sets) {
-    for (const Hit& hit : set.hits) {
-      const Shape& shape = inquiry.model.ShapeOf(*hit.event);
-      if (shape.resident_blocks != 0 || !OccupancyOf(shape, *hit.process)) continue;
-      gauge.remarks.emplace_back(kComputedOccupancyNote);
-      return;
-    }
-  }
+  const auto computed = [&](const Hit& hit) {
+    const Shape& shape = inquiry.model.ShapeOf(*hit.event);
+    return shape.resident_blocks == 0 && OccupancyOf(shape, *hit.process);
+  };
+  if (inquiry.matching.AnyHit(computed)) gauge.remarks.emplace_back(kComputedOccupancyNote);
 }
 
 }  // namespace

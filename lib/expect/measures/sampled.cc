@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "lib/analyze/range_counters.h"
+#include "lib/analyze/read_limit.h"
 #include "lib/analyze/sampled_verdict.h"
 #include "lib/expect/gauge.h"
 #include "lib/expect/measures/work_of_ranges.h"
@@ -27,8 +28,13 @@ class SetTallies {
   SetTallies(const Inquiry& inquiry, const WorkOfRanges* ranges)
       : inquiry_(inquiry), tallies_(inquiry.matching.sets.size()) {
     std::map<const Process*, std::vector<Member>> members;
+    Allowance allowance("This check", "Narrow it to a range or a name");
+    HitSet room;
     for (std::size_t set = 0; set < tallies_.size(); ++set) {
-      ForEachHit(inquiry.matching.sets[set], Taken::kSure, [&](const Hit& hit) {
+      const HitSet& filled = inquiry.matching.sets[set].Filled(room);
+      places_[filled.instance] = set;
+      allowance.Charge(filled.hits.size() * sizeof(Member));
+      ForEachHit(filled, Taken::kSure, [&](const Hit& hit) {
         members[hit.process].push_back({hit.event, &tallies_[set]});
       });
     }
@@ -45,9 +51,7 @@ class SetTallies {
     devices_.clear();
   }
 
-  const SampledTotals& Of(const HitSet& set) {
-    return tallies_[static_cast<std::size_t>(&set - inquiry_.matching.sets.data())].Finish();
-  }
+  const SampledTotals& Of(const HitSet& set) { return tallies_[places_.at(set.instance)].Finish(); }
 
  private:
   struct Member {
@@ -84,6 +88,7 @@ class SetTallies {
 
   Inquiry inquiry_;
   std::vector<SampleTally> tallies_;
+  std::map<const RangeEvent*, std::size_t> places_;  // in tallies_, by a set's instance
   std::map<std::uint32_t, DeviceSamples> devices_;
 };
 
@@ -188,9 +193,7 @@ Result<Gauge> SampledGauge(const Inquiry& inquiry) {
   if (inquiry.query.subject == Subject::kRanges) ranges = std::make_shared<WorkOfRanges>(inquiry);
   const auto tallies = std::make_shared<SetTallies>(inquiry, ranges.get());
   // One instance may launch nothing, and so read nothing. If all do, nothing was measured.
-  const std::vector<HitSet>& sets = inquiry.matching.sets;
-  const bool unmatched =
-      std::all_of(sets.begin(), sets.end(), [](const HitSet& set) { return set.hits.empty(); });
+  const bool unmatched = !inquiry.matching.AnyHit([](const Hit&) { return true; });
   Gauge gauge{[inquiry, ranges, tallies, unmatched](const HitSet& set) {
     const Flaws flaws = ranges ? ranges->FlawsOf(set) : Flaws(inquiry, set, kHasTime);
     if (unmatched) return flaws.Undefined();

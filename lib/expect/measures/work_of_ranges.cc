@@ -7,9 +7,7 @@ WorkOfRanges::WorkOfRanges(const Inquiry& inquiry)
   internal::Criteria on_device;
   on_device.device = inquiry.query.criteria.device;
   all_work_ = *Selection::Make(inquiry.shared_model, on_device);
-  for (const HitSet& set : inquiry.matching.sets) {
-    for (const Hit& hit : set.hits) shapes_[hit.event->shape] = true;
-  }
+  inquiry.matching.ForEachHit([&](const Hit& hit) { shapes_[hit.event->shape] = true; });
 }
 
 const InstanceWork& WorkOfRanges::Of(const Hit& range) {
