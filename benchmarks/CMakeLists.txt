@@ -13,6 +13,8 @@ endif()
 
 add_executable(bench_generate generate.cc)
 target_link_libraries(bench_generate PRIVATE gpuprof_internal)
+add_executable(bench_shapes shapes.cc)
+target_link_libraries(bench_shapes PRIVATE gpuprof_internal)
 
 if(GPUPROF_BUILD_RECORDER)
   find_package(benchmark CONFIG REQUIRED)
