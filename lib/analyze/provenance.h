@@ -10,6 +10,9 @@
 
 namespace gpuprof::impl {
 
+// The producer of a process that was imported from its JSON.
+inline constexpr char kTorchProfiler[] = "torch.profiler";
+
 // Whether these sources were on and lost no record. Details of records may still be missing.
 inline bool HasEveryRecord(const WindowInfo& window, Sources sources) {
   const auto loses = [&](const Gap& gap) {

@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
+#include "lib/convert/kineto_import.h"
 #include "lib/convert/tracks.h"
 
 namespace gpuprof::impl {
@@ -71,7 +72,7 @@ class ChromeWriter final : public TrackSink {
 }  // namespace
 
 Status ExportChromeJson(const Selection& selection, AtomicFile& file) {
-  file.Write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  file.Write(kChromeExportStart);
   ChromeWriter writer(file);
   WalkTracks(selection, writer);
   file.Write("\n]}\n");

@@ -3,11 +3,23 @@
 #include "lib/analyze/load.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
+#include "lib/convert/imported_process.h"
+#include "lib/convert/kineto_import.h"
 #include "lib/convert/nsys_import.h"
+#include "lib/convert/nvprof_import.h"
 #include "lib/symbolize/symbolizer.h"
 
 namespace gpuprof {
 namespace impl {
+namespace {
+
+Result<std::vector<Segment>> ImportSqlite(const std::string& path, int level, Allowance& memory) {
+  if (Database database(path, path, false); IsNvprof(database))
+    return ImportNvprof(database, path, level, memory);
+  return ImportNsys(path, level);
+}
+
+}  // namespace
 
 Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportOptions& options) {
   DecodeHooks hooks;
@@ -15,10 +27,13 @@ Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportO
   hooks.progress = options.progress;
   ForeignFormats foreign;
   foreign.recognizes = [](std::string_view head, bool regular) {
-    return regular && StartsWith(head, kSqliteMagic);
+    return StartsWith(head, kSqliteMagic) ? regular : LooksLikeKineto(head);
   };
-  foreign.convert = [&](const File& file, std::string_view /*head*/) {
-    return ImportNsys(file.path(), options.zstd_level);
+  Allowance memory = AllowanceForImports();
+  foreign.convert = [&](const File& file, std::string_view head) {
+    if (StartsWith(head, kSqliteMagic))
+      return ImportSqlite(file.path(), options.zstd_level, memory);
+    return ImportKineto(file, head, options.zstd_level, memory);
   };
   return LoadFiles(paths, foreign, hooks);
 }

@@ -129,7 +129,7 @@ void Database::ForEach(const std::string& table, std::initializer_list<const cha
   if (Step(Prepare("SELECT 1 FROM pragma_table_xinfo('" + table + "') WHERE hidden > 0"))) {
     return Fail({StatusCode::kBadTrace,
                  absl::StrCat(Quoted(name_), " has computed columns in ", table,
-                              ", which nsys never writes."),
+                              ", which no profiler writes."),
                  "Export it again."});
   }
   sqlite3_stmt* query = Prepare("SELECT * FROM " + table);
@@ -142,7 +142,7 @@ void Database::ForEach(const std::string& table, std::initializer_list<const cha
     return Fail(
         {StatusCode::kBadTrace,
          absl::StrCat(Quoted(name_), " has no column ", column, " in its table ", table, "."),
-         "Export it again with `nsys export --type sqlite`."});
+         "Give the file as its profiler wrote it; for nsys, `nsys export --type sqlite`."});
   }
   const std::vector<std::string_view> columns(names.begin(), names.end());
   const Row row(query, columns);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/failed_calls.h"
+#include "lib/analyze/provenance.h"
 #include "lib/analyze/read_limit.h"
 #include "lib/expect/caveats.h"
 #include "lib/expect/scanner.h"
@@ -36,6 +37,21 @@ void NoteMutedCalls(const Model& model, const Query& query, Assessment& coverage
                      ". Record them with GPUPROF_API=all, or use a narrower name."));
     return;
   }
+}
+
+// torch.profiler keeps no call's result, and of the driver's calls little but the launches.
+void NoteCallsOfTorchProfiler(const Model& model, const Query& query, Assessment& coverage) {
+  const std::string name = query.name.value_or("*");
+  const bool kept = StartsWith(name, "cuda") || StartsWith(name, "cuLaunchKernel");
+  const auto imported = [](const Process& process) {
+    return process.info.producer == kTorchProfiler;
+  };
+  if (kept && !query.failed) return;
+  if (std::none_of(model.processes.begin(), model.processes.end(), imported)) return;
+  coverage.lower_bound = true;
+  coverage.state = std::max(coverage.state, CoverageState::kPartial);
+  coverage.notes.emplace_back(query.failed ? "torch.profiler does not record what a call returned."
+                                           : "torch.profiler records few of the driver's calls.");
 }
 
 // In("epoch").Each("step") is about the steps that begin inside an epoch, and any other that has
@@ -112,7 +128,10 @@ Assessment CoverageFor(const Selection& selection, const Query& query, Sources n
     if (Assessment part = Assess(model, group); !part.known()) return part;
   }
   Assessment coverage = selection.Coverage(own | measured | needs);
-  if (query.subject == Subject::kApiCalls) NoteMutedCalls(model, query, coverage);
+  if (query.subject == Subject::kApiCalls) {
+    NoteMutedCalls(model, query, coverage);
+    NoteCallsOfTorchProfiler(model, query, coverage);
+  }
   return coverage;
 }
 

@@ -11,6 +11,7 @@ TraceBuilder::TraceBuilder(int level, std::size_t rows_per_chunk)
             ++id_.sequence;
             rows_ += chunk.rows;
             segments_.push_back(Segment::InMemory(frames_.Write(id_, chunk)));
+            bytes_ += segments_.back().size;
           },
           rows_per_chunk) {}
 

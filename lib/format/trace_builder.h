@@ -15,6 +15,8 @@ class TraceBuilder {
   explicit TraceBuilder(int level = 1, std::size_t rows_per_chunk = 1 << 16);
 
   ChunkBuilder& chunks() { return chunks_; }
+  // Of the frames that hold the chunks so far.
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   // Closes `window` over every row that was added.
   std::vector<Segment> Finish(const ProcessInfo& process, WindowInfo window);
 
@@ -23,6 +25,7 @@ class TraceBuilder {
   ChunkBuilder chunks_;
   PacketId id_{NewStreamId(), 0};
   std::uint64_t rows_ = 0;
+  std::uint64_t bytes_ = 0;
   std::vector<Segment> segments_;
 };
 
