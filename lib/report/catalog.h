@@ -21,7 +21,7 @@ ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, 
 // gpuprof's own.
 ReportFunction Overview, UmEventSum, UmAllocSum, UmKernSum, UmRangeSum, UmPingPong, RangeTree,
     CapturedRanges, RangeRates, GpuBusy, GpuGaps, CallSitesTable, MemPeak, MemUnfreed,
-    KernOccupancy, RankSum, FindingsTable, CoverageTable;
+    KernOccupancy, RankSum, CollectiveSum, FindingsTable, CoverageTable;
 // From the hardware counters.
 ReportFunction GpuMetrics, KernMetrics, RangeMetrics, RangeCountersTable, Roofline, CounterSum,
     HotLines;

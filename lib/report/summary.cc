@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/analyze/collectives.h"
 #include "lib/analyze/counter_totals.h"
 #include "lib/analyze/device_samples.h"
 #include "lib/base/guard.h"
@@ -43,7 +44,12 @@ std::vector<ReportRequest> SectionsFor(const Model& model) {
         {"Address", "DtoD", "Migrations", "By Fault", "By Driver Prefetch", "By User Prefetch",
          "By Eviction", "By Access Counter", "Thrashing", "Throttling", "Remote Maps"}));
   }
-  if (GpuProcessesOf(model).size() > 1) sections.push_back(SectionOf("rank_sum:rows=10"));
+  const bool collectives = HasCollectives(model);
+  if (GpuProcessesOf(model).size() > 1) {
+    sections.push_back(SectionOf("rank_sum:rows=10"));
+    if (!collectives)
+      sections.back().dropped_columns = {"Collective Time", "Waiting", "Waited For", "Came Last"};
+  }
   if (Claims(model, Source::kCounters)) {
     sections.push_back(SectionOf("range_counters:rows=25", {"Instances", "Instructions"}));
     if (HasFlops(model)) sections.push_back(SectionOf("roofline:rows=25"));
@@ -60,6 +66,7 @@ std::vector<ReportRequest> SectionsFor(const Model& model) {
                     [](const Process& p) { return !p.ranges.empty(); }))
       sections.push_back(SectionOf("range_metrics:rows=10", details));
   }
+  if (collectives) sections.push_back(SectionOf("collective_sum", spread));
   sections.push_back(SectionOf("overview"));
   return sections;
 }
