@@ -4,9 +4,11 @@ find_package(SQLite3 REQUIRED)
 add_executable(gpuprof_command main.cc common.cc early_exit.cc commands/check.cc commands/diff.cc
                commands/dump.cc commands/export.cc commands/stats.cc commands/timeline.cc)
 if(GPUPROF_BUILD_RECORDER)
-  # lib/launch joins the recorder's naming of files to the reader, so only `run` has it.
-  file(GLOB launch_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/launch/*.cc)
-  target_sources(gpuprof_command PRIVATE commands/doctor.cc commands/run.cc ${launch_sources})
+  # lib/launch joins the recorder's naming of files to the reader, so only the command has it.
+  file(GLOB launch_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/launch/*.cc
+       ${PROJECT_SOURCE_DIR}/lib/remote/*.cc)
+  target_sources(gpuprof_command PRIVATE commands/doctor.cc commands/run.cc commands/snapshot.cc
+                 commands/top.cc ${launch_sources})
   target_compile_definitions(gpuprof_command PRIVATE GPUPROF_HAS_RECORDER)
   add_dependencies(gpuprof_command gpuprof_shared)
 endif()

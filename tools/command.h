@@ -39,7 +39,7 @@ class Command {
 };
 
 using CommandFactory = std::unique_ptr<Command>();
-CommandFactory MakeCheck, MakeDiff, MakeDoctor, MakeDump, MakeExport, MakeRun, MakeStats,
-    MakeTimeline;
+CommandFactory MakeCheck, MakeDiff, MakeDoctor, MakeDump, MakeExport, MakeRun, MakeSnapshot,
+    MakeStats, MakeTimeline, MakeTop;
 
 }  // namespace gpuprof::impl

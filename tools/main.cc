@@ -30,6 +30,9 @@ struct Entry {
 
 constexpr Entry kCommands[] = {
     {"run", "Profile a program that was never linked with gpuprof", GPUPROF_IF_RECORDER(MakeRun)},
+    {"snapshot", "Fetch the flight recording of a running process",
+     GPUPROF_IF_RECORDER(MakeSnapshot)},
+    {"top", "Show live tables of a running process", GPUPROF_IF_RECORDER(MakeTop)},
     {"stats", "Print a summary or reports of traces", MakeStats},
     {"timeline", "Draw a trace in the terminal", MakeTimeline},
     {"check", "Test a trace against expectations", MakeCheck},

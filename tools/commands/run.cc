@@ -11,6 +11,7 @@
 #include "lib/launch/environment.h"
 #include "lib/launch/outcome.h"
 #include "lib/launch/outputs.h"
+#include "lib/record/live/save_folder.h"
 #include "lib/record/session/config.h"
 #include "lib/record/session/option_table.h"
 #include "tools/common.h"
@@ -26,6 +27,7 @@ class RunProgramCommand final : public Command {
       flags.Text(row.flag, row.value_name, values_[i], row.help);
     }
     flags.Switch(option::kOverwrite.flag, overwrite_, option::kOverwrite.help);
+    flags.Switch(option::kLive.flag, live_, option::kLive.help);
     flags.Switch(option::kDetach.flag, detach_, option::kDetach.help);
     flags.OptionalText(option::kGpuMetrics.flag, option::kGpuMetrics.value_name, gpu_metrics_,
                        option::kGpuMetrics.help);
@@ -64,6 +66,7 @@ class RunProgramCommand final : public Command {
       if (!values_[i].empty()) setenv(option::kValueFlags[i].variable, values_[i].c_str(), 1);
     }
     if (osrt_) setenv(option::kOsrt.variable, "1", 1);
+    if (live_) setenv(option::kLive.variable, "1", 1);
     if (detach_) setenv(option::kDetach.variable, "1", 1);
     if (gpu_metrics_)
       setenv(option::kGpuMetrics.variable, gpu_metrics_->empty() ? "1" : gpu_metrics_->c_str(), 1);
@@ -74,6 +77,12 @@ class RunProgramCommand final : public Command {
     if (Status injected = InjectRecorder(); !injected.ok()) return injected;
     Status preloaded = config.settings.choice.os_calls ? PreloadOsCallWrappers() : Status();
     if (!preloaded.ok()) return preloaded;
+    if (config.saves.rules.any()) {
+      // Absolute, since the program may change its folder before it starts CUDA.
+      const Result<std::string> folder = PrepareSaveFolder(config.saves.folder);
+      if (!folder.ok()) return folder.status();
+      setenv(option::kSaveDir.variable, folder->c_str(), 1);
+    }
     if (Status opened = log_.Open(); !opened.ok()) return opened;
     return outputs_.Prepare(config.output, overwrite_ || config.overwrite);
   }
@@ -97,6 +106,7 @@ class RunProgramCommand final : public Command {
   std::optional<std::string> gpu_metrics_;
   bool overwrite_ = false;
   bool quiet_ = false;
+  bool live_ = false;
   bool detach_ = false;
   bool hot_lines_ = false;
   bool osrt_ = false;
