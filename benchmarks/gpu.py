@@ -48,6 +48,7 @@ BENCHMARKS = {
     "launch": Benchmark("empty kernels", ("bare", "gpuprof", *table.PEERS), 7, 2),
     "sync": Benchmark("a solver that waits in each step", ("floor", "gpuprof", *table.PEERS), 4, 1),
     "stacks": Benchmark("call stacks, against none", ("gpuprof",), 4),
+    "sampled": Benchmark("the step, with sampled windows", ("gpuprof",), 3),
     "query": Benchmark("cudaGetDevice", ("gpuprof",), 3),
     "detach": Benchmark("Detach on an idle GPU", ("bare", "gpuprof"), 3),
     "cycle": Benchmark("Profile of one kernel, to a verdict", ("gpuprof", "kineto"), 3, 3),

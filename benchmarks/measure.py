@@ -5,8 +5,10 @@ recording, stopped and detached.
 """
 
 import collections
+import csv
 import ctypes
 import dataclasses
+import io
 import itertools
 import json
 import os
@@ -174,6 +176,52 @@ class Run:
         self.figures.update(added_mib=settled - before, growth_mib=resident_after(6) - settled)
         tracer.stop()
         self.count_kept(tracer)
+
+    def sampled(self) -> None:
+        """The time that steps lose to each of 30 windows of 100 ms, which come 400 ms apart."""
+        windows, period, lead = 30, 0.4, 0.05
+        os.environ.update(GPUPROF_OUTPUT=TRACE, GPUPROF_EVERY="400ms", GPUPROF_DURATION="100ms")
+        once = transformer_step()
+
+        def steps_until(limit: float) -> list[int]:
+            times = []
+            while time.monotonic() < limit:
+                times.append(nanoseconds(once))
+            return times
+
+        once()
+        tracer = Gpuprof(self.programs, self.job.library)
+        turns.await_turn(cores=2)
+        steps_until(time.monotonic() + 0.3)
+        unprofiled = steps_until(time.monotonic() + 1.5)
+        tracer.start()
+        # Each period is cut shortly before its window. The first window's attaching is in Start.
+        first = time.monotonic() + period - lead
+        steps_until(first)
+        periods = [steps_until(first + (i + 1) * period) for i in range(windows)]
+        tracer.stop()
+        unprofiled += steps_until(time.monotonic() + 1.5)
+
+        usual = statistics.mean(unprofiled)
+        lost = [sum(times) - usual * len(times) for times in periods]
+        between = statistics.mean(ns for times in periods for ns in times[-20:])
+        table = tracer.ask("stats", TRACE, "-r", "window_sum", "-f", "csv")
+        rows = list(csv.DictReader(io.StringIO(table)))[1 : windows + 1]
+        if [row["Afterwards"] for row in rows] != ["detached"] * windows:
+            raise RuntimeError(f"Not every window opened and detached:\n{table}")
+        self.figures = {
+            "step_ms": usual / 1e6,
+            "lost_ms": statistics.mean(lost) / 1e6,
+            "most_lost_ms": max(lost) / 1e6,
+            "longest_stall_ms": (max(map(max, periods)) - usual) / 1e6,
+            "between_percent": 100 * (between / usual - 1),
+            "window_kernels": statistics.median(int(row["Kernels"]) for row in rows),
+            "window_bytes": os.path.getsize(TRACE) / (windows + 1),
+        }
+        for name in ("Attach", "Detach"):
+            stalls = [int(row[f"{name} (ns)"]) / 1e6 for row in rows]
+            self.figures[f"{name.lower()}_ms"] = statistics.median(stalls)
+            self.figures[f"longest_{name.lower()}_ms"] = max(stalls)
 
     def loops(self, names: tuple[str, ...], cores: int, after_stop: bool) -> None:
         work = self.load_work()

@@ -182,6 +182,10 @@ def session_targets(results: Results) -> Iterator[Target]:
         tracing, metrics = (results.median(Key("memory", name), "growth_mib") for name in OWN)
         return metrics - tracing
 
+    def sampled_percent() -> float:
+        return 100 * results.median(Key("sampled", "gpuprof"), "lost_ms") / 10_000
+
+    yield target("Step with 100 ms sampled in every 10 s, %", 1, sampled_percent)
     yield target("Memory with GPU metrics, MiB grown beyond tracing", 2, growth)
     yield target("Detach on an idle GPU, ms", 50, detach_ms)
     yield target("Profile to a verdict, to kineto", 0.1, ratio, "cycle", "cycle_ns", "kineto")
@@ -201,7 +205,7 @@ def show(results: Results) -> None:
         if any(results.values(key, f"{loop} before") for key in results.keys_of(benchmark)):
             show_loop(results, loop)
     print()
-    for benchmark in ("step", "stacks", "memory", "detach", "cycle", "stop"):
+    for benchmark in ("step", "sampled", "stacks", "memory", "detach", "cycle", "stop"):
         show_other_figures(results, benchmark)
     for remark, runs in results.remarks.items():
         print(f"{remark} ({runs} runs)")

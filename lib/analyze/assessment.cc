@@ -1,5 +1,6 @@
 #include "lib/analyze/assessment.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
@@ -54,6 +55,27 @@ void ForEachGap(const WindowInfo& window, GapTest ignored, F fn) {
     if ((silent & Bit(row.source)) == 0) continue;
     fn(Gap{Bit(row.source), CoverageState::kOff,
            "The program that wrote this trace did not record it.", row.turn_on});
+  }
+}
+
+// Calls fn(window), but not for one that would only say again what the one before it did. Most of
+// a long series are such.
+template <class F>
+void ForEachTellingWindow(const Process& process, F fn) {
+  const auto repeats = [](const Gap& a, const Gap& b) {
+    return a.records == 0 && b.records == 0 &&
+           std::tie(a.sources, a.state, a.effect, a.cause, a.remedy) ==
+               std::tie(b.sources, b.state, b.effect, b.cause, b.remedy);
+  };
+  const WindowInfo* told = nullptr;
+  for (const WindowInfo& window : process.windows) {
+    const bool same = told != nullptr && told->sources == window.sources &&
+                      told->kernel_filter == window.kernel_filter &&
+                      std::equal(told->gaps.begin(), told->gaps.end(), window.gaps.begin(),
+                                 window.gaps.end(), repeats);
+    if (same) continue;
+    told = &window;
+    fn(window);
   }
 }
 
@@ -116,8 +138,9 @@ class Gaps {
     for (const Gap& gap : model.gaps) Add(gap);
     for (const Process& process : model.processes) {
       const std::string label = model.processes.size() > 1 ? process.Label() : "";
-      for (const WindowInfo& window : process.windows)
+      ForEachTellingWindow(process, [&](const WindowInfo& window) {
         ForEachGap(window, ignored, [&](const Gap& gap) { Add(gap, label); });
+      });
     }
     processes_ = model.processes.size();
   }
@@ -160,7 +183,7 @@ CoverageState StateOf(const Model& model, Sources sources, GapTest ignored = NoG
     if ((gap.sources & sources) != 0) tally.Add(gap.state);
   }
   for (const Process& process : model.processes) {
-    for (const WindowInfo& window : process.windows) tally.Add(window, sources, ignored);
+    ForEachTellingWindow(process, [&](const WindowInfo& window) { tally.Add(window, sources, ignored); });
   }
   return tally.state();
 }
@@ -230,7 +253,7 @@ Assessment Assess(const Model& model, Sources sources, GapTest ignored) {
 
 CoverageState StateOf(const Process& process, Sources sources) {
   Tally tally;
-  for (const WindowInfo& window : process.windows) tally.Add(window, sources);
+  ForEachTellingWindow(process, [&](const WindowInfo& window) { tally.Add(window, sources); });
   return tally.state();
 }
 
@@ -257,20 +280,27 @@ std::vector<SourceCoverage> CoverageOf(const Process& process) {
   std::vector<SourceCoverage> sources;
   for (const SourceRow& row : kSourceTable) {
     Gaps gaps(Bit(row.source));
-    for (const WindowInfo& window : process.windows)
+    ForEachTellingWindow(process, [&](const WindowInfo& window) {
       ForEachGap(window, NoGap, [&](const Gap& gap) { gaps.Add(gap); });
+    });
     sources.push_back(Describe(row.source, StateOf(process, Bit(row.source)), gaps));
   }
   return sources;
 }
 
-Coverage CoverageOf(const Model& model) {
+Coverage OverallCoverageOf(const Model& model) {
   Coverage coverage;
   for (const SourceRow& row : kSourceTable) {
     Gaps gaps(Bit(row.source));
     gaps.Add(model);
     coverage.overall.push_back(Describe(row.source, StateOf(model, Bit(row.source)), gaps));
   }
+  coverage.muted_calls = MutedCalls(model);
+  return coverage;
+}
+
+Coverage CoverageOf(const Model& model) {
+  Coverage coverage = OverallCoverageOf(model);
   for (const Process& process : model.processes) {
     for (const WindowInfo& window : process.windows) {
       coverage.windows.push_back({process.info.host, process.info.pid, process.info.rank, {}});
@@ -283,7 +313,6 @@ Coverage CoverageOf(const Model& model) {
       }
     }
   }
-  coverage.muted_calls = MutedCalls(model);
   return coverage;
 }
 

@@ -1,5 +1,6 @@
 // CUPTI's correlation ids have 32 bits, and calls that are not recorded use them up too. In a long
 // run they wrap and come again, while the summarizer needs them unique and in order of time.
+// They may also begin again each time that a sampled window attaches.
 
 #include <algorithm>
 #include <numeric>
@@ -20,7 +21,29 @@ bool IsInside(const Event& call, const Event& outer) {
   return call.correlation == outer.correlation && (!outer.timed() || call.start <= outer.end);
 }
 
-bool WrapsOrRepeats(const Array<Event>& calls) {
+// The attachments of sampled windows. No record of one belongs to a call of another.
+class Attachments {
+ public:
+  explicit Attachments(const Process& process) {
+    for (const WindowInfo& window : process.windows) {
+      if (window.sampled && window.sampled->attach_ns > 0)
+        times_.push_back(window.begin_ns - window.sampled->attach_ns);
+    }
+    std::sort(times_.begin(), times_.end());
+  }
+
+  [[nodiscard]] bool empty() const { return times_.empty(); }
+  // How many had begun by then.
+  [[nodiscard]] std::size_t By(std::int64_t time) const {
+    return static_cast<std::size_t>(std::upper_bound(times_.begin(), times_.end(), time) -
+                                    times_.begin());
+  }
+
+ private:
+  std::vector<std::int64_t> times_;
+};
+
+bool WrapsOrRepeats(const Array<Event>& calls, const Attachments& attachments) {
   const Event* outer = nullptr;
   for (const Event& call : calls) {
     if (call.correlation == 0 || !call.timed()) continue;
@@ -29,7 +52,8 @@ bool WrapsOrRepeats(const Array<Event>& calls) {
       const std::uint32_t step = call.correlation - outer->correlation;
       const std::int64_t back_ns = outer->start - call.end;
       const bool wraps = back_ns > (step >= 1U << 31 ? 0 : kMaxDisorderNs);
-      if (step == 0 || wraps) return true;
+      const bool began_again = back_ns > 0 && attachments.By(call.end) < attachments.By(outer->start);
+      if (step == 0 || wraps || began_again) return true;
     }
     outer = &call;
   }
@@ -42,9 +66,15 @@ struct Use {
   std::uint32_t new_id;
 };
 
-// Gives the calls new ids, and returns them by old id and time.
-std::vector<Use> RenumberCalls(Array<Event>& calls) {
-  std::vector<Use> uses;
+struct NewIds {
+  std::vector<Use> uses;  // by old id and time
+  // By Attachments::By: an id that no call has, just before those of that attachment.
+  std::vector<std::uint32_t> spare = {0};
+};
+
+NewIds RenumberCalls(Array<Event>& calls, const Attachments& attachments) {
+  NewIds ids;
+  std::vector<Use>& uses = ids.uses;
   std::vector<std::size_t> use_of_call;
   const Event* outer = nullptr;
   for (const Event& call : calls) {
@@ -59,13 +89,18 @@ std::vector<Use> RenumberCalls(Array<Event>& calls) {
   std::stable_sort(by_time.begin(), by_time.end(),
                    [&](std::size_t a, std::size_t b) { return uses[a].start < uses[b].start; });
   std::uint32_t id = 0;
-  for (const std::size_t use : by_time) uses[use].new_id = ++id;
+  for (const std::size_t use : by_time) {
+    while (ids.spare.size() <= attachments.By(uses[use].start)) ids.spare.push_back(++id);
+    uses[use].new_id = ++id;
+  }
+  while (ids.spare.size() <= attachments.By(kEndOfTime)) ids.spare.push_back(++id);
   for (Event& call : calls) call.correlation = uses[use_of_call[calls.IndexOf(call)]].new_id;
-  return uses;
+  return ids;
 }
 
 // That of the last call with the record's id that came before it, or 0 if the trace cannot tell.
-std::uint32_t NewId(const std::vector<Use>& uses, const Event& record) {
+std::uint32_t NewId(const NewIds& ids, const Attachments& attachments, const Event& record) {
+  const std::vector<Use>& uses = ids.uses;
   if (record.correlation == 0) return 0;
   const auto first = std::partition_point(
       uses.begin(), uses.end(), [&](const Use& use) { return use.old_id < record.correlation; });
@@ -74,24 +109,28 @@ std::uint32_t NewId(const std::vector<Use>& uses, const Event& record) {
   if (record.start == 0) return end - first == 1 ? first->new_id : 0;
   const auto next =
       std::partition_point(first, end, [&](const Use& use) { return use.start <= record.start; });
-  const std::int64_t since_last = next == first ? kEndOfTime : record.start - (next - 1)->start;
+  const std::size_t attachment = attachments.By(record.start);
+  const bool has_last = next != first && attachments.By((next - 1)->start) == attachment;
+  const std::int64_t since_last = has_last ? record.start - (next - 1)->start : kEndOfTime;
   // Or of the next, if that is so much nearer that the clocks must be at fault.
   if (next != end && next->start - record.start < std::min(kMaxSkewNs, since_last / 16))
     return next->new_id;
-  return next == first ? 0 : (next - 1)->new_id;
+  return has_last ? (next - 1)->new_id : ids.spare[attachment];
 }
 
 }  // namespace
 
 bool RenumberCorrelations(Process& process) {
-  if (!WrapsOrRepeats(process.calls)) return false;
-  const std::vector<Use> uses = RenumberCalls(process.calls);
+  const Attachments attachments(process);
+  if (!WrapsOrRepeats(process.calls, attachments)) return false;
+  const NewIds ids = RenumberCalls(process.calls, attachments);
   for (const KindRow& row : kKindTable) {
     if (row.join != Join::kByCall) continue;
     WithRecords(process, row.kind, [&](auto& records) {
-      for (Event& record : records) record.correlation = NewId(uses, record);
+      for (Event& record : records) record.correlation = NewId(ids, attachments, record);
     });
   }
+  if (!attachments.empty()) return true;
   process.windows.front().Add(
       {Bit(Source::kAttribution), CoverageState::kComplete,
        "Correlation ids wrapped or came twice, so they are numbered anew in order of time."});

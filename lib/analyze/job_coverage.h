@@ -11,6 +11,9 @@
 
 namespace gpuprof::impl {
 
+// As CoverageOf(model), but without the windows, which may be very many.
+Coverage OverallCoverageOf(const Model& model);
+
 // Each source, over the windows of one process.
 std::vector<SourceCoverage> CoverageOf(const Process& process);
 

@@ -5,6 +5,7 @@
 
 #include "lib/analyze/absence.h"
 #include "lib/analyze/kernel_filter.h"
+#include "lib/analyze/sampling.h"
 #include "lib/base/short_names.h"
 #include "lib/base/text.h"
 
@@ -146,6 +147,7 @@ std::vector<std::string> Selection::NarrowingNotes() const {
   const auto add = [&](std::string note) {
     if (!note.empty()) notes.push_back(std::move(note));
   };
+  add(SeenShareNote(*model_));
   if (criteria_.device) add(AbsentDeviceNote(*model_, *criteria_.device));
   if (streams_) add(streams_->note());
   for (std::string& note : CaptureNotes()) add(std::move(note));

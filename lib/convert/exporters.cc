@@ -4,11 +4,12 @@
 
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/job_coverage.h"
 
 namespace gpuprof::impl {
 
 std::vector<SourceCoverage> ExportedCoverage(const Selection& selection) {
-  return AsExported(CoverageOf(selection.model()).overall, selection);
+  return AsExported(OverallCoverageOf(selection.model()).overall, selection);
 }
 
 std::vector<SourceCoverage> AsExported(std::vector<SourceCoverage> sources,

@@ -5,8 +5,8 @@
 
 #include "lib/analyze/call_finder.h"
 #include "lib/analyze/call_roles.h"
-#include "lib/analyze/intervals.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/analyze/unseen_time.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 class GapWalker {
  public:
   GapWalker(const Selection& selection, const Process& process)
-      : model_(selection.model()), calls_(process.calls) {
+      : model_(selection.model()), calls_(process.calls), unseen_(process) {
     CallRoles roles(model_);
     selection.ForEach(process, Kind::kCall, [&](const Event& call) {
       const bool waits = model_.Does(call, kBlocks) || roles.Of(call) == CallRole::kFrees;
@@ -27,9 +27,12 @@ class GapWalker {
   // For all timed work, in order of its starts.
   IdleGap GapBefore(Kind kind, const Event& work) {
     const std::int64_t busy_before = all_.busy();
+    const std::int64_t skipped_before = all_.skipped();
     const std::int64_t idle_ns = all_.Add(work.start, work.end);
     IdleGap gap{work.start - idle_ns, work.start, kind, &work, calls_.Find(work.correlation)};
     gap.busy_ns = all_.busy() - busy_before;
+    gap.skipped_ns = all_.skipped() - skipped_before;
+    if (gap.skipped_ns > 0) lag_ns_ = 0;
 
     const std::int64_t queued_at = QueuedAt(model_, kind, work, gap.call, gap.start);
     if (queued_at > gap.start) FindWait(queued_at, gap);
@@ -71,7 +74,8 @@ class GapWalker {
   std::size_t next_wait_ = 0;
   // The last work's call, if it was an async copy to pageable memory, which waits all the same.
   const Event* hidden_wait_ = nullptr;
-  BusyTime all_;
+  const UnseenTime unseen_;
+  SeenBusyTime all_{unseen_};
   std::int64_t lag_ns_ = 0;  // how much sooner the GPU would be done, had nothing held work up
 };
 

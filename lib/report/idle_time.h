@@ -33,6 +33,9 @@ struct IdleGap {
   // While work is held up, later launches pile up behind it, and then run with no gaps. This is the
   // gap that their pace would have left before this one. It is a part of an earlier `held_ns`.
   std::int64_t hidden_ns = 0;
+  // If the time since the work before reaches outside the windows, this is its length, and the gap
+  // itself has none.
+  std::int64_t skipped_ns = 0;
 
   [[nodiscard]] std::int64_t duration() const { return end - start; }
   // The idle time that is the host's doing.

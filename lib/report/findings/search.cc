@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "lib/analyze/intervals.h"
 #include "lib/analyze/steady_state.h"
+#include "lib/analyze/unseen_time.h"
 #include "lib/base/text.h"
 
 namespace gpuprof::impl {
@@ -28,17 +28,20 @@ Search::Search(const Selection& selected, const Process& searched)
       sites(model, process),
       steady_from_(EndOfSetUp(selected, searched)),
       fault_traffic_(FaultTrafficOf(selected, searched)) {
-  BusyTime all;
+  const UnseenTime unseen(process);
+  SeenBusyTime all(unseen);
   std::optional<std::int64_t> first_start;
   std::int64_t busy_before_first = 0;
+  std::int64_t skipped_before_first = 0;
   selection.ForAllWork(process, [&](Kind kind, const Event& work, bool is_selected) {
     if (!work.timed()) return;
     if (!first_start) busy_before_first = all.busy();
     all.Add(work.start, work.end);
+    if (!first_start) skipped_before_first = all.skipped();
     if (kind != Kind::kKernel || !is_selected || IsSetUp(work)) return;
     if (!first_start) first_start = work.start;
     busy_ns_ = all.busy() - busy_before_first;
-    span_ns_ = std::max(span_ns_, work.end - *first_start);
+    span_ns_ = std::max(span_ns_, work.end - *first_start - (all.skipped() - skipped_before_first));
     ++kernels_;
   });
 }

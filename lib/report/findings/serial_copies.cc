@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/intervals.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/analyze/unseen_time.h"
 #include "lib/report/findings/recurring_copies.h"
 #include "lib/report/findings/search.h"
 
@@ -19,17 +20,20 @@ constexpr std::int64_t kCopyWorthOverlapping = 256 << 10;
 
 // How long each of a GPU's engines worked, and any of them.
 struct EngineTimes {
-  BusyTime uploads, kernels, downloads, any;
+  SeenBusyTime any;
+  BusyTime uploads{}, kernels{}, downloads{};
 };
 
 // One device's work, from the loop's first copy to its last.
 struct CopyLoop {
+  explicit CopyLoop(const UnseenTime& unseen) : so_far{SeenBusyTime(unseen)}, at_last_copy(so_far) {}
+
   EngineTimes so_far, at_last_copy;
   std::int64_t copies = 0, bytes = 0, rounds = 0;
   Witnesses witnesses;
 };
 
-std::map<std::uint32_t, CopyLoop> CopyLoopsOf(const Search& search) {
+std::map<std::uint32_t, CopyLoop> CopyLoopsOf(const Search& search, const UnseenTime& unseen) {
   const Model& model = search.model;
   const RecurringCopies recurring(search);
   std::map<std::uint32_t, CopyLoop> by_device;
@@ -43,11 +47,12 @@ std::map<std::uint32_t, CopyLoop> CopyLoopsOf(const Search& search) {
       const auto loop = by_device.find(shape.device);
       if (loop == by_device.end()) return;
       EngineTimes& times = loop->second.so_far;
-      for (BusyTime* time : {&times.kernels, &times.any}) time->Add(work.start, work.end);
+      times.kernels.Add(work.start, work.end);
+      times.any.Add(work.start, work.end);
       return;
     }
     if (!selected || model.BytesOf(work) < kCopyWorthOverlapping || !recurring.Recurs(work)) return;
-    CopyLoop& loop = by_device[shape.device];
+    CopyLoop& loop = by_device.try_emplace(shape.device, unseen).first->second;
     (uploads ? loop.so_far.uploads : loop.so_far.downloads).Add(work.start, work.end);
     loop.so_far.any.Add(work.start, work.end);
     loop.at_last_copy = loop.so_far;
@@ -64,7 +69,8 @@ std::map<std::uint32_t, CopyLoop> CopyLoopsOf(const Search& search) {
 std::vector<Suspect> FindSerialCopies(const Search& search) {
   if (search.process.copies.empty()) return {};
   std::vector<Suspect> suspects;
-  for (const auto& [device, loop] : CopyLoopsOf(search)) {
+  const UnseenTime unseen(search.process);
+  for (const auto& [device, loop] : CopyLoopsOf(search, unseen)) {
     const EngineTimes& times = loop.at_last_copy;
     const std::int64_t copies_ns = times.uploads.busy() + times.downloads.busy();
     // At best, all the work takes as long as that of the busiest engine.

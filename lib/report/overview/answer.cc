@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/analyze/sampling.h"
 #include "lib/report/overview/limit_evidence.h"
 #include "lib/report/overview/range_spread.h"
 #include "lib/report/overview/wording.h"
@@ -70,6 +71,7 @@ class AnswerWriter {
       if (!text.empty()) lines.push_back({label, std::move(text)});
     };
     add("Wall time", WallTime());
+    add("Sampled", Sampled());
     add("GPU busy", Busy());
     add("Limited by", Limiting());
     add("Time split", Shares());
@@ -89,8 +91,14 @@ class AnswerWriter {
   [[nodiscard]] bool HasParts() const {
     return lead_->has_steady_part() && main_.wall_ns < whole_.wall_ns - whole_.wall_ns / 100;
   }
+  [[nodiscard]] bool IsSampled() const { return lead_->process->windows.back().sampled.has_value(); }
+  [[nodiscard]] std::string Sampled() const {
+    const std::string seen = SeenShareNote(selection_.model());
+    return seen.empty() ? "" : seen + " " + StallNote(selection_.model());
+  }
   [[nodiscard]] std::string Whole() const {
-    return selection_.filtered() ? "the selected time" : "the whole run";
+    if (selection_.filtered()) return "the selected time";
+    return IsSampled() ? "the sampled time" : "the whole run";
   }
   [[nodiscard]] std::string Main() const {
     if (!HasParts()) return Whole();
@@ -102,7 +110,7 @@ class AnswerWriter {
 
   [[nodiscard]] std::string WallTime() const {
     std::string text = InLead() + TimeText(lead_->whole.split.wall_ns);
-    const std::size_t stretches = lead_->whole.time.spans().size();
+    const std::size_t stretches = IsSampled() ? lead_->process->windows.size() : lead_->whole.time.spans().size();
     if (selection_.filtered()) text += " within the filter";
     if (stretches > 1 && !selection_.filtered())
       absl::StrAppend(&text, " in ", Counted(stretches, "window"));

@@ -69,6 +69,13 @@ class PartLedger {
     split_[cause] += time_.Between(from, to) - paging_ns;
   }
 
+  // The end of one window and the beginning of the next, of which it is unknown what came between.
+  void AddEdges(const IdleGap& gap) {
+    const std::int64_t from = gap.start - gap.skipped_ns;
+    const bool brief = time_.Between(from, gap.start) <= kLaunchGapNs;
+    AddIdle(brief ? Limit::kByLaunches : Limit::kByHostCode, from, gap.start);
+  }
+
   // A prefetch or a fault holds queued work up for much longer than its migrations take.
   void AddHeld(const IdleGap& gap) {
     const std::int64_t ns = time_.Between(gap.end - gap.held_ns, gap.end);
@@ -197,6 +204,7 @@ ProcessRun SplitRun(const Selection& selection, const Selection& devices, const 
   ForEachIdleGap(devices, process, [&](const IdleGap& gap) {
     for (PartLedger& ledger : ledgers) {
       if (last_end == 0) ledger.AddIdle(Limit::kByHostCode, 0, gap.start);
+      if (gap.skipped_ns > 0) ledger.AddEdges(gap);
       if (gap.duration() > 0 || gap.hidden_ns > 0) AddGap(selection.model(), gap, ledger);
       ledger.AddWork(gap.kind, *gap.work);
     }

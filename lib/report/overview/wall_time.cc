@@ -54,6 +54,18 @@ TimeSet RecordedTime(const Process& process) {
   return TimeSet(std::move(spans));
 }
 
+// All the time in which no work from before a sampled window ran, which the trace leaves out.
+TimeSet ApartFromEarlierWork(const Process& process) {
+  TimeSpans spans;
+  std::int64_t from = 0;
+  for (const auto& [start, end] : process.earlier_work) {
+    if (start > from) spans.emplace_back(from, start);
+    from = std::max(from, end);
+  }
+  spans.emplace_back(from, kEndOfTime);
+  return TimeSet(std::move(spans));
+}
+
 TimeSet TimeOfRanges(const Selection& selection, const Process& process) {
   TimeSpans spans;
   const auto add = [&](std::int64_t from, std::int64_t to) {
@@ -83,6 +95,7 @@ TimeSet WallTimeOf(const Selection& selection, const Process& process) {
     return selection.model().origin_ns + std::clamp<std::int64_t>(since_start, 0, kEndOfTime);
   };
   TimeSet time = RecordedTime(process);
+  if (!process.earlier_work.empty()) time = time.And(ApartFromEarlierWork(process));
   if (filter.from_ns || filter.to_ns)
     time =
         time.And(on_clock(filter.from_ns.value_or(0)), on_clock(filter.to_ns.value_or(kEndOfTime)));

@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/analyze/job_coverage.h"
 #include "lib/report/catalog.h"
 
 namespace gpuprof::impl {
@@ -10,7 +11,7 @@ void CoverageTable(ReportBuilder& report) {
       .Add("Lost", Unit::kCount)
       .Add("Reason", Unit::kText)
       .Add("Remedy", Unit::kText);
-  const Coverage coverage = CoverageOf(report.model);
+  const Coverage coverage = OverallCoverageOf(report.model);
   for (const SourceCoverage& source : coverage.overall) {
     report.Row({{KeyOf(source.source), NameOf(source.state),
                  source.lost ? Cell(static_cast<std::int64_t>(*source.lost)) : Cell(),

@@ -1,6 +1,9 @@
 // How busy each device, and each rank, kept its GPU.
 
+#include <deque>
+
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/unseen_time.h"
 #include "lib/base/text.h"
 #include "lib/report/catalog.h"
 #include "lib/report/gpu_processes.h"
@@ -9,8 +12,10 @@ namespace gpuprof::impl {
 namespace {
 
 struct Load {
+  explicit Load(const UnseenTime& unseen) : time(unseen) {}
+
   std::int64_t kernels = 0, operations = 0, summed_ns = 0;
-  BusyTime time;
+  SeenBusyTime time;
 
   void Add(Kind kind, const Event& work) {
     ++operations;
@@ -31,11 +36,14 @@ void GpuBusy(ReportBuilder& report) {
   if (filter.kernel || filter.stream || !filter.in.empty() || !filter.during.empty())
     report.Note("Work that the filter left out counts as idle time here.");
   for (const Process& process : report.model.processes) {
+    const UnseenTime unseen(process);
     std::map<std::uint32_t, Load> by_device;
     report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {
-      by_device[report.model.ShapeOf(work).device].Add(kind, work);
+      by_device.try_emplace(report.model.ShapeOf(work).device, unseen).first->second.Add(kind, work);
     });
     for (const auto& [id, load] : by_device) {
+      if (load.time.skipped() > 0)
+        report.Note("The time from one window's last work to the next one's first is left out.");
       const DeviceInfo* device = process.Device(id);
       report.Row(
           {{absl::StrCat(device != nullptr ? device->name : "GPU", " (", id, ")")},
@@ -57,9 +65,10 @@ void RankSum(ReportBuilder& report) {
   report.Add("Busy vs Median", Unit::kPercent);
 
   std::vector<std::pair<const Process*, Load>> loads;
+  std::deque<UnseenTime> unseen;
   Samples complete;
   for (const Process* process : GpuProcessesOf(report.model)) {
-    Load& load = loads.emplace_back(process, Load{}).second;
+    Load& load = loads.emplace_back(process, Load(unseen.emplace_back(*process))).second;
     report.selection.ForEachWork(*process,
                                  [&](Kind kind, const Event& work) { load.Add(kind, work); });
     // A rank that was cut short would only look fast.
