@@ -183,7 +183,8 @@ CoverageState StateOf(const Model& model, Sources sources, GapTest ignored = NoG
     if ((gap.sources & sources) != 0) tally.Add(gap.state);
   }
   for (const Process& process : model.processes) {
-    ForEachTellingWindow(process, [&](const WindowInfo& window) { tally.Add(window, sources, ignored); });
+    ForEachTellingWindow(process,
+                         [&](const WindowInfo& window) { tally.Add(window, sources, ignored); });
   }
   return tally.state();
 }

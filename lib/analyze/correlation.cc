@@ -52,7 +52,8 @@ bool WrapsOrRepeats(const Array<Event>& calls, const Attachments& attachments) {
       const std::uint32_t step = call.correlation - outer->correlation;
       const std::int64_t back_ns = outer->start - call.end;
       const bool wraps = back_ns > (step >= 1U << 31 ? 0 : kMaxDisorderNs);
-      const bool began_again = back_ns > 0 && attachments.By(call.end) < attachments.By(outer->start);
+      const bool began_again =
+          back_ns > 0 && attachments.By(call.end) < attachments.By(outer->start);
       if (step == 0 || wraps || began_again) return true;
     }
     outer = &call;

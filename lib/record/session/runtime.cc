@@ -166,6 +166,16 @@ Status Runtime::Detach(std::chrono::nanoseconds patience) {
   return DetachCupti(pipeline(), patience, [this] { return AnySessionNeedsCupti(); });
 }
 
+// A Session that samples attaches again for each window.
+Status Runtime::DetachBetweenWindows() {
+  return DetachCuptiBetweenWindows(pipeline(), [this] {
+    const Sessions sessions = AllSessions();
+    return std::any_of(sessions.begin(), sessions.end(), [](const auto& session) {
+      return session->needs_cupti() && !session->config().capture.sampled();
+    });
+  });
+}
+
 bool Runtime::WantsDetach(bool asks) {
   if (asks) detach_asked_ = true;
   return detach_asked_;

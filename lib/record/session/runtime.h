@@ -97,6 +97,7 @@ class Runtime {
   // A Session that asks to detach may end inside another, which then does it in its stead.
   bool WantsDetach(bool asks);
   Status DetachIfLast(std::chrono::nanoseconds patience);
+  Status DetachBetweenWindows();
 
  private:
   using Sessions = std::vector<std::shared_ptr<SessionState>>;

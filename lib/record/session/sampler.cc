@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "lib/base/text.h"
-#include "lib/record/session/detach.h"
 #include "lib/record/session/runtime.h"
 
 namespace gpuprof::impl {
@@ -99,7 +98,7 @@ Status Sampler::Detach(const Window& window) {
         "up every launch until it ends.",
         "Sampling is not for programs with persistent kernels.");
   }
-  return DetachCuptiBetweenWindows(runtime_.pipeline(), [] { return false; });
+  return runtime_.DetachBetweenWindows();
 }
 
 void Sampler::Settle(const WindowPtr& window, Deadline deadline) {

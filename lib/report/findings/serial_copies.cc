@@ -26,7 +26,8 @@ struct EngineTimes {
 
 // One device's work, from the loop's first copy to its last.
 struct CopyLoop {
-  explicit CopyLoop(const UnseenTime& unseen) : so_far{SeenBusyTime(unseen)}, at_last_copy(so_far) {}
+  explicit CopyLoop(const UnseenTime& unseen)
+      : so_far{SeenBusyTime(unseen)}, at_last_copy(so_far) {}
 
   EngineTimes so_far, at_last_copy;
   std::int64_t copies = 0, bytes = 0, rounds = 0;

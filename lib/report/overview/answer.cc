@@ -91,7 +91,9 @@ class AnswerWriter {
   [[nodiscard]] bool HasParts() const {
     return lead_->has_steady_part() && main_.wall_ns < whole_.wall_ns - whole_.wall_ns / 100;
   }
-  [[nodiscard]] bool IsSampled() const { return lead_->process->windows.back().sampled.has_value(); }
+  [[nodiscard]] bool IsSampled() const {
+    return lead_->process->windows.back().sampled.has_value();
+  }
   [[nodiscard]] std::string Sampled() const {
     const std::string seen = SeenShareNote(selection_.model());
     return seen.empty() ? "" : seen + " " + StallNote(selection_.model());
@@ -110,7 +112,8 @@ class AnswerWriter {
 
   [[nodiscard]] std::string WallTime() const {
     std::string text = InLead() + TimeText(lead_->whole.split.wall_ns);
-    const std::size_t stretches = IsSampled() ? lead_->process->windows.size() : lead_->whole.time.spans().size();
+    const std::size_t stretches =
+        IsSampled() ? lead_->process->windows.size() : lead_->whole.time.spans().size();
     if (selection_.filtered()) text += " within the filter";
     if (stretches > 1 && !selection_.filtered())
       absl::StrAppend(&text, " in ", Counted(stretches, "window"));

@@ -39,7 +39,8 @@ void GpuBusy(ReportBuilder& report) {
     const UnseenTime unseen(process);
     std::map<std::uint32_t, Load> by_device;
     report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {
-      by_device.try_emplace(report.model.ShapeOf(work).device, unseen).first->second.Add(kind, work);
+      by_device.try_emplace(report.model.ShapeOf(work).device, unseen)
+          .first->second.Add(kind, work);
     });
     for (const auto& [id, load] : by_device) {
       if (load.time.skipped() > 0)
