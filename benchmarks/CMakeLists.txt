@@ -18,7 +18,7 @@ target_link_libraries(bench_shapes PRIVATE gpuprof_internal)
 
 if(GPUPROF_BUILD_RECORDER)
   find_package(benchmark CONFIG REQUIRED)
-  add_executable(bench_recorder recorder.cc)
+  add_executable(bench_recorder recorder.cc windows.cc)
   target_link_libraries(bench_recorder PRIVATE gpuprof::gpuprof standin benchmark::benchmark)
   add_dependencies(bench_recorder standin_program)
 endif()

@@ -11,6 +11,7 @@
 
 #include "lib/analyze/call_sites.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/analyze/unseen_time.h"
 #include "lib/report/catalog.h"
 #include "lib/report/gap_causes.h"
 
@@ -24,16 +25,18 @@ std::vector<DeviceGap> LongestGaps(const ReportBuilder& report, const Process& p
     return std::make_pair(a.duration(), b.start) > std::make_pair(b.duration(), a.start);
   };
   struct DeviceWork {
-    BusyTime busy;
+    SeenBusyTime busy;
     const Event* last = nullptr;
-    std::map<std::uint32_t, const Event*> last_by_stream;
+    std::map<std::uint32_t, const Event*> last_by_stream{};
   };
+  const UnseenTime unseen(process);
   std::vector<DeviceGap> heap;
   std::map<std::uint32_t, DeviceWork> devices;
   report.selection.ForAllWork(process, [&](Kind kind, const Event& work, bool selected) {
     if (!work.timed()) return;
     const Shape& shape = report.model.ShapeOf(work);
-    DeviceWork& device = devices[shape.device];
+    DeviceWork& device =
+        devices.try_emplace(shape.device, DeviceWork{SeenBusyTime(unseen)}).first->second;
     const std::int64_t idle = device.busy.Add(work.start, work.end);
     const Event* on_device = std::exchange(device.last, &work);
     const Event* on_stream = std::exchange(device.last_by_stream[shape.stream], &work);
