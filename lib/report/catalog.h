@@ -20,8 +20,8 @@ ReportFunction CudaApiSum, CudaGpuKernSum, CudaGpuKernGbSum, CudaGpuMemTimeSum, 
     UmTotalSum, UmCpuPageFaultsSum;
 // gpuprof's own.
 ReportFunction Overview, UmEventSum, UmAllocSum, UmKernSum, UmRangeSum, UmPingPong, RangeTree,
-    CapturedRanges, RangeRates, GpuBusy, GpuGaps, CallSitesTable, MemPeak, MemUnfreed,
-    KernOccupancy, RankSum, CollectiveSum, FindingsTable, CoverageTable;
+    CapturedRanges, RangeRates, GpuBusy, GpuGaps, WindowSum, KernWindowSum, CallSitesTable, MemPeak,
+    MemUnfreed, KernOccupancy, RankSum, CollectiveSum, FindingsTable, CoverageTable;
 // From the hardware counters.
 ReportFunction GpuMetrics, KernMetrics, RangeMetrics, RangeCountersTable, Roofline, CounterSum,
     HotLines;
