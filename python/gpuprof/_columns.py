@@ -1,4 +1,4 @@
-"""Wraps the command's stream of columns as Arrow batches. lib/convert/column_stream.h defines it."""
+"""Wraps the command's columns as Arrow batches. lib/convert/column_stream.h defines the stream."""
 
 from __future__ import annotations
 

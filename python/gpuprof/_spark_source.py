@@ -109,9 +109,9 @@ class _TraceReader(FileReader):
             if stream.any_recording and not coverage.recorded and not self._skip_unrecorded:
                 refusal = _columns.not_recorded(self._table, coverage, repr(path))
                 raise Error(f"{refusal} To read the other files, set the option skip_unrecorded.")
+            values: list[str | int] = [path, stream.origin_ns, coverage.state]
             for batch in stream:
                 rows = batch.rows
-                values = (path, stream.origin_ns, coverage.state)
                 for field, value in zip(_FILE_FIELDS, values, strict=True):
                     rows = rows.append_column(field, _constant(value, rows.num_rows))
                 yield from self._spelled_out(rows.select(self._schema.names))

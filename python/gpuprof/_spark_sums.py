@@ -38,7 +38,7 @@ RANK_NUMBERS = {"kernels": "Kernels", "gpu_ns": "Summed Time (ns)", "busy_ns": "
 _REPORTS = "cuda_gpu_kern_sum:full:rows=-1,range_tree:full:rows=-1,rank_sum:rows=-1"
 _MAX_INDENT = 16  # levels, of two spaces each, in range_tree
 
-# The three tables come from one pass over the files, so they share a schema. `part` tells them apart.
+# One pass over the files gives all three tables, so they share a schema. `part` tells them apart.
 _SCHEMA = pa.schema(
     {
         **dict.fromkeys(["part", "name", "host", "coverage", "reason", "trace_file"], pa.string()),

@@ -40,7 +40,7 @@ _ROWS_SHOWN = 20
 
 
 class JobTables(NamedTuple):
-    """Each has a column `coverage`. A missing rank has a row in `ranks`, and makes the rest partial."""
+    """Each has a column `coverage`. A missing rank has a row in `ranks`, and makes all partial."""
 
     kernels: DataFrame
     ranges: DataFrame

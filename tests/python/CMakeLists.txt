@@ -6,3 +6,6 @@ foreach(file IN LISTS files)
   add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${file})
   set_tests_properties(${name} PROPERTIES LABELS "external;python;slow" SKIP_RETURN_CODE 77 TIMEOUT 1500)
 endforeach()
+
+add_executable(write_job write_job.cc)
+target_link_libraries(write_job PRIVATE gpuprof_synthetic)
