@@ -14,6 +14,7 @@ from ._errors import Error
 DISABLED = 1
 INVALID_ARGUMENT = 2
 NO_DRIVER = 3
+BUSY = 7
 
 CountedFunction = ctypes.CFUNCTYPE(c_int, c_void_p)
 
@@ -30,6 +31,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "name_memory": (None, [c_void_p, c_size_t, c_char_p]),
     "detach": (c_int, []),
     "diagnose": (c_int, []),
+    "internal_nvtx_depth": (c_int, []),
     "last_error": (c_char_p, []),
 }
 

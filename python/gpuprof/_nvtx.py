@@ -9,18 +9,28 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from typing import Any
+from typing import NamedTuple
 
-from . import _environment
+from . import _environment, _library
 
-# Modules whose push returns a range's depth, which is negative if no tool listens.
-_PUSH_AND_POP = {
-    "torch.cuda.nvtx": ("range_push", "range_pop"),
-    "cupy_backends.cuda.libs.nvtx": ("RangePush", "RangePop"),
+
+class _Binding(NamedTuple):
+    module: str
+    push: str
+    pop: str
+
+
+_BINDINGS = {
+    "torch": _Binding("torch.cuda.nvtx", "range_push", "range_pop"),
+    "cupy": _Binding("cupy_backends.cuda.libs.nvtx", "RangePush", "RangePop"),
 }
 
 _variable_set_here = _environment.offer_nvtx()
-_imported_earlier = [name for name in _PUSH_AND_POP if _variable_set_here and name in sys.modules]
+_imported_earlier = [
+    package
+    for package, binding in _BINDINGS.items()
+    if _variable_set_here and binding.module in sys.modules
+]
 
 
 def why_missing() -> str | None:
@@ -42,14 +52,17 @@ def why_missing() -> str | None:
 # Once, before the first Session, which would otherwise record the trial range.
 @functools.cache
 def _deaf_packages() -> list[str]:
-    deaf = [name for name in _imported_earlier if _is_deaf(sys.modules[name], *_PUSH_AND_POP[name])]
-    return [name.partition(".")[0].removesuffix("_backends") for name in deaf]
+    return [package for package in _imported_earlier if _is_deaf(_BINDINGS[package])]
 
 
-def _is_deaf(module: Any, push: str, pop: str) -> bool:
+def _is_deaf(binding: _Binding) -> bool:
+    module = sys.modules[binding.module]
+    depth = _library.required().gpuprof_internal_nvtx_depth
+    before: int = depth()
     try:
-        depth = getattr(module, push)("gpuprof")
-        getattr(module, pop)()
+        getattr(module, binding.push)("gpuprof")
+        during: int = depth()
+        getattr(module, binding.pop)()
     except (AttributeError, RuntimeError):  # a build without NVTX has no ranges to miss
         return False
-    return isinstance(depth, int) and depth < 0
+    return during == before

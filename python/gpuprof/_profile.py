@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 
@@ -13,6 +14,9 @@ from ._errors import Error, MissingDataWarning
 from ._session import Session, TemporaryTrace
 from ._table import Table
 from ._trace import Trace
+
+# They go on recording even if the program keeps no reference to them.
+_running: set[Profile] = set()
 
 
 class Profile(Trace):
@@ -56,8 +60,8 @@ class Profile(Trace):
         self._started_session().save(path)
 
     def operators(self, **flags: object) -> Table:
-        """GPU time by PyTorch operator and `record_function`. Record with operators=True."""
-        return self.table("nvtx_gpu_proj_sum:by-operator", **flags)
+        """Host and GPU time by operator and `record_function`, nested. Needs operators=True."""
+        return self.table("range_tree:by-operator", **flags)
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -95,13 +99,17 @@ class Profile(Trace):
             if code == 0 and nvtx_problem is not None:
                 warnings.warn(nvtx_problem, MissingDataWarning, stacklevel=3)
             undo.pop_all()
+        if code != 0:
+            self._operator_marks.close()
         self._session = session
+        _running.add(self)
 
     def _stop(self) -> None:
         session = self._started_session()
         with self._operator_marks:
             code = session.stop()
             self._stopped = True
+            _running.discard(self)
             self._note(code)
 
     def _count(self, function: Callable[[], object]) -> None:
@@ -130,6 +138,8 @@ class Profile(Trace):
         if code == 0 or self.problem is not None:
             return
         self.problem = _library.last_error()
+        if code == _library.BUSY and "torch" in sys.modules and "holds CUPTI." in self.problem:
+            self.problem += " torch.profiler holds it for good, unless TEARDOWN_CUPTI=1 is set."
         if code != _library.DISABLED:
             warnings.warn(self.problem, MissingDataWarning, stacklevel=4)
 

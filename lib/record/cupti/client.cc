@@ -89,7 +89,8 @@ Status CuptiClient::Subscribe() {
   }
   Status status = library_.Check(result, "cuptiSubscribe");
   if (!status.ok()) subscriber_ = nullptr;
-  if (other.empty()) other = subscriber_name;
+  // CUPTI's words for a client that gave no name, as torch.profiler gives none.
+  if (other.empty() && !Contains(subscriber_name, "<not provided>")) other = subscriber_name;
   if (status.code() != StatusCode::kBusy || other.empty()) return status;
   return {StatusCode::kBusy, "Another profiler holds CUPTI: " + Printable(other) + ".",
           StartsWith(other, "gpuprof")

@@ -267,6 +267,18 @@ extern "C" GPUPROF_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get
   return 1;
 }
 
+// How many ranges of the default domain this thread has pushed. By that the Python package tells
+// whether a framework's NVTX calls arrive here.
+extern "C" GPUPROF_API int gpuprof_internal_nvtx_depth() {
+  using gpuprof::impl::RangeStack;
+  int depth = 0;
+  gpuprof::impl::Quietly([&] {
+    RangeStack::OfThisThread().Push(nullptr, 0, nullptr);
+    depth = RangeStack::OfThisThread().Pop(nullptr);
+  });
+  return depth;
+}
+
 extern "C" GPUPROF_API const gpuprof::impl::Bridge* gpuprof_internal_bridge(
     const gpuprof::impl::Bridge* target) {
   using namespace gpuprof::impl;  // NOLINT(google-build-using-namespace)
