@@ -1,19 +1,21 @@
-"""The C API through ctypes. Usage: from_python.py PREFIX/lib/gpuprof/libgpuprof.so"""
+"""Records a step, prints its summary and checks it. Install the wheel first: see docs/python.md."""
 
-import ctypes
 import sys
+
+import gpuprof
 
 
 def step() -> None:
     """Launch CUDA work here, with any framework."""
 
 
-gpuprof = ctypes.CDLL(sys.argv[1])
-gpuprof.gpuprof_last_error.restype = ctypes.c_char_p
-if gpuprof.gpuprof_start() != 0:
-    print(gpuprof.gpuprof_last_error().decode(), file=sys.stderr)
-gpuprof.gpuprof_push(b"step")
-step()
-gpuprof.gpuprof_pop()
-gpuprof.gpuprof_stop()
-sys.exit(gpuprof.gpuprof_save(b"from_python.gpuprof"))
+with gpuprof.profile() as p:
+    with gpuprof.range("step"):
+        step()
+print(p.summary())
+p.save("from_python.gpuprof")
+
+verdict = p.check('Syncs().In("step").Count() == 0')
+print(verdict)
+if not verdict.passed:
+    sys.exit(1)
