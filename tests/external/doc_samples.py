@@ -56,6 +56,8 @@ with tempfile.TemporaryDirectory() as scratch:
                     "-",
                 ]
                 subprocess.run(command, input=code, text=True, check=True)
+            elif language == "python":
+                compile(code, page.name, "exec")
             elif language == "cmake":
                 built = (source / "examples/cmake/CMakeLists.txt").read_text()
                 assert all(line.strip() in built for line in code.splitlines()), (page, code)

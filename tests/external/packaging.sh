@@ -175,7 +175,7 @@ case $case in
       on_standin "$program"
       prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof -e 'Ranges("step").Count() == 1'
     done
-    on_standin python3 "$source_dir/examples/from_python.py" "$build/lib/gpuprof/libgpuprof.so"
+    PATH=$PWD/moved/bin:$PATH PYTHONPATH=$source_dir/python on_standin python3 -B "$source_dir/examples/from_python.py"
     prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof from_python.gpuprof -e 'Ranges("step").Count() == 2'
     ;;
   aarch64)

@@ -32,3 +32,8 @@ endforeach()
 add_executable(standin_program program.cc)
 target_link_libraries(standin_program PRIVATE standin)
 add_dependencies(standin_program ${shells})
+
+add_library(standin_gpu MODULE ../python/standin_gpu.cc)
+target_link_libraries(standin_gpu PRIVATE standin)
+set_target_properties(standin_gpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(standin_gpu ${shells})
