@@ -1,0 +1,37 @@
+// Which rank waits for which in collectives.
+//
+// A collective's kernel spins until every rank has come, and then all end together. So the rank
+// whose kernel is the shortest came last, and what the others' take beyond that is waiting.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace gpuprof::impl {
+
+// The kernels of one process's collectives, in order of their starts.
+struct RankCollectives {
+  struct Kernel {
+    std::int64_t start;
+    std::int64_t end;
+    std::string_view operation;
+
+    [[nodiscard]] std::int64_t duration() const { return end - start; }
+  };
+  std::optional<int> rank;
+  std::vector<Kernel> kernels;
+};
+
+struct RankWaits {
+  std::int64_t matched = 0;        // how many of its kernels were found on another rank too
+  std::int64_t came_last = 0;      // to how many of those
+  std::int64_t waiting_ns = 0;     // in them, for the rank that came last
+  std::int64_t waited_for_ns = 0;  // by the rank that came first, where this one came last
+};
+
+// One for each of `ranks`.
+std::vector<RankWaits> FindRankWaits(const std::vector<RankCollectives>& ranks);
+
+}  // namespace gpuprof::impl
