@@ -11,8 +11,7 @@ cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 alone() { env -i PATH="$PWD/clean/bin" "$@"; }
 
 use_installed() {
-  local native
-  native=$(echo clean/lib/python3.10/site-packages/gpuprof/_native)
+  local native=clean/lib/python3.10/site-packages/gpuprof/_native
   # Each library that is needed is glibc's, comes with it, or lies in the wheel.
   find "$native" -type f -exec ldd {} \; | awk '$2 == "=>" { print $1, $3 }' >needed.txt
   prints "libsqlite3" cat needed.txt

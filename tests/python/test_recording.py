@@ -1,4 +1,4 @@
-"""profile, range and their options, on the stand-in. The counts are those that each test launches."""
+"""profile, range and their options, on the stand-in. Each test counts what it launched."""
 
 import asyncio
 import datetime
