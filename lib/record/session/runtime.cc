@@ -33,14 +33,17 @@ void Runtime::BeforeFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   host_.labels.mutex_for_fork().Lock();
   host_.threads.mutex_for_fork().Lock();
   host_.clock.mutex_for_fork().Lock();
+  host_.sockets.mutex_for_fork().Lock();
 }
 
 void Runtime::AfterFork(bool in_child) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  host_.sockets.mutex_for_fork().Unlock();
   host_.clock.mutex_for_fork().Unlock();
   host_.threads.mutex_for_fork().Unlock();
   host_.labels.mutex_for_fork().Unlock();
   mutex_.Unlock();
   if (!in_child) return;
+  host_.sockets.CloseInChild();
   host_.child_ranges.OnForkInChild();
   if (has_pipeline()) {
     forked_ = true;
