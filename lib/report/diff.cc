@@ -1,4 +1,4 @@
-#include <gpuprof/diff.h>
+#include "lib/report/diff.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,11 @@
 #include <memory>
 #include <set>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/read_limit.h"
 #include "lib/base/guard.h"
 #include "lib/base/short_names.h"
 #include "lib/base/text.h"
@@ -92,7 +95,7 @@ const char* RemarkOn(AmountChange::Judgement judgement) {
 
 Cell CellOf(const std::optional<std::int64_t>& number) { return number ? Cell(*number) : Cell(); }
 
-Table TableOf(const std::vector<AmountChange>& changes, bool counts_only) {
+Table EmptyDiffTable() {
   Table table;
   table.name = "diff";
   table.title = "Changes";
@@ -101,17 +104,23 @@ Table TableOf(const std::vector<AmountChange>& changes, bool counts_only) {
                    {"Old Time", Unit::kNanoseconds}, {"New Time", Unit::kNanoseconds},
                    {"Time Change", Unit::kPercent},  {"Old Size", Unit::kBytes},
                    {"New Size", Unit::kBytes},       {"Name", Unit::kText, false, true}};
-  for (const AmountChange& change : changes) {
-    const Amount& from = change.from;
-    const Amount& to = change.to;
-    const bool counted = !IsTimeAlone(change.kind());
-    table.rows.push_back({absl::StrCat(VerbOf(change, counts_only), RemarkOn(change.judgement)),
-                          NameOf(change.kind()), If(counted, from.count), If(counted, to.count),
-                          If(!counts_only, from.ns), If(!counts_only, to.ns),
-                          If(!counts_only, Percent(to.ns - from.ns, from.ns)), CellOf(from.bytes),
-                          CellOf(to.bytes), change.key->second});
-  }
   return table;
+}
+
+Cells RowOfChange(const AmountChange& change, bool counts_only) {
+  const Amount& from = change.from;
+  const Amount& to = change.to;
+  const bool counted = !IsTimeAlone(change.kind());
+  return {absl::StrCat(VerbOf(change, counts_only), RemarkOn(change.judgement)),
+          NameOf(change.kind()),
+          If(counted, from.count),
+          If(counted, to.count),
+          If(!counts_only, from.ns),
+          If(!counts_only, to.ns),
+          If(!counts_only, Percent(to.ns - from.ns, from.ns)),
+          CellOf(from.bytes),
+          CellOf(to.bytes),
+          change.key->second};
 }
 
 Status ValidateOptions(const DiffOptions& options) {
@@ -138,6 +147,20 @@ struct DiffSide {
     return std::none_of(amounts.by_key.begin(), amounts.by_key.end(), occurred);
   }
 };
+
+// What the table's rows are made from. The changes refer to the sides.
+struct DiffRows {
+  DiffSide before, after;
+  std::vector<AmountChange> shown{};
+};
+
+RowStream StreamOfChanges(std::shared_ptr<const DiffRows> rows, bool counts_only) {
+  return [rows = std::move(rows), counts_only](RowVisitor visit) {
+    for (const AmountChange& change : rows->shown) {
+      if (!visit(RowOfChange(change, counts_only))) return;
+    }
+  };
+}
 
 void NoteNarrowing(const DiffSide& side, std::vector<std::string>& notes) {
   for (const std::string& note : side.selection->NarrowingNotes())
@@ -199,10 +222,8 @@ std::string DoubtOfPass(const DiffSide& before, const DiffSide& after, const Dif
              : "";
 }
 
-std::string NoteOnHidden(const std::vector<AmountChange>& all,
-                         const std::vector<AmountChange>& shown) {
-  const std::uint64_t regressions = RegressionsAmong(all) - RegressionsAmong(shown);
-  return absl::StrCat("Not shown: ", Counted(all.size() - shown.size(), "lesser change"),
+std::string NoteOnHidden(std::size_t changes, std::uint64_t regressions) {
+  return absl::StrCat("Not shown: ", Counted(changes, "lesser change"),
                       regressions > 0 ? ", with " + Counted(regressions, "regression") : "",
                       ". --all lists them.");
 }
@@ -215,7 +236,9 @@ std::string VerdictOn(std::uint64_t regressions, const DiffOptions& options) {
       ".");
 }
 
-Comparison CompareSides(const DiffSide& before, const DiffSide& after, const DiffOptions& options) {
+Comparison CompareSides(const std::shared_ptr<DiffRows>& rows, const DiffOptions& options) {
+  const DiffSide& before = rows->before;
+  const DiffSide& after = rows->after;
   const DiffJudge judge(before.amounts, after.amounts, options);
   std::vector<AmountChange> changes = judge.Changes();
   if (options.all && !options.floor_percent) {
@@ -223,18 +246,23 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after, const Dif
   } else {
     SortByImportance(changes);
   }
-  const std::vector<AmountChange> shown = options.all ? changes : FewThatMatter(changes, judge);
+  const std::uint64_t regressions = RegressionsAmong(changes);
+  const std::size_t changed = changes.size();
+  rows->shown = options.all ? std::move(changes) : FewThatMatter(changes, judge);
+  const std::vector<AmountChange>& shown = rows->shown;
   const bool complete = judge.Complete();
-  Comparison result{TableOf(shown, options.counts_only), Comparison::Outcome::kNoRegression};
+  Comparison result{EmptyDiffTable(), Comparison::Outcome::kNoRegression};
   result.table.state = complete ? CoverageState::kComplete : CoverageState::kPartial;
   Presentation presentation = PresentationOfChanges(shown, before, after);
   presentation.readable_times = presentation.readable_sizes = !options.all;
+  presentation.stream = StreamOfChanges(rows, options.counts_only);
   result.table.presentation = std::make_shared<const Presentation>(std::move(presentation));
 
   std::vector<std::string>& notes = result.table.notes;
-  if (changes.empty())
+  if (changed == 0)
     notes.emplace_back(complete ? "Nothing changed." : "Nothing changed in what both traces hold.");
-  if (shown.size() < changes.size()) notes.push_back(NoteOnHidden(changes, shown));
+  if (shown.size() < changed)
+    notes.push_back(NoteOnHidden(changed - shown.size(), regressions - RegressionsAmong(shown)));
   for (std::string& note : judge.CoverageNotes()) notes.push_back(std::move(note));
   NoteNarrowing(before, notes);
   NoteNarrowing(after, notes);
@@ -245,7 +273,6 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after, const Dif
   }
   if (!options.threshold_percent) return result;
 
-  const std::uint64_t regressions = RegressionsAmong(changes);
   const std::string doubt =
       complete ? DoubtOfPass(before, after, options) : "missing data could hide a regression";
   if (regressions == 0 && !doubt.empty()) {
@@ -258,24 +285,41 @@ Comparison CompareSides(const DiffSide& before, const DiffSide& after, const Dif
   return result;
 }
 
-Result<Comparison> CompareTraces(const Trace& before, const Trace& after,
-                                 const DiffOptions& options) {
+// Puts a streamed table's rows into it.
+void KeepRows(Table& table) {
+  Presentation presentation = PresentationOf(table);
+  Allowance allowance("This comparison", "Narrow it with a filter");
+  std::exchange(presentation.stream, nullptr)([&](const Cells& row) {
+    allowance.Charge(BytesOfRow(table.rows.emplace_back(row)));
+    return true;
+  });
+  table.presentation = std::make_shared<const Presentation>(std::move(presentation));
+}
+
+}  // namespace
+
+Result<Comparison> StreamedDiff(const Trace& before, const Trace& after,
+                                const DiffOptions& options) {
   if (Status valid = ValidateOptions(options); !valid.ok()) return valid;
-  DiffSide old_side{"Old: ", Selection::Make(before, options.filter)};
-  DiffSide new_side{"New: ", Selection::Make(after, options.filter)};
-  for (DiffSide* side : {&old_side, &new_side}) {
+  const auto rows =
+      std::make_shared<DiffRows>(DiffRows{{"Old: ", Selection::Make(before, options.filter)},
+                                          {"New: ", Selection::Make(after, options.filter)}});
+  for (DiffSide* side : {&rows->before, &rows->after}) {
     const Status& status = side->selection.status();
     if (!status.ok()) return Status(status.code(), side->label + status.cause(), status.remedy());
     side->amounts = AmountsOf(*side->selection);
   }
-  return CompareSides(old_side, new_side, options);
+  return CompareSides(rows, options);
 }
 
-}  // namespace
 }  // namespace impl
 
 Result<Comparison> Diff(const Trace& before, const Trace& after, const DiffOptions& options) {
-  return impl::Guarded([&] { return impl::CompareTraces(before, after, options); });
+  return impl::Guarded([&] {
+    Result<Comparison> comparison = impl::StreamedDiff(before, after, options);
+    if (comparison.ok()) impl::KeepRows(comparison->table);
+    return comparison;
+  });
 }
 
 }  // namespace gpuprof

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "lib/analyze/read_limit.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/base/text.h"
 #include "lib/report/diff_spans.h"
@@ -53,8 +54,9 @@ class AmountCounter {
     for (const Process& process : model_.processes) AddProcess(process);
     for (auto& [key, sum] : sums_) {
       sum.amount.spread = std::move(sum.times).SpreadOver(amounts_.instances);
-      amounts_.by_key[key] = sum.amount;
+      AmountOf(key) = sum.amount;
     }
+    sums_.clear();
     AddRanges();
     return std::move(amounts_);
   }
@@ -75,6 +77,13 @@ class AmountCounter {
       amount.bytes = total;
     }
   };
+
+  Amount& AmountOf(const AmountKey& key) {
+    const auto [entry, added] = amounts_.by_key.try_emplace(key);
+    // With its node, and as much again for its change.
+    if (added) allowance_.Charge(2 * (sizeof *entry + 4 * sizeof(void*)) + key.second.size());
+    return entry->second;
+  }
 
   void AddProcess(const Process& process) {
     SelectedSpans spans(selection_, process, range_shapes_);
@@ -175,7 +184,7 @@ class AmountCounter {
     selection_.TakeUndecided();
   }
 
-  // By the range's own name, whatever lies around it.
+  // By the range's own name, whatever lies around it. A name that occurs once has none.
   [[nodiscard]] std::map<std::string, InstanceSpread> SpreadsOfRanges() const {
     std::map<std::string, std::pair<std::uint32_t, InstanceTimes>> by_name;
     selection_.ForEach<RangeEvent>(Kind::kRange, [&](const Process&, const RangeEvent& range) {
@@ -183,13 +192,14 @@ class AmountCounter {
       times.Add(count++, range.duration());
     });
     std::map<std::string, InstanceSpread> spreads;
-    for (auto& [name, seen] : by_name)
-      spreads[name] = std::move(seen.second).SpreadOver(seen.first);
+    for (auto& [name, seen] : by_name) {
+      if (seen.first > 1) spreads[name] = std::move(seen.second).SpreadOver(seen.first);
+    }
     return spreads;
   }
 
   void AddRanges() {
-    std::map<std::string, InstanceSpread> spreads = SpreadsOfRanges();
+    const std::map<std::string, InstanceSpread> spreads = SpreadsOfRanges();
     std::vector<std::string> paths;  // of the branch at hand and its ancestors, by level
     for (const RangeBranch& branch : RangeTotalsOf(selection_).branches) {
       paths.resize(static_cast<std::size_t>(branch.level));
@@ -198,13 +208,14 @@ class AmountCounter {
                         : Shorten(paths.back(), kMaxAncestorsWidth) + " > " + branch.name;
       paths.push_back(path);
       if (branch.instances > 0) {
-        Amount& range = amounts_.by_key[{AmountKind::kRange, path}];
+        Amount& range = AmountOf({AmountKind::kRange, path});
         AddTo(range.count, branch.instances);
         AddTo(range.ns, branch.total_ns);
-        range.spread = spreads[branch.name];
+        const auto spread = spreads.find(branch.name);
+        range.spread = spread != spreads.end() ? spread->second : InstanceSpread();
       }
       if (branch.work.operations() > 0) {
-        Amount& work = amounts_.by_key[{AmountKind::kRangeWork, path}];
+        Amount& work = AmountOf({AmountKind::kRangeWork, path});
         AddTo(work.count, branch.work.operations());
         AddTo(work.ns, branch.work.ns);
       }
@@ -214,6 +225,7 @@ class AmountCounter {
   const Selection& selection_;
   const Model& model_;
   const std::vector<bool> range_shapes_ = SelectedSpans::RangeShapesOf(selection_);
+  Allowance allowance_{"This comparison", "Narrow it with a filter"};
   Amounts amounts_;
   std::map<AmountKey, Sum> sums_;
   std::array<std::vector<Sum*>, kKindCount> by_shape_;

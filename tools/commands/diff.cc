@@ -1,4 +1,4 @@
-#include <gpuprof/diff.h>
+#include "lib/report/diff.h"
 
 #include <cmath>
 
@@ -8,6 +8,7 @@
 #include "lib/convert/user_files.h"
 #include "lib/report/presentation.h"
 #include "tools/common.h"
+#include "tools/early_exit.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -56,12 +57,12 @@ class DiffCommand final : public Command {
          {before.status(), after.status(), CheckTextOutput(output_.path, {old_path_, new_path_})}) {
       if (!status.ok()) return Fail(status);
     }
-    const Result<Comparison> comparison = Diff(*before, *after, *options);
+    const Result<Comparison> comparison = StreamedDiff(*before, *after, *options);
     if (!comparison.ok()) return Fail(comparison.status());
     Report report;
     report.tables.push_back(comparison->table);
     if (!output_.time_unit.empty()) KeepTimeUnit(report);
-    const Status written = WriteReport(report, *style, output_.path);
+    const Status written = WriteReport(report, *style, output_.path, RemoveOnEarlyExit);
     return written.ok() ? ExitCodeOf(comparison->outcome) : Fail(written);
   }
 
