@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "lib/analyze/read_limit.h"
+#include "lib/base/guard.h"
 #include "lib/base/muted_calls.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
@@ -21,7 +23,8 @@ namespace {
 
 using SqlRow = Database::Row;
 
-constexpr std::size_t kMaxProcesses = 1024;
+// About what a process's builder holds from its first rows on.
+constexpr std::size_t kBytesPerProcess = 64 << 10;
 constexpr std::size_t kMaxListed = 1 << 16;
 
 struct Imported {
@@ -62,7 +65,9 @@ class Importer {
     }
     if (!database_.status().ok()) return database_.status();
     std::vector<Segment> segments;
-    for (auto& [id, process] : processes_) {
+    // Each goes at once, since its compressor may take megabytes.
+    for (; !processes_.empty(); processes_.erase(processes_.begin())) {
+      Imported& process = processes_.begin()->second;
       for (Segment& segment : process.builder.Finish(process.info, window))
         segments.push_back(std::move(segment));
     }
@@ -74,12 +79,9 @@ class Importer {
 
   Imported& ProcessOf(std::int64_t global_id) {
     const std::int64_t key = global_id >> nsys::kIdBits;
-    if (processes_.size() >= kMaxProcesses && processes_.count(key) == 0) {
-      database_.Fail({StatusCode::kResourceExhausted,
-                      Quoted(path_) + " has more than 1,024 processes.", "Capture fewer at once."});
-      return processes_.begin()->second;
-    }
-    Imported& process = processes_.try_emplace(key, level_).first->second;
+    const auto [entry, added] = processes_.try_emplace(key, level_);
+    if (added) allowance_.Charge(kBytesPerProcess);
+    Imported& process = entry->second;
     process.info.pid = static_cast<std::uint32_t>(key & nsys::kIdMask);
     return process;
   }
@@ -314,6 +316,7 @@ class Importer {
   const NsysStrings strings_;
   std::int64_t origin_ = kDefaultOrigin;
   std::map<std::int64_t, Imported> processes_;
+  Allowance allowance_{"The processes of " + Quoted(path_), "Capture fewer at once"};
   Sources seen_ = 0;
   std::set<std::string_view> calls_seen_;
 };
@@ -331,7 +334,7 @@ Result<std::vector<Segment>> ImportNsys(const std::string& path, int level) {
   std::vector<Segment> embedded = EmbeddedTrace(database);
   if (!database.status().ok()) return database.status();
   if (!embedded.empty()) return embedded;
-  return Importer(database, path, level).Run();
+  return Guarded([&] { return Importer(database, path, level).Run(); });
 }
 
 }  // namespace gpuprof::impl
