@@ -3,10 +3,25 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "lib/base/text.h"
 #include "lib/symbolize/library_code.h"
 
 namespace gpuprof::impl {
+namespace {
+
+// The reader sorts a process's threads, streams and symbols by their keys.
+template <class T, class Key>
+absl::Span<const T> WithKey(const std::vector<T>& sorted, Key T::*key, Key wanted) {
+  const T* all_end = sorted.data() + sorted.size();
+  const T* first = std::partition_point(sorted.data(), all_end,
+                                        [&](const T& item) { return item.*key < wanted; });
+  return absl::MakeConstSpan(first, std::partition_point(first, all_end, [&](const T& item) {
+                               return item.*key == wanted;
+                             }));
+}
+
+}  // namespace
 
 const Array<Event>& Process::Narrow(Kind kind) const {
   switch (kind) {
@@ -61,17 +76,15 @@ std::string Process::Label() const {
 }
 
 std::string Process::ThreadLabel(std::uint32_t thread) const {
-  for (const ThreadInfo& known : info.threads) {
-    if (known.id == thread && !known.name.empty())
-      return absl::StrCat(known.name, " (", thread, ")");
+  for (const ThreadInfo& known : WithKey(info.threads, &ThreadInfo::id, thread)) {
+    if (!known.name.empty()) return absl::StrCat(known.name, " (", thread, ")");
   }
   return absl::StrCat("thread ", thread);
 }
 
 std::string Process::StreamLabel(std::uint32_t stream) const {
-  for (const StreamInfo& known : info.streams) {
-    if (known.id == stream && !known.name.empty())
-      return absl::StrCat("stream ", stream, " (", known.name, ")");
+  for (const StreamInfo& known : WithKey(info.streams, &StreamInfo::id, stream)) {
+    if (!known.name.empty()) return absl::StrCat("stream ", stream, " (", known.name, ")");
   }
   return absl::StrCat("stream ", stream);
 }
@@ -104,9 +117,8 @@ std::string Model::RangeName(const Event& range) const {
 }
 
 InlinedFrames Model::FramesAt(const Process& process, std::uint64_t address) const {
-  for (const SymbolInfo& symbol : process.info.symbols) {
-    if (symbol.address == address) return {{symbol.function, symbol.file, symbol.line, ""}};
-  }
+  const auto symbols = WithKey(process.info.symbols, &SymbolInfo::address, address);
+  if (!symbols.empty()) return {{symbols[0].function, symbols[0].file, symbols[0].line, ""}};
   const ModuleInfo* module = process.ModuleAt(address);
   if (module == nullptr) return {{Hex(address), "", 0, ""}};
   InlinedFrames frames = resolver ? resolver(*module, address) : InlinedFrames(1);

@@ -1,6 +1,7 @@
 #include "lib/format/packet_decoder.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "lib/base/text.h"
 
@@ -23,6 +24,13 @@ SampledInfo Decode(const format::Sampled& message) {
   };
   return {time(message.unseen_before_ns()), time(message.unseen_after_ns()),
           time(message.attach_ns()), time(message.detach_ns()), message.stayed_attached()};
+}
+
+// So that they can be searched. Of those that share a key, the first holds.
+template <class T, class Key>
+void SortByKey(std::vector<T>& items, Key T::*key) {
+  std::stable_sort(items.begin(), items.end(),
+                   [&](const T& a, const T& b) { return a.*key < b.*key; });
 }
 
 }  // namespace
@@ -57,6 +65,9 @@ ProcessInfo Decode(const format::Process& message) {
     const auto cuda_id = s.has_cuda_id() ? std::optional(s.cuda_id()) : std::nullopt;
     process.streams.push_back({s.id(), cuda_id, s.is_default(), s.name()});
   }
+  SortByKey(process.threads, &ThreadInfo::id);
+  SortByKey(process.streams, &StreamInfo::id);
+  SortByKey(process.symbols, &SymbolInfo::address);
   return process;
 }
 

@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/attribution.h"
+#include "lib/analyze/distinct_ranges.h"
 #include "lib/analyze/sampled_verdict.h"
 #include "lib/report/catalog.h"
 
@@ -110,19 +111,17 @@ class VerdictTable {
 class RangeTallies {
  public:
   RangeTallies(const ReportBuilder& report, const Process& process, VerdictTable& table)
-      : report_(report), process_(process), table_(table) {}
+      : report_(report), ranges_(process), table_(table) {}
 
   const std::vector<SampleTally*>& Around(std::uint32_t innermost) {
     if (innermost == last_node_) return tallies_;
     last_node_ = innermost;
     tallies_.clear();
-    const std::vector<RangeIndex::Node>& nodes = process_.range_index.nodes();
-    for (std::uint32_t node = innermost; node != kNone; node = nodes[node].parent) {
-      const RangeEvent& range = process_.ranges[nodes[node].range];
+    ranges_.ForEach(innermost, [&](const RangeEvent& range) {
       SampleTally*& tally = by_shape_[range.shape];
       if (tally == nullptr) tally = table_.Of(report_.QualifiedRangeLabel(range));
       tallies_.push_back(tally);
-    }
+    });
     std::sort(tallies_.begin(), tallies_.end(), std::less<>());
     tallies_.erase(std::unique(tallies_.begin(), tallies_.end()), tallies_.end());
     return tallies_;
@@ -130,7 +129,7 @@ class RangeTallies {
 
  private:
   const ReportBuilder& report_;
-  const Process& process_;
+  DistinctRanges ranges_;
   VerdictTable& table_;
   std::unordered_map<std::uint32_t, SampleTally*> by_shape_;
   std::uint32_t last_node_ = kNone;

@@ -1,11 +1,15 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "lib/analyze/distinct_ranges.h"
 #include "lib/report/catalog.h"
 #include "lib/report/nsys_names.h"
 #include "lib/report/reports/range_notes.h"
 
 namespace gpuprof::impl {
 namespace {
+
+// How often a climb through nested ranges asks whether it has been there before.
+constexpr std::uint32_t kLevelsPerCheck = 32;
 
 struct Group {
   Samples kernels;
@@ -32,12 +36,17 @@ void NvtxKernSum(ReportBuilder& report) {
     const auto& nodes = process.range_index.nodes();
     Attributor attributor(model, process);
     absl::flat_hash_map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, Group*> by_shapes;
+    const DistinctRanges distinct(process);
+    // Nodes above which the instances are counted already, each with its call's and kernel's
+    // shapes.
+    absl::flat_hash_set<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>> climbed;
     report.selection.ForEach(process, Kind::kKernel, [&](const Event& kernel) {
       const Origin origin = attributor.Of(Kind::kKernel, kernel);
+      const bool called = origin.call != nullptr;
+      const std::uint32_t call_shape = called ? origin.call->shape : kNone;
       const auto add = [&](const RangeEvent* range) {
-        const bool called = origin.call != nullptr;
-        Group*& group = by_shapes[{range != nullptr ? range->shape : kNone,
-                                   called ? origin.call->shape : kNone, kernel.shape}];
+        Group*& group =
+            by_shapes[{range != nullptr ? range->shape : kNone, call_shape, kernel.shape}];
         if (group == nullptr) {
           Cells key = range != nullptr ? Cells{NsysRangeName(report, *range),
                                                NsysRangeStyle(model.ShapeOf(*range))}
@@ -53,8 +62,12 @@ void NvtxKernSum(ReportBuilder& report) {
         if (range != nullptr) group->instances.insert(range);
       };
       if (origin.node == kNone) add(nullptr);
-      for (std::uint32_t node = origin.node; node != kNone; node = nodes[node].parent)
+      for (std::uint32_t node = origin.node; node != kNone; node = nodes[node].parent) {
+        const bool checks = (nodes[node].depth + 1) % kLevelsPerCheck == 0;
+        if (checks && !climbed.emplace(node, call_shape, kernel.shape).second)
+          return distinct.ForEach(node, [&](const RangeEvent& range) { add(&range); });
         add(&process.ranges[nodes[node].range]);
+      }
     });
   }
   for (auto& [key, group] : groups) {
