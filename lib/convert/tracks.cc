@@ -28,7 +28,8 @@ class Walker {
       : selection_(selection), model_(selection.model()), sink_(sink), zero_(model_.origin_ns) {
     // A call may straddle the window's begin, and viewers take no negative times.
     for (const Process& process : model_.processes) {
-      for (const Kind kind : {Kind::kKernel, Kind::kCopy, Kind::kMemset, Kind::kCall}) {
+      for (const Kind kind :
+           {Kind::kKernel, Kind::kCopy, Kind::kMemset, Kind::kCall, Kind::kOsCall}) {
         for (const Event& event : process.Of(kind))
           zero_ = event.timed() ? std::min(zero_, event.start) : zero_;
       }
@@ -52,6 +53,7 @@ class Walker {
     Work();
     RangesOnGpu();
     Calls();
+    OsCalls();
     UnifiedMemory();
     Allocations();
     const auto device_track = [this](std::uint32_t device, const std::string& name,
@@ -194,6 +196,14 @@ class Walker {
       slice.args = {{"correlation", call.correlation}};
       if (shape.result != 0) slice.args.emplace_back("result", shape.result);
       Emit(slice, "call", PlainCallName(model_.NameOf(call)));
+    });
+  }
+
+  void OsCalls() {
+    selection_.ForEach(*process_, Kind::kOsCall, [&](const Event& call) {
+      if (!call.timed()) return;
+      Slice slice = Place(Thread(model_.ShapeOf(call).thread), "OS calls", call, true);
+      Emit(slice, "os_call", model_.NameOf(call));
     });
   }
 

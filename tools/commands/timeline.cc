@@ -4,6 +4,7 @@
 
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/report/timeline/views.h"
 #include "tools/common.h"
 
@@ -12,6 +13,14 @@ namespace {
 
 bool WantsColour() {
   return isatty(STDOUT_FILENO) != 0 && Env("NO_COLOR").empty() && Env("TERM") != "dumb";
+}
+
+// Whether it is GLOB/N, and not itself the name of a range.
+bool NamesOneInstance(const Selection& selection, const std::string& range) {
+  const std::size_t slash = range.rfind('/');
+  return slash != std::string::npos && ParseCount(range.substr(slash + 1)) &&
+         !MatchRangeShapes(selection.model(), range).ok() &&
+         MatchRangeShapes(selection.model(), range.substr(0, slash)).ok();
 }
 
 class Timeline final : public Command {
@@ -57,6 +66,12 @@ class Timeline final : public Command {
     const RangeFlags& ranges = filter_.ranges;
     const bool by_instances = ranges.during || !ranges.skip.empty() || !ranges.count.empty();
     const Result<Selection> zoom = by_instances ? Selection::Make(*trace, *zoom_filter) : selection;
+    if (!zoom.ok() && NamesOneInstance(*selection, ranges.range)) {
+      return Status(StatusCode::kInvalidArgument,
+                    Quoted(ranges.range) +
+                        " names one instance, so it cannot go with --skip, --count or --during.",
+                    "Give the range's name alone.");
+    }
     if (!zoom.ok()) return zoom.status();
     const Result<TimeSpan> span = ZoomOf(*zoom, by_instances ? "" : ranges.range);
     if (!span.ok()) return span.status();

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/analyze/absence.h"
 #include "lib/report/catalog.h"
 #include "lib/report/findings.h"
 #include "lib/report/gpu_processes.h"
@@ -96,8 +97,12 @@ void Overview(ReportBuilder& report) {
   const std::shared_ptr<const Model> borrowed(std::shared_ptr<void>(), &report.model);
   const Result<Selection> devices = Selection::Make(borrowed, by_device);
 
+  // A device that the program never used was not kept waiting by it. A note names those that it
+  // did.
+  const bool unused = filter.device && !AbsentDeviceNote(report.model, *filter.device).empty();
   std::vector<ProcessRun> runs;
   for (const Process* process : GpuProcessesOf(report.model)) {
+    if (unused) break;
     ProcessRun run = SplitRun(report.selection, *devices, *process);
     const bool recorded =
         run.whole.split.has_work() || !process->calls.empty() || !process->ranges.empty();
