@@ -1,5 +1,5 @@
 # Every build compiles the fuzzers. One with clang and fuzzer-no-link links them, and runs each briefly.
-foreach(name trace parser sqlite)
+foreach(name trace parser sqlite kineto nvprof)
   add_library(fuzz_${name}_object OBJECT ${name}_fuzzer.cc)
   target_link_libraries(fuzz_${name}_object PUBLIC gpuprof_tools gpuprof_synthetic)
   if(GPUPROF_SANITIZE MATCHES "fuzzer-no-link")
@@ -12,5 +12,6 @@ endforeach()
 
 add_executable(fuzz_seeds seeds.cc)
 target_link_libraries(fuzz_seeds PRIVATE gpuprof_tools gpuprof_synthetic)
+target_compile_definitions(fuzz_seeds PRIVATE GPUPROF_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 add_test(NAME "write the fuzzers' seeds" COMMAND fuzz_seeds)
 set_tests_properties("write the fuzzers' seeds" PROPERTIES LABELS fuzz FIXTURES_SETUP fuzz_seeds)

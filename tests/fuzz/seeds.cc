@@ -1,9 +1,11 @@
-// Writes the fuzzers' first inputs into the folders trace, parser and sqlite.
+// Writes the fuzzers' first inputs into a folder for each.
 
+#include <zlib.h>
 #include <zstd.h>
 
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 
 #include "gpuprof.pb.h"
 #include "lib/convert/exporters.h"
@@ -51,11 +53,39 @@ bool WriteSeeds(unsigned seed) {
   return database.status().ok();
 }
 
+std::string Fixture(const std::string& name) {
+  std::ifstream file(GPUPROF_TEST_DATA "/imports/" + name, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+bool WriteImportSeeds() {
+  const std::string old = Fixture("old_kineto.json");
+  Write("kineto/old", old);
+  Write("kineto/new", R"({"baseTimeNanoseconds": 1790857026000000000, "deviceProperties": [
+    {"id": 0, "computeMajor": 9, "numSms": 132, "maxThreadsPerMultiprocessor": 2048,
+     "regsPerMultiprocessor": 65536, "sharedMemPerMultiprocessor": 233472}], "traceEvents": [
+    {"ph": "X", "cat": "kernel", "name": "ncclDevKernel_Generic", "ts": 1.5, "dur": 2e3, "args": {
+     "Collective name": "allreduce", "In msg nelems": 4, "dtype": "Float", "graph node id": 7,
+     "correlation": 1, "block": [64, 1, 1], "warps per SM": inf}},
+    {"ph": "X", "cat": "cuda_driver", "name": "cuGraphLaunch", "ts": "0.5", "dur": 1, "args": {"correlation": 1}},
+    {"ph": "X", "cat": "cuda_sync", "name": "Stream Sync", "ts": 3, "dur": 1, "tid": -1},
+    ], "WARNING": ["Dropped 3"]})");
+  gzFile packed = gzopen("kineto/packed", "wb");
+  if (packed == nullptr) return false;
+  gzwrite(packed, old.data(), static_cast<unsigned>(old.size()));
+  if (gzclose(packed) != Z_OK) return false;
+
+  Write("nvprof/all", "");
+  impl::Database database("nvprof/all", "all", true);
+  database.Execute("PRAGMA page_size = 512;" + Fixture("nvprof.sql"));
+  return !old.empty() && database.status().ok();
+}
+
 }  // namespace
 
 int main() {
   std::error_code error;
-  for (const char* folder : {"trace", "parser", "sqlite"})
+  for (const char* folder : {"trace", "parser", "sqlite", "kineto", "nvprof"})
     std::filesystem::create_directory(folder, error);
   Write(
       "parser/budget",
@@ -63,5 +93,5 @@ int main() {
       "comment\r\nKernels(\"k*\").In('outer?').Each(\"inner\").OnStream(7).MedianTime() <= 1.5us\n"
       "!(Migrations(kHostToDevice).Of(\"first\").Bytes() > 2_MiB) && (Kernels().Occupancy() >= 50% "
       "|| Syncs().During(\"\\x2A\").Count() != 1'000);\n");
-  return WriteSeeds(1) && WriteSeeds(2) && WriteSeeds(3) ? 0 : 1;
+  return WriteSeeds(1) && WriteSeeds(2) && WriteSeeds(3) && WriteImportSeeds() ? 0 : 1;
 }
