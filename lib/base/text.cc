@@ -58,6 +58,12 @@ void ForEachCharacter(std::string_view text, F fn) {
   }
 }
 
+// Most text is, and then needs no look at each character's code.
+bool IsPlainAscii(std::string_view text) {
+  return std::all_of(text.begin(), text.end(),
+                     [](char c) { return c >= ' ' && c <= '~' && c != '\\' && c != '"'; });
+}
+
 void AppendHexBytes(std::string_view bytes, std::string& out) {
   for (const char byte : bytes) {
     char escaped[5];
@@ -100,6 +106,7 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
+  if (IsPlainAscii(text)) return std::string(text);
   std::string out;
   ForEachCharacter(text, [&](Character character, std::string_view bytes) {
     if (character.code == '\\') {
@@ -118,6 +125,7 @@ std::string Printable(std::string_view text) {
 }
 
 std::string ValidUtf8(std::string_view text) {
+  if (IsPlainAscii(text)) return std::string(text);
   std::string out;
   ForEachCharacter(text, [&](Character character, std::string_view bytes) {
     if (character.valid && character.code != 0) {
@@ -139,6 +147,7 @@ void AppendUtf8(char32_t code, std::string& out) {
 
 std::string JsonString(std::string_view text) {
   std::string out = "\"";
+  if (IsPlainAscii(text)) return out.append(text) + '"';
   ForEachCharacter(text, [&](Character character, std::string_view bytes) {
     if (!character.valid) {
       out += '\\';
@@ -158,6 +167,7 @@ std::string JsonString(std::string_view text) {
 std::string Quoted(std::string_view text) { return '"' + Shorten(Printable(text), 200) + '"'; }
 
 std::size_t DisplayWidth(std::string_view text) {
+  if (IsPlainAscii(text)) return text.size();
   std::size_t width = 0;
   ForEachCharacter(text, [&](Character c, std::string_view) { width += CellsOf(c.code); });
   return width;
