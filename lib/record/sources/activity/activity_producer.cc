@@ -27,7 +27,8 @@ Gap HeldBack(Sources sources) {
 // Without this, a worker that is killed before its first records are written would pass for a
 // helper that only loaded the driver.
 Gap MayHaveWorked() {
-  return {kGpuWork, CoverageState::kPartial, "The process may have used the GPU in that time."};
+  return {kGpuWork, CoverageState::kPartial,
+          "The process had started CUDA, and may have run more than the trace shows."};
 }
 
 Gap ForcedByCap() {
