@@ -23,6 +23,11 @@ Status Backlog() {
           "Raise GPUPROF_MEMORY_CAP, or write to a faster disk."};
 }
 
+// 0 while a flight recorder has let nothing go.
+std::int64_t MiddleOfKeptTime(const Window& window, std::int64_t now_ns) {
+  return window.opened_ns == 0 ? 0 : window.info.begin_ns + (now_ns - window.info.begin_ns) / 2;
+}
+
 }  // namespace
 
 ChunkWriter::ChunkWriter(const Clock& clock, const ThreadNames& threads)
@@ -101,11 +106,11 @@ void ChunkWriter::ReportIfCutShort(const Gap& gap) {
   {
     const MutexLock lock(mutex_);
     for (const WindowPtr& window : windows_) {
-      if (window->gap_if_cut_short || window->store->streaming_file() == nullptr) continue;
+      if (window->gap_if_cut_short || window->store->file() == nullptr) continue;
       window->gap_if_cut_short = gap;
       // One that is opening is written when it begins.
       if (window->phase != Phase::kOpen) continue;
-      Post([this, window] { packets_.WriteMetadata(*window); });
+      Post([this, window] { packets_.WriteOpen(*window); });
       writing = true;
     }
   }
@@ -210,8 +215,9 @@ void ChunkWriter::Begin(const WindowPtr& window) {
                           (window->info.sources & kCallSources) != 0;
     if (!may_wait) Post([this, window] { packets_.WriteMetadata(*window); });
   } else if (const std::shared_ptr<TraceFile>& file = window->store->file()) {
-    Post([this, file, promise = PromiseOf(window->info)] {
+    Post([this, file, window, promise = PromiseOf(window->info)] {
       std::ignore = packets_.WriteTo(*file, promise);
+      packets_.WriteOpen(*window);
     });
   }
 }
@@ -309,8 +315,11 @@ void ChunkWriter::Deliver(const Delivery& delivery) {
     Result<Segment> segment = frame.status();
     if (frame.ok())
       segment = streaming != nullptr ? streaming->AppendRecords(*frame) : Segment::InMemory(*frame);
+    RingFile* ring = packets_.RingOf(*window);
+    if (ring != nullptr && frame.ok()) ring->Append(*frame);
     const MutexLock lock(mutex_);
     Keep(*window, delivery, id, segment);
+    if (ring != nullptr) repeat_before_ns_ = MiddleOfKeptTime(*window, clock_.TraceNs());
   }
 }
 
@@ -321,12 +330,12 @@ void ChunkWriter::Tick() {
     const MutexLock lock(mutex_);
     for (const WindowPtr& window : windows_) {
       window->CheckClock(now);
-      const bool streams = window->store->streaming_file() != nullptr;
-      if (streams && window->changed && window->phase != Phase::kOpening)
-        outdated.push_back(window);
+      // A flight recorder's file can also fall behind for lack of room.
+      const bool due = window->changed || window->store->flight_recorder();
+      if (due && window->phase != Phase::kOpening) outdated.push_back(window);
     }
   }
-  for (const WindowPtr& window : outdated) packets_.WriteMetadata(*window);
+  for (const WindowPtr& window : outdated) packets_.WriteOpen(*window);
 }
 
 Status ChunkWriter::Close(const WindowPtr& window, Deadline deadline) {

@@ -44,6 +44,7 @@ class ChunkWriter final : public RecordSink {
   void ExpectWorkSince(std::int64_t time_ns) override;
   [[nodiscard]] std::size_t max_chunk_rows() const override { return max_chunk_rows_; }
   [[nodiscard]] std::optional<std::int64_t> FlightRecorderSpan() const override;
+  [[nodiscard]] std::int64_t repeat_before_ns() const override { return repeat_before_ns_; }
 
   // As Report, but not to the windows that the producers are done with.
   void ReportToLive(const Gap& gap);
@@ -97,6 +98,7 @@ class ChunkWriter final : public RecordSink {
 
   const Clock& clock_;
   std::atomic<std::size_t> max_chunk_rows_;
+  std::atomic<std::int64_t> repeat_before_ns_{0};
 
   mutable Mutex mutex_;
   std::vector<WindowPtr> windows_ ABSL_GUARDED_BY(mutex_);

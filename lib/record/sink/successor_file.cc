@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <utility>
 
 namespace gpuprof::impl {
 namespace {
@@ -51,14 +53,27 @@ Result<std::shared_ptr<File>> SuccessorFile::Make() {
     made = File::Open(hidden_path_, O_RDWR | O_CREAT | O_EXCL);
     has_hidden_name_ = made.ok();
   }
-  if (!made.ok()) return made;
-  // Under the name that its errors should give.
-  const int fd = fcntl((*made)->fd(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  if (fd < 0) return FileError("replace", path_, errno);
-  return std::make_shared<File>(fd, path_);
+  return made;
 }
 
-Status SuccessorFile::TakeOver() {
+Status SuccessorFile::CopyStart(std::uint64_t bytes) {
+  constexpr std::uint64_t kBlockBytes = 1 << 20;
+  Status status = file_.status();
+  std::string block;
+  for (std::uint64_t at = 0; at < bytes && status.ok(); at += kBlockBytes) {
+    block.resize(std::min(kBlockBytes, bytes - at));
+    status = old_.ReadAt(at, block.size(), block.data());
+    if (status.ok()) status = Append(block);
+  }
+  return status;
+}
+
+Status SuccessorFile::Append(std::string_view bytes) {
+  if (!file_.ok()) return file_.status();
+  return (*file_)->WriteAt(std::exchange(size_, size_ + bytes.size()), bytes);
+}
+
+Result<std::shared_ptr<File>> SuccessorFile::TakeOver() {
   if (!file_.ok()) return file_.status();
   // Writing took time, in which the name may have gone to another file.
   if (!IsNameOf(old_, path_) || (*file_)->Lost()) return FileError("replace", path_, ENOENT);
@@ -70,7 +85,9 @@ Status SuccessorFile::TakeOver() {
   if (std::rename(hidden_path_.c_str(), path_.c_str()) != 0)
     return FileError("replace", path_, errno);
   has_hidden_name_ = false;
-  return {};
+  // A descriptor that was opened without a name never learns one, and the next successor needs it.
+  const Result<std::shared_ptr<File>> named = File::Open(path_, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+  return named.ok() && (*named)->SameAs(**file_) ? named : file_;
 }
 
 }  // namespace gpuprof::impl

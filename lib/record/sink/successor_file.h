@@ -3,8 +3,10 @@
 
 #include <gpuprof/status.h>
 
+#include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "lib/base/file.h"
 
@@ -24,10 +26,12 @@ class SuccessorFile {
   SuccessorFile& operator=(const SuccessorFile&) = delete;
   ~SuccessorFile();
 
-  // Empty, and private to its owner.
-  [[nodiscard]] const Result<std::shared_ptr<File>>& file() const { return file_; }
-  [[nodiscard]] const std::string& path() const { return path_; }
-  Status TakeOver();
+  // Each of these fails if the file could not be made.
+  Status CopyStart(std::uint64_t bytes);  // of the old one
+  Status Append(std::string_view bytes);
+  // Returns the file, which is private to its owner.
+  Result<std::shared_ptr<File>> TakeOver();
+  [[nodiscard]] std::uint64_t size() const { return size_; }
 
  private:
   Result<std::shared_ptr<File>> Make();
@@ -35,6 +39,7 @@ class SuccessorFile {
   const File& old_;
   const std::string path_;
   const std::string hidden_path_;
+  std::uint64_t size_ = 0;
   bool has_hidden_name_ = false;
   const Result<std::shared_ptr<File>> file_;
 };

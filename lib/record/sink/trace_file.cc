@@ -14,6 +14,7 @@
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/record/host/process.h"
+#include "lib/record/sink/successor_file.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -129,6 +130,32 @@ Result<Segment> TraceFile::AppendRecords(const Frame& frame) {
   return Append(frame);
 }
 
+Status TraceFile::CutTo(std::uint64_t size) {
+  if (size == size_) return {};
+  if (file_->Lost()) Reopen();
+  if (file_->Lost()) return FileError("write", path_, EBADF);
+  if (ftruncate(file_->fd(), static_cast<off_t>(size)) != 0)
+    return FileError("write", path_, errno);
+  size_ = size;
+  last_frame_ = nullptr;
+  return {};
+}
+
+Status TraceFile::Replace(std::uint64_t kept_bytes, const std::vector<Frame>& frames) {
+  if (file_->Lost()) Reopen();
+  SuccessorFile successor(*file_);
+  if (Status copied = successor.CopyStart(kept_bytes); !copied.ok()) return copied;
+  for (const Frame& frame : frames) {
+    if (Status written = successor.Append(*frame); !written.ok()) return written;
+  }
+  const Result<std::shared_ptr<File>> file = successor.TakeOver();
+  if (!file.ok()) return file.status();
+  file_ = *file;
+  size_ = successor.size();
+  last_frame_ = nullptr;
+  return {};
+}
+
 void TraceFile::SetMaxSize(std::optional<std::uint64_t> bytes) {
   rotated_.SetLimit(bytes);
   // The program may change its directory before the file rotates.
@@ -157,7 +184,7 @@ bool TraceFile::Rotate() {
 
 void TraceFile::MakeProvisional(std::string name) {
   wanted_path_ = std::move(name);
-  idle_ = true;
+  idle_ = provisional_ = true;
 }
 
 void TraceFile::Notice(const EncodedChunk& chunk) {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "lib/format/chunk_builder.h"
 #include "lib/format/frame_writer.h"
@@ -40,6 +41,14 @@ class TraceFile {
   // The same for a chunk, which is refused if it would take this one file past the limit.
   Result<Segment> AppendRecords(const Frame& frame);
 
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  // Whether what has been appended may be taken back: it is one Session's alone.
+  [[nodiscard]] bool rewritable() const { return provisional_; }
+  Status CutTo(std::uint64_t size);
+  // At one instant, the file becomes its first `kept_bytes` and then `frames`. After a failure it
+  // is as it was.
+  Status Replace(std::uint64_t kept_bytes, const std::vector<Frame>& frames);
+
   // The limit on this file and those that it has rotated, the oldest of which Append deletes.
   void SetMaxSize(std::optional<std::uint64_t> bytes);
   [[nodiscard]] bool full() const { return rotated_.IsFull(size_); }
@@ -68,6 +77,7 @@ class TraceFile {
   RotatedFiles rotated_;
   std::string wanted_path_;
   bool idle_ = false;
+  bool provisional_ = false;
 };
 
 // For the writer thread only.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "lib/record/sink/empty_trace.h"
@@ -94,12 +95,45 @@ void WindowWriter::WriteMetadata(Window& window) {
   window.store->ForgetDeletedFiles();
 }
 
+RingFile* WindowWriter::RingOf(const Window& window) {
+  const std::shared_ptr<TraceFile>& file = window.store->file();
+  if (!window.store->flight_recorder() || file == nullptr || !file->rewritable()) return nullptr;
+  const auto frame_of = [this](const WindowInfo& info) { return frames_.Write(NextId(), info); };
+  const MutexLock lock(windows_lock_);
+  return &rings_.try_emplace(window.info.id, file, frame_of).first->second;
+}
+
+Status WindowWriter::UpdateRing(RingFile& ring, Window& window) {
+  const Frame process = CurrentProcessFrame();
+  WindowInfo info;
+  {
+    const MutexLock lock(windows_lock_);
+    if (!std::exchange(window.changed, false) && !ring.Behind(process)) return {};
+    info = window.Describe();
+  }
+  return ring.Update(process, info);
+}
+
+void WindowWriter::WriteOpen(Window& window) {
+  if (window.store->streaming_file() != nullptr) return WriteMetadata(window);
+  // What a flight recorder's file lacks for now, the recorder itself still has.
+  if (RingFile* ring = RingOf(window)) std::ignore = UpdateRing(*ring, window);
+}
+
 void WindowWriter::WriteClosed(Window& window) {
   {
     const MutexLock lock(windows_lock_);
     if (window.unwritten != SourceCounts{}) window.Lose(window.unwritten, NotStored(), INT64_MAX);
     window.Evict(window.info.end_ns, INT64_MAX);
     window.AdvanceTo(Window::Phase::kClosed);
+  }
+  if (RingFile* ring = RingOf(window)) {
+    const Status written = UpdateRing(*ring, window);
+    WriteMetadata(window);
+    const MutexLock lock(windows_lock_);
+    rings_.erase(window.info.id);
+    if (!written.ok()) window.status = written;
+    return;
   }
   WriteMetadata(window);
   if (!window.store->flight_recorder() || window.store->file() == nullptr) return;

@@ -5,9 +5,11 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 
 #include "lib/base/mutex.h"
 #include "lib/record/sink/process_frame.h"
+#include "lib/record/sink/ring_file.h"
 #include "lib/record/sink/window.h"
 
 namespace gpuprof::impl {
@@ -33,6 +35,10 @@ class WindowWriter {
   // These two are for a window that has no store.
   Status WriteTo(TraceFile& file, const WindowInfo& window);
   Status WriteEmptyWindow(TraceFile& file, const Status& why);
+  // Null unless it is a flight recorder under `gpuprof run`, whose file keeps up with it.
+  RingFile* RingOf(const Window& window);
+  // Brings the file of a window that has begun up to date.
+  void WriteOpen(Window& window);
   // Writes the window as it stands, and the process if its store lacks that.
   void WriteMetadata(Window& window);
   void WriteClosed(Window& window);
@@ -41,12 +47,14 @@ class WindowWriter {
   // Returns whether the frame is where the store's others are.
   bool Append(Window& window, const Frame& frame);
   void WriteProcess(Window& window);
+  Status UpdateRing(RingFile& ring, Window& window);
 
   ProcessFrame process_;
   Mutex& windows_lock_;
   std::atomic<std::uint64_t> stream_id_{NewStreamId()};
   std::atomic<std::uint64_t> sequence_{0};
   FrameWriter frames_;
+  std::map<std::uint64_t, RingFile> rings_;  // by their windows' ids
 };
 
 Status WriterStalled();

@@ -42,6 +42,9 @@ class RecordSink {
   [[nodiscard]] virtual std::size_t max_chunk_rows() const = 0;
   // How far back, in nanoseconds, the flight recorders reach; nothing if there is none.
   [[nodiscard]] virtual std::optional<std::int64_t> FlightRecorderSpan() const = 0;
+  // A flight recorder's file gets no last word from a process that is killed. So what still stands,
+  // such as an open range, is due again if it was last written before this time.
+  [[nodiscard]] virtual std::int64_t repeat_before_ns() const = 0;
 };
 
 // How a producer gets the control thread's attention. Thread-safe.

@@ -67,8 +67,14 @@ Settlement LabelProducer::Settle(const Edge& edge) {
 
 void LabelProducer::HandOver() {
   const MutexLock lock(mutex_);
-  if (repeat_since_steady_ns_)
+  if (!repeat_since_steady_ns_ && repeated_ns_ < context_.sink.repeat_before_ns()) {
+    repeat_since_steady_ns_ =
+        ClockNs(CLOCK_MONOTONIC) - context_.sink.FlightRecorderSpan().value_or(0);
+  }
+  if (repeat_since_steady_ns_) {
     book_.RepeatSince(std::max<std::int64_t>(1, *repeat_since_steady_ns_));
+    repeated_ns_ = context_.clock.TraceNs();
+  }
   repeat_since_steady_ns_.reset();
   WriteNews();
   chunks_.Cut();

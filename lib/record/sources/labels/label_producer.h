@@ -33,6 +33,7 @@ class LabelProducer final : public Producer {
   // clock is stepped.
   std::optional<Instant> reference_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::int64_t> repeat_since_steady_ns_ ABSL_GUARDED_BY(mutex_);
+  std::int64_t repeated_ns_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace gpuprof::impl

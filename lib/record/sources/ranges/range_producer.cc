@@ -116,7 +116,11 @@ Settlement RangeProducer::Settle(const Edge& /*edge*/) {
 void RangeProducer::HandOver() {
   const MutexLock lock(mutex_);
   const std::int64_t now_ns = Drain();
-  if (repeat_open_ranges_ || table_.changed()) table_.WriteOpen(now_ns);
+  const bool fading = open_written_ns_ < context_.sink.repeat_before_ns();
+  if (repeat_open_ranges_ || fading || table_.changed()) {
+    table_.WriteOpen(now_ns);
+    open_written_ns_ = now_ns;
+  }
   repeat_open_ranges_ = false;
   chunks_.Cut();
 }

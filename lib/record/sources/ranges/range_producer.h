@@ -41,6 +41,7 @@ class RangeProducer final : public Producer {
   RangeTable table_ ABSL_GUARDED_BY(mutex_){chunks_};
   // An open range is written again for each window that opens or ends within it.
   bool repeat_open_ranges_ ABSL_GUARDED_BY(mutex_) = false;
+  std::int64_t open_written_ns_ ABSL_GUARDED_BY(mutex_) = 0;
   // The ranges that end now belong to no window. Those from before the first window may.
   bool between_windows_ ABSL_GUARDED_BY(mutex_) = false;
 };
