@@ -9,11 +9,13 @@ import importlib.util
 import io
 import json
 import os
+import pathlib
 import re
 import subprocess
 import sys
+import tempfile
 
-from workloads import BUNDLE
+from workloads import BUNDLE, ENDINGS
 
 GPUPROF = str(BUNDLE / "bin/gpuprof")
 WORKLOAD = [sys.executable, str(BUNDLE / "tests/workloads.py")]
@@ -123,6 +125,44 @@ def jax_loop():
         print(f"{short} times and then {long}: {', '.join(found)}")
 
 
+def forked_workers():
+    for flags in ([], ["--keep-last", "10s"]):
+        folder = tempfile.mkdtemp(prefix="workers-", dir=".")
+        output(GPUPROF, "run", "-q", "-o", folder, *flags, "--", *WORKLOAD, "forked_workers")
+        check(folder, "Kernels().Count() == 102")
+    print("102 of 102 kernels, with and without a flight recorder")
+
+
+def read_back_after(ending):
+    folder = pathlib.Path(tempfile.mkdtemp(prefix=f"{ending}-", dir="."))
+    trace = str(folder / "t.gpuprof")
+    words = [GPUPROF, "run", "-q", "--keep-last", "2s", "-o", trace, "--", *WORKLOAD, "doomed"]
+    environment = {**os.environ, "ENDING": ending}
+    run = subprocess.run(
+        words, env=environment, capture_output=True, text=True, start_new_session=True
+    )
+    assert run.returncode == ENDINGS[ending][1], run.stderr
+    assert os.listdir(folder) == ["t.gpuprof"]
+
+    table = output(GPUPROF, "stats", trace, "-r", "range_tree", "-f", "csv")
+    kernels = {row["Range"]: row["Kernels"] for row in csv.DictReader(io.StringIO(table))}
+    steps = [int(name.split()[-1]) for name, count in kernels.items() if count == "200"]
+    first, last = min(steps), max(steps)
+    assert len(steps) == last - first + 1, f"{ending}: steps are missing in the middle"
+    check(trace, f'Kernels().In("main").Count() >= {200 * len(steps)}')
+    ends = json.loads(run.stdout)
+    kept, lost = ends[last] - ends[first], ends[-1] - ends[last]
+    assert 1 < kept < 4 and lost < 2, (ending, kept, lost)
+    finished = passes(trace, 'Kernels("absent").Count() == 0')
+    assert finished == (ending == "_exit") and not (finished and lost)
+    return f"{ending}: {len(steps)} steps in {kept:.2f} s, and the last {lost:.3f} s lost"
+
+
+def killed_flight_recorders():
+    with concurrent.futures.ThreadPoolExecutor(len(ENDINGS)) as pool:
+        print("\n".join(pool.map(read_back_after, ENDINGS)))
+
+
 # Each case, and the modules that it needs.
 CASES = {
     resnet: ["torchvision"],
@@ -131,6 +171,8 @@ CASES = {
     detach_cycles: ["torch"],
     nccl_ranges: ["torch"],
     jax_loop: ["jax"],
+    forked_workers: ["torch"],
+    killed_flight_recorders: ["torch"],
 }
 
 

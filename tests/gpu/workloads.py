@@ -7,10 +7,14 @@ import collections
 import contextlib
 import ctypes
 import json
+import multiprocessing
 import os
 import pathlib
+import resource
+import signal
 import sys
 import tempfile
+import time
 
 BUNDLE = pathlib.Path(__file__).resolve().parent.parent
 
@@ -189,6 +193,59 @@ def detach_cycles(measured):
         step()
     with measured:
         step()
+
+
+def sines(count):
+    import torch
+
+    x = torch.empty(1024, device="cuda")
+    for _ in range(count):
+        x.sin_()
+    torch.cuda.synchronize()
+
+
+def forked_workers(_):
+    """Two workers launch 51 kernels each, and leave by os._exit."""
+    import torch  # noqa: F401  (once, and not in each worker)
+
+    fork = multiprocessing.get_context("fork")
+    workers = [fork.Process(target=sines, args=(51,)) for _ in range(2)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+        assert worker.exitcode == 0
+
+
+# Each way for `doomed` to end, and the status that `gpuprof run` then has.
+ENDINGS = {
+    "ctrl-c": (lambda: os.killpg(0, signal.SIGINT), -signal.SIGINT),
+    "sigterm": (lambda: os.kill(os.getppid(), signal.SIGTERM), -signal.SIGTERM),
+    "_exit": (lambda: os._exit(3), 3),
+    "abort": (os.abort, -signal.SIGABRT),
+    "segfault": (lambda: ctypes.string_at(0), -signal.SIGSEGV),
+    "kill-9": (lambda: os.kill(os.getpid(), signal.SIGKILL), -signal.SIGKILL),
+    "kill-9-run": (lambda: os.kill(os.getppid(), signal.SIGKILL), -signal.SIGKILL),
+}
+
+
+def doomed(_):
+    """Takes steps of 200 kernels for 6 s, prints when each ended, and ends as $ENDING says."""
+    import torch
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    sines(1)
+    ends = []
+    torch.cuda.nvtx.range_push("main")
+    while not ends or ends[-1] - ends[0] < 6:
+        with torch.cuda.nvtx.range(f"step {len(ends)}"):
+            sines(200)
+        ends.append(time.monotonic())
+        time.sleep(0.005)
+    print(json.dumps(ends), flush=True)
+    ENDINGS[os.environ["ENDING"]][0]()
+    time.sleep(30)
 
 
 if __name__ == "__main__":
