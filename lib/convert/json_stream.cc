@@ -48,7 +48,8 @@ class JsonBytes {
 
   void NoteToken() { since_token_ = 0; }
   [[nodiscard]] bool overlong() const { return since_token_ > kMaxJsonTokenBytes; }
-  [[nodiscard]] bool exhausted() const { return exhausted_; }
+  // Whether the parser asked for more than there is.
+  [[nodiscard]] bool exhausted() const { return input_ended_ && text_.empty(); }
   // Of the unpacked file, to within a block.
   [[nodiscard]] std::uint64_t position() const { return position_; }
 
@@ -56,9 +57,9 @@ class JsonBytes {
   bool Refill() {
     since_token_ += text_.size();
     text_.clear();
-    while (text_.empty() && !exhausted_ && !overlong()) {
+    while (text_.empty() && !input_ended_ && !overlong()) {
       std::string_view block = input_.Next();
-      exhausted_ = block.empty();
+      input_ended_ = block.empty();
       if (position_ == 0 && StartsWith(block, kByteOrderMark))
         block.remove_prefix(kByteOrderMark.size());
       position_ += block.size();
@@ -76,7 +77,7 @@ class JsonBytes {
   const char* end_ = nullptr;
   std::uint64_t position_ = 0;
   std::size_t since_token_ = 0;
-  bool exhausted_ = false;
+  bool input_ended_ = false;
 };
 
 // Follows the path through the parser's events, whose names these methods have.

@@ -184,15 +184,31 @@ TEST_CASE("Kineto's slips are mended, wherever a block ends", "[imports]") {
   const std::string text =
       "{\"a\": inf, \"b\": N/A,\"c\": , \"d\": [-1.5, true, -nan,],\n"
       " \"e\": \"x\ty \\\" C:\\dir \xC3\xA9 \xFF \xE2\x82\", \"f\":}";
-  for (std::size_t cut = 0; cut < text.size(); ++cut) {
+  for (std::size_t cut = 1; cut < text.size(); ++cut) {
     impl::JsonMender mender;
     std::string mended;
-    mender.Mend(text.substr(0, cut), mended);
-    mender.Mend(text.substr(cut), mended);
+    for (const std::string& block : {text.substr(0, cut), text.substr(cut), std::string()})
+      mender.Mend(block, mended);
     CHECK(mended ==
           "{\"a\":null ,\"b\":null ,\"c\":null,\"d\":[-1.5 ,true ,null ],"
           "\"e\":\"x\\u0009y \\\" C:\\\\dir \xC3\xA9 \\\\xFF \\\\xE2\\\\x82\",\"f\":null}");
   }
+}
+
+TEST_CASE("a name with bare quotes or backslashes does not hide what follows", "[imports]") {
+  const Scratch scratch;
+  const Trace trace = MustLoadText(R"([
+  {
+    "ph": "X", "cat": "python_function", "name": "torch\utils\x.py", "pid": 1, "tid": 1,
+    "ts": 1, "dur": 9
+  },
+  {
+    "ph": "X", "cat": "user_annotation", "name": "{"a": "b", \"c\": 1} \u00e9", "pid": 1, "tid": 1,
+    "ts": 2, "dur": 1
+  },)" + KinetoKernel() + "]");
+  CHECK(StateOf(trace, Source::kKernels) == "complete");
+  CHECK(ColumnOf(MustTabulate(trace, "nvtx_sum"), "Range").at(0) ==
+        ":{\"a\": \"b\", \"c\": 1} \xC3\xA9");
 }
 
 TEST_CASE("JSON cannot take work or memory out of proportion to its size", "[imports]") {
