@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import threading
 import weakref
+from typing import Any
 
 from . import _library
 from ._errors import Error
@@ -19,8 +20,9 @@ class Session:
         self._handle = handle
         self._lock = threading.Lock()
         self._file: TemporaryTrace | None = None
+        finalizer: Any = weakref.finalize(self, self._library.gpuprof_session_free, handle)
         # At exit the recorder stops what is open, and a daemon thread may still be using it.
-        weakref.finalize(self, self._library.gpuprof_session_free, handle).atexit = False
+        finalizer.atexit = False
 
     def stop(self) -> int:
         code: int = self._library.gpuprof_session_stop(self._handle)
