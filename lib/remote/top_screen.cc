@@ -14,6 +14,7 @@ namespace gpuprof::impl {
 namespace {
 
 constexpr std::size_t kMostTopRows = 15;
+constexpr std::size_t kFewestTopRows = 3;
 // Of the remark that every flight recorder bears, and that the heading says better.
 constexpr char kLetOlderRecordsGo[] = "has let its older records go";
 
@@ -23,11 +24,19 @@ ReportRequest TopSection(const char* report, std::vector<std::string> dropped_co
   return request;
 }
 
-std::vector<ReportRequest> UsualTopSections() {
-  const std::vector<std::string> details = {"Med", "Min", "StdDev", "Style"};
+// A short terminal loses the last ones. A narrow one loses columns, or each table would be split
+// in two.
+std::vector<ReportRequest> UsualTopSections(std::size_t width) {
+  std::vector<std::string> details = {"Med", "Min", "StdDev", "Style"};
+  std::vector<std::string> range_details = details;
+  if (width < 100) {
+    details.insert(details.end(), {"Total Time", "Max"});
+    range_details.insert(range_details.end(), {"Time", "Total Time"});
+  }
   return {TopSection("gpu_busy", {"Summed Time", "Idle Time", "First to Last"}),
-          TopSection("cuda_gpu_kern_sum", details), TopSection("cuda_gpu_mem_time_sum", details),
-          TopSection("nvtx_sum:by-operator", details), TopSection("cuda_api_sum", details)};
+          TopSection("cuda_gpu_kern_sum", details),
+          TopSection("nvtx_sum:by-operator", range_details),
+          TopSection("cuda_gpu_mem_time_sum", details), TopSection("cuda_api_sum", details)};
 }
 
 std::int64_t LongestWindowNs(const Model& model) {
@@ -79,6 +88,29 @@ std::string CutToLines(const std::string& text, const ScreenSize& size) {
   return absl::StrCat(text.substr(0, end), Shorten(more + " would not fit.", size.width), "\n");
 }
 
+// Rows go first, then tables, and the notes last of all.
+std::string FitScreen(const std::string& heading, const std::vector<Table>& tables,
+                      const std::string& notes, const ScreenSize& size) {
+  std::size_t rows = kMostTopRows;
+  for (std::size_t shown = tables.size();;) {
+    const std::size_t hidden = tables.size() - shown;
+    const std::string lacking = hidden == 0 ? "" : "; no room for " + Counted(hidden, "more table");
+    std::string screen = Wrap(heading + lacking, size.width, "", "");
+    for (std::size_t i = 0; i < shown; ++i)
+      screen += "\n" + RenderTopTable(tables[i], rows, size.width);
+    if (!notes.empty()) screen += "\n" + notes;
+    if (size.lines == 0 || CountLines(screen) <= size.lines) return screen;
+    if (rows > kFewestTopRows) {
+      --rows;
+    } else if (shown > 1) {
+      --shown;
+      rows = kMostTopRows;
+    } else {
+      return CutToLines(screen, size);
+    }
+  }
+}
+
 }  // namespace
 
 Result<std::string> TopScreen(const Trace& trace, const std::string& subject,
@@ -91,7 +123,7 @@ Result<std::string> TopScreen(const Trace& trace, const std::string& subject,
 
   std::vector<Table> tables;
   Sources sources = 0;
-  for (ReportRequest request : reports.empty() ? UsualTopSections() : reports) {
+  for (ReportRequest request : reports.empty() ? UsualTopSections(size.width) : reports) {
     request.readable_units = true;
     Table table = RunReport(request, *selection);
     sources |= SourcesOf(request, *selection);
@@ -107,23 +139,14 @@ Result<std::string> TopScreen(const Trace& trace, const std::string& subject,
     tables.push_back(std::move(table));
   }
 
-  const std::string heading =
-      Wrap(absl::StrCat(subject, ": the last ", HumanTime(static_cast<double>(span_ns))),
-           size.width, "", "");
   std::string notes;
   for (const std::string& gap : selection->Coverage(sources).notes)
     notes += Wrap(gap, size.width, "", "  ");
   for (const std::string& remark : Assess(model, kAllSources).remarks) {
     if (!Contains(remark, kLetOlderRecordsGo)) notes += Wrap(remark, size.width, "", "  ");
   }
-
-  for (std::size_t rows = kMostTopRows;; --rows) {
-    std::string screen = heading;
-    for (const Table& table : tables) screen += "\n" + RenderTopTable(table, rows, size.width);
-    if (!notes.empty()) screen += "\n" + notes;
-    if (size.lines == 0 || CountLines(screen) <= size.lines) return screen;
-    if (rows == 1) return CutToLines(screen, size);
-  }
+  const std::string heading = subject + ": the last " + HumanTime(static_cast<double>(span_ns));
+  return FitScreen(heading, tables, notes, size);
 }
 
 }  // namespace gpuprof::impl

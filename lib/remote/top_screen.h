@@ -17,7 +17,7 @@ struct ScreenSize {
 };
 
 // Printable lines: a heading that begins with `subject`, the tables with as many rows as fit, and
-// their notes. Without `reports`, it shows the devices, kernels, copies, ranges and calls.
+// their notes. Without `reports`, it shows the devices, kernels, ranges, copies and calls.
 Result<std::string> TopScreen(const Trace& trace, const std::string& subject,
                               const std::vector<ReportRequest>& reports, const ScreenSize& size);
 
