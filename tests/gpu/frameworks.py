@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 
 from workloads import BUNDLE, ENDINGS
 
@@ -163,6 +164,41 @@ def killed_flight_recorders():
         print("\n".join(pool.map(read_back_after, ENDINGS)))
 
 
+def provoke_save(server, order, folder, reason):
+    """Returns the trace that a rule then saves."""
+    earlier = set(folder.glob("save-*"))
+    server.stdin.write(f"{order}\n")
+    server.stdin.flush()
+    for _ in range(100):
+        time.sleep(0.1)
+        for save in set(folder.glob("save-*")) - earlier:
+            if reason in output(GPUPROF, "stats", save, "--width", "0"):
+                return save
+    raise AssertionError(f"no save says {reason}")
+
+
+def live_server():
+    saves = pathlib.Path(tempfile.mkdtemp(prefix="saves-", dir="."))
+    words = [GPUPROF, "run", "-q", "--overwrite", "-o", "end.gpuprof", "--keep-last", "5s"]
+    words += ["--live", "--save-on", "range:request:800ms,failed-call", "--save-interval", "0"]
+    words += ["--save-dir", saves, "--", *WORKLOAD, "serve"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        assert run.stdout.readline() == "serving\n"
+        time.sleep(2)
+        output(GPUPROF, "snapshot", str(run.pid), "-o", "outside.gpuprof", "--overwrite")
+        screen = output(GPUPROF, "top", str(run.pid), "--last", "1s")
+        failed = provoke_save(run, "fail", saves, "because cuMemAlloc failed with CUDA error 1.")
+        time.sleep(0.5)
+        slow = provoke_save(run, "slow", saves, 'because the range "request" took')
+        run.communicate()
+    assert run.returncode == 0
+    assert "request" in screen and "cudaLaunchKernel" in screen, screen
+    check("outside.gpuprof", 'Ranges("request").Count() >= 10', "Kernels().Count() >= 200")
+    check(failed, 'ApiCalls("cuMemAlloc").In("request").Failed().Count() >= 1')
+    check(slow, 'Kernels("spin_kernel").In("request").MaxTime() >= 800ms')
+    check("end.gpuprof", 'Kernels("spin_kernel").In("request").Count() == 1')
+
+
 # Each case, and the modules that it needs.
 CASES = {
     resnet: ["torchvision"],
@@ -173,6 +209,7 @@ CASES = {
     jax_loop: ["jax"],
     forked_workers: ["torch"],
     killed_flight_recorders: ["torch"],
+    live_server: ["torch"],
 }
 
 

@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import pathlib
 import resource
+import select
 import signal
 import sys
 import tempfile
@@ -246,6 +247,33 @@ def doomed(_):
     print(json.dumps(ends), flush=True)
     ENDINGS[os.environ["ENDING"]][0]()
     time.sleep(30)
+
+
+def serve(_measured):
+    """Answers requests without pause. A line of input, slow or fail, spoils the next one."""
+    import torch
+
+    layer = torch.nn.TransformerEncoderLayer(256, 4, batch_first=True)
+    model = torch.nn.TransformerEncoder(layer, 4).cuda().eval()
+    tokens = torch.randn(4, 64, 256).pin_memory()
+
+    @torch.no_grad()
+    def answer():
+        model(tokens.cuda(non_blocking=True)).sum().item()
+
+    answer()
+    torch.cuda._sleep(1)
+    print("serving", flush=True)
+    order = None
+    while order != "":
+        order = sys.stdin.readline() if select.select([sys.stdin], [], [], 0)[0] else None
+        with torch.cuda.nvtx.range("request"):
+            if order == "slow\n":
+                torch.cuda._sleep(2_000_000_000)  # cycles, so a second or a little more
+            if order == "fail\n":
+                address = ctypes.byref(ctypes.c_uint64())
+                assert ctypes.CDLL("libcuda.so.1").cuMemAlloc_v2(address, ctypes.c_size_t(0)) == 1
+            answer()
 
 
 if __name__ == "__main__":
