@@ -47,11 +47,13 @@ TEST_CASE("a window repeats neither the labels, the process nor the ranges befor
   for (int step = 0; step < 20; ++step) StepThatMigrates(7);
   const std::uint64_t before = std::filesystem::file_size("t");
   for (int step = 0; step < 20; ++step) {
-    Label(1, step % 2 == 0 ? "even" : "");
+    Label(1, step % 2 == 0 ? "even" : "odd");
     for (int i = 0; i < 500; ++i) const Range between("between", i);
     StepThatMigrates(1);
   }
   CHECK((std::filesystem::file_size("t") - before) / 20 < 1000);
+  Label(7, "");
+  StepThatMigrates(7);
   for (const Trace& trace : {session.Stop(), MustLoad("t")}) {
     CHECK(StateOf(trace, Source::kKernels) == "complete");
     GPUPROF_CHECK(trace, Migrations().Of("buffer 7").Count() == 20);

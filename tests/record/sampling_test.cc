@@ -104,7 +104,7 @@ TEST_CASE("timed windows stay attached in a program with graphs, and say so", "[
   CHECK(Detachments() == 0);
   CHECK(trace.status().ok());
   CHECK_HAS(trace.status().cause(), "stayed attached");
-  CHECK_HAS(Summary(trace), "the program uses CUDA graphs");
+  CHECK_HAS(CoverageOf(trace), "the program uses CUDA graphs");
 }
 
 TEST_CASE("windows detach on the thread that replays graphs, unless another does too") {
@@ -123,7 +123,7 @@ TEST_CASE("windows detach on the thread that replays graphs, unless another does
   std::thread(two_steps).join();
   CHECK(Detachments() == 1);
   const Trace trace = session.Stop();
-  CHECK_HAS(Summary(trace), "has replayed CUDA graphs and is still alive");
+  CHECK_HAS(CoverageOf(trace), "has replayed CUDA graphs and is still alive");
   GPUPROF_CHECK(trace, Kernels().Count() == 2);
 }
 
@@ -158,7 +158,7 @@ TEST_CASE("sampling never detaches once a kernel has outlasted a window") {
   }
   for (int step = 0; step < 4; ++step) OneSampledStep();
   CHECK(Detachments() == 0);
-  CHECK_HAS(Summary(session.Stop()), "not for programs with persistent kernels");
+  CHECK_HAS(CoverageOf(session.Stop()), "not for programs with persistent kernels");
 }
 
 TEST_CASE("sampling is given up after a long stall", "[concurrency]") {

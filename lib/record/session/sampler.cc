@@ -11,7 +11,7 @@
 namespace gpuprof::impl {
 namespace {
 
-std::int64_t SteadyNow() { return ClockNs(CLOCK_MONOTONIC); }
+std::int64_t MonotonicNs() { return ClockNs(CLOCK_MONOTONIC); }
 
 Status MustStay(const char* why, const char* remedy) {
   return {StatusCode::kFailedPrecondition, why, remedy};
@@ -53,7 +53,7 @@ Sampler::Sampler(Runtime& runtime, const Config& config, bool injected)
     : runtime_(runtime),
       config_(config),
       injected_(injected),
-      unseen_since_steady_ns_(SteadyNow()) {}
+      unseen_since_steady_ns_(MonotonicNs()) {}
 
 // CUPTI announces only the contexts that are made while it is attached.
 void Sampler::LookForContext(Deadline deadline) const {
@@ -74,9 +74,9 @@ Status Sampler::Open(const WindowPtr& window, Deadline deadline) {
   window->info.sampled.emplace();
   // Other threads launch while it opens, and their calls may have begun unheard.
   window->info.shared_begin = config_.settings.choice.api != ApiTracing::kOff;
-  const std::int64_t began_ns = SteadyNow();
+  const std::int64_t began_ns = MonotonicNs();
   Status opened = pipeline.controller.Open(window, deadline);
-  const std::int64_t now_ns = SteadyNow();
+  const std::int64_t now_ns = MonotonicNs();
   const std::int64_t stall_ns = detached_ ? now_ns - began_ns : 0;
   JudgeStall("Attaching", stall_ns);
   if (!opened.ok()) return opened;
@@ -89,8 +89,8 @@ Status Sampler::Open(const WindowPtr& window, Deadline deadline) {
   return opened;
 }
 
-Status Sampler::Detach(const Window& window) {
-  if (Status lets_go = CheckSourcesLetGo(window.settings.choice); !lets_go.ok()) return lets_go;
+Status Sampler::Detach() {
+  if (Status lets_go = CheckSourcesLetGo(config_.settings.choice); !lets_go.ok()) return lets_go;
   // Its record has been given up, so nothing would show that such a kernel has ended.
   if (work_outlasted_window_) {
     return MustStay(
@@ -103,7 +103,7 @@ Status Sampler::Detach(const Window& window) {
 
 void Sampler::Settle(const WindowPtr& window, Deadline deadline) {
   Pipeline& pipeline = runtime_.pipeline();
-  unseen_since_steady_ns_ = SteadyNow();
+  unseen_since_steady_ns_ = MonotonicNs();
   pipeline.controller.Settle(window, deadline);
   // At exit, there is no point in detaching.
   if (!runtime_.Usable().ok()) return;
@@ -111,9 +111,9 @@ void Sampler::Settle(const WindowPtr& window, Deadline deadline) {
 
   // A range's own thread has waited for the window's work too.
   const bool by_range = config_.capture.trigger == CaptureRules::Trigger::kRange;
-  const std::int64_t began_ns = by_range ? unseen_since_steady_ns_ : SteadyNow();
-  const Status detached = Detach(*window);
-  const std::int64_t stall_ns = SteadyNow() - began_ns;
+  const std::int64_t began_ns = by_range ? unseen_since_steady_ns_ : MonotonicNs();
+  const Status detached = Detach();
+  const std::int64_t stall_ns = MonotonicNs() - began_ns;
   detached_ = detached.ok();
   const Status staying(StatusCode::kOk,
                        "gpuprof stayed attached after a sampled window, which slows the program "
@@ -132,7 +132,7 @@ void Sampler::Settle(const WindowPtr& window, Deadline deadline) {
 }
 
 void Sampler::Finish(const WindowPtr& last, Deadline deadline) const {
-  const std::int64_t unseen_ns = SteadyNow() - unseen_since_steady_ns_;
+  const std::int64_t unseen_ns = MonotonicNs() - unseen_since_steady_ns_;
   const auto amend = [&](Window& w) {
     w.info.sampled->unseen_after_ns = unseen_ns;
     if (!status_.ok()) w.Add(RemarkOn(status_));

@@ -36,7 +36,7 @@ class Sampler {
   [[nodiscard]] const Status& status() const { return status_; }
 
  private:
-  Status Detach(const Window& window);
+  Status Detach();
   void JudgeStall(const char* doing, std::int64_t stall_ns);
   void Print(const Status& status) const;
 

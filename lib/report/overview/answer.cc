@@ -71,7 +71,7 @@ class AnswerWriter {
       if (!text.empty()) lines.push_back({label, std::move(text)});
     };
     add("Wall time", WallTime());
-    add("Sampled", Sampled());
+    add("Stalls", StallNote(selection_.model()));
     add("GPU busy", Busy());
     add("Limited by", Limiting());
     add("Time split", Shares());
@@ -93,10 +93,6 @@ class AnswerWriter {
   }
   [[nodiscard]] bool IsSampled() const {
     return lead_->process->windows.back().sampled.has_value();
-  }
-  [[nodiscard]] std::string Sampled() const {
-    const std::string seen = SeenShareNote(selection_.model());
-    return seen.empty() ? "" : seen + " " + StallNote(selection_.model());
   }
   [[nodiscard]] std::string Whole() const {
     if (selection_.filtered()) return "the selected time";

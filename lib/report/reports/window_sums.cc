@@ -91,6 +91,7 @@ void WindowSum(ReportBuilder& report) {
       .Add("Detach", Unit::kNanoseconds)
       .Add("Afterwards", Unit::kText);
   report.presentation.readable_times = true;
+  if (!report.Known(kGpuWork)) return;
   for (const Process& process : report.model.processes) {
     std::vector<WindowLoad> loads(process.windows.size());
     ForEachWorkByWindow(report.selection, process,
