@@ -12,6 +12,7 @@
 #include "lib/base/muted_calls.h"
 #include "lib/base/names.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/convert/nsys_coverage.h"
 #include "lib/convert/nsys_processes.h"
 #include "lib/convert/nsys_schema.h"
@@ -26,6 +27,15 @@ using SqlRow = Database::Row;
 // About what a process's builder holds from its first rows on.
 constexpr std::size_t kBytesPerProcess = 64 << 10;
 constexpr std::size_t kMaxListed = 1 << 16;
+
+// From the payload of NCCL's range around a collective, which --include-json exports.
+std::optional<std::int64_t> MessageSizeIn(std::string_view payload) {
+  constexpr std::string_view kKey = "\"Message size [bytes]\":";
+  const std::size_t key = payload.find(kKey);
+  if (key == std::string_view::npos) return std::nullopt;
+  payload.remove_prefix(key + kKey.size());
+  return ParseCount(payload.substr(0, payload.find_first_of(",}")));
+}
 
 struct Imported {
   explicit Imported(int level) : builder(level) {}
@@ -304,6 +314,10 @@ class Importer {
       for (const char* column : {"uint64Value", "int64Value", "uint32Value", "int32Value"}) {
         if (!row.Has(column)) continue;
         range.value = static_cast<std::uint64_t>(row.Number(column));
+        shape.flags |= kRangeNumbered;
+      }
+      if (const std::optional<std::int64_t> bytes = MessageSizeIn(row.Text("jsonText"))) {
+        range.value = static_cast<std::uint64_t>(*bytes);
         shape.flags |= kRangeNumbered;
       }
       Add(process.builder.chunks(), Kind::kRange, shape, range);

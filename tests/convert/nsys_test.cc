@@ -174,5 +174,19 @@ TEST_CASE("a database that is no export, or is damaged, gets a clear error") {
   CHECK_HAS(Gpuprof({"stats", "cut.sqlite"}).err, "cut or damaged");
 }
 
+TEST_CASE("an nsys export with its payloads as JSON gives the sizes of collectives") {
+  const Scratch scratch;
+  // The payload is as nsys 2025.3 prints it.
+  const Table table = MustTabulate(MustLoad(Altered(R"(
+      INSERT INTO NVTX_EVENTS(start, end, eventType, text, globalTid, domainId, jsonText) VALUES
+        (1, NULL, 75, 'NCCL', 281508329818052, 1, NULL),
+        (2, 3, 59, 'ncclAllReduce', 281508329818052, 1, NULL),
+        (4, 5, 59, 'ncclBroadcast', 281508329818052, 1,
+         '{"NCCL communicator ID":43707,"Message size [bytes]":4096,"Root":1}'))")),
+                                   "collective_sum");
+  CHECK(At(table, "Broadcast", "Bytes (B)") == "4096");
+  CHECK(At(table, "AllReduce", "Bytes (B)").empty());
+}
+
 }  // namespace
 }  // namespace gpuprof::testing

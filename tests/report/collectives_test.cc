@@ -70,7 +70,7 @@ TEST_CASE("collectives get their names and sizes from NCCL's ranges", "[collecti
   CHECK(row("SendRecv") == Row{"1", "16", "1000", "200"});
   // 500 ns of the 1,800 in which any collective ran.
   CHECK_HAS(table.notes.at(0), "Compute hides 27.8%");
-  CHECK_HAS(table.notes.at(1), "1 call launched no kernel");
+  CHECK_HAS(table.notes.at(1), "no time, for 1 call.");
 
   const Table filtered = MustTabulate(WithNcclDomain(t), "collective_sum", Filter().OnStream(20));
   REQUIRE(filtered.rows.size() == 1);

@@ -30,7 +30,7 @@ ExitCode ExitCodeOf(Comparison::Outcome outcome) {
 class DiffCommand final : public Command {
  public:
   void Define(Flags& flags) override {
-    flags.Text("OLD", "", old_path_, "The earlier trace, folder or nsys export");
+    flags.Text("OLD", "", old_path_, "The earlier trace or folder");
     flags.Text("NEW", "", new_path_, "The later one");
     flags.Text("--threshold", "PERCENT", threshold_,
                "Fail if a count, a size or a time grew by more than this");

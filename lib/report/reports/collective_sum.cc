@@ -110,9 +110,9 @@ class CollectiveTable {
 
   void NoteUnknowns() {
     if (without_kernel_ > 0) {
-      report_.Note(absl::StrCat(Counted(without_kernel_, "call"),
-                                " launched no kernel of NCCL's, as in a group of one rank, and so "
-                                "add no time."));
+      report_.Note(absl::StrCat("The trace has no kernel, and so no time, for ",
+                                Counted(without_kernel_, "call"),
+                                ". That is normal in a group of one rank."));
     }
     bool any_unsized = false;
     for (const auto& [name, totals] : by_name_) {
@@ -125,8 +125,8 @@ class CollectiveTable {
     }
     if (any_unsized) {
       report_.Note(
-          "Bytes are blank where a size is not in the trace. Sizes come from NCCL's ranges under "
-          "`gpuprof run`, or from torch.profiler with record_shapes=True, and not for graphs.");
+          "Bytes are blank where a size is not in the trace. Outside graphs, sizes come with "
+          "`gpuprof run`, torch.profiler's record_shapes=True, or nsys export's --include-json.");
     }
   }
 
