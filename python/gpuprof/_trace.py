@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 from . import _command, _html, _verdict
-from ._errors import Error
+from ._errors import Error, MissingDataWarning
 from ._table import Table
 from ._verdict import Verdict
 
@@ -57,9 +58,11 @@ class Trace:
             if name in flags:
                 raise Error(f"table takes no {name}. Use the table's rows, or its to_pandas().")
         words = _command.flags({"report": report, **flags})
-        tables = json.loads(self._ask("stats", [*words, "--format=json"]))["tables"]
+        answer = json.loads(self._ask("stats", [*words, "--format=json"]))
+        tables = answer["tables"]
         if len(tables) != 1:
             raise Error(f"{report!r} names {len(tables)} reports. Ask for one at a time.")
+        tables[0]["notes"] += answer["notes"]  # those on the trace as a whole
         return Table(tables[0], lambda: self._ask("stats", words))
 
     def check(
@@ -137,7 +140,11 @@ class Trace:
         return frames if table is None else frames[table]
 
     def _ask(self, command: str, words: Sequence[str]) -> str:
-        return _command.run([command, *self.paths, *words]).stdout.rstrip("\n")
+        done = _command.run([command, *self.paths, *words])
+        # Notes on coverage go there when the output has no place for them, as an export has not.
+        if notes := done.stderr.strip():
+            warnings.warn(notes, MissingDataWarning, stacklevel=3)
+        return done.stdout.rstrip("\n")
 
 
 def load(*paths: str | os.PathLike[str]) -> Trace:

@@ -31,8 +31,9 @@ from ._profile import Profile, Snapshot, profile, profile_counters
 from ._trace import Trace
 from ._verdict import Verdict
 
-# A test's verdicts that did not pass, until its report is made.
-_UNPASSED = pytest.StashKey[list[tuple[Verdict, Trace]]]()
+# The running test's verdicts that did not pass, until its report is made. Not in pytest's stash:
+# every pytest loads this module, also one too old to have that.
+_unpassed: list[tuple[Verdict, Trace]] = []
 
 _DIAGNOSE = """
 import ctypes, sys
@@ -142,12 +143,10 @@ def gpu_profiler(request: pytest.FixtureRequest) -> GpuProfiler:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
-    unpassed = item.stash[_UNPASSED] = []
-
+def pytest_runtest_call() -> Generator[None, Any, None]:
     def note(verdict: Verdict, trace: Trace) -> None:
         if not verdict.passed:
-            unpassed.append((verdict, trace))
+            _unpassed.append((verdict, trace))
 
     _verdict.listeners.append(note)
     yield
@@ -158,17 +157,16 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     """Adds the evidence to a failure, since a plain `assert` shows only a line of a verdict."""
     report = (yield).get_result()
-    unpassed = item.stash.get(_UNPASSED, [])
-    if report.failed and unpassed:
+    if report.failed and _unpassed:
         said = str(report.longrepr)
-        verdicts = [verdict for verdict, _ in unpassed]
+        verdicts = [verdict for verdict, _ in _unpassed]
         lines = [v.explanation for v in verdicts if not _is_quoted(v.explanation, said)]
-        lines.append(_keep(unpassed[-1][1], item))
+        lines.append(_keep(_unpassed[-1][1], item))
         if hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("gpuprof", "\n".join(lines))
         else:
             report.sections.append(("gpuprof", "\n".join(lines)))
-    unpassed.clear()
+    _unpassed.clear()
 
 
 def _is_quoted(text: str, report: str) -> bool:

@@ -76,6 +76,14 @@ def test_an_export_has_every_kernel(known, by_nsys, tmp_path):
     )
 
 
+def test_an_export_of_a_cut_trace_warns(source, tmp_path):
+    whole = (source / "examples/page_faults.gpuprof").read_bytes()
+    (tmp_path / "cut.gpuprof").write_bytes(whole[:-100])
+    with pytest.warns(gpuprof.MissingDataWarning, match="cut or damaged") as warned:
+        gpuprof.load(tmp_path / "cut.gpuprof").export(tmp_path / "t.json")
+    assert warned[0].filename == __file__
+
+
 class Page(html.parser.HTMLParser):
     def __init__(self, shown):
         super().__init__()

@@ -2,6 +2,8 @@
 
 import ctypes
 import pathlib
+import subprocess
+import sys
 
 import gpuprof
 import pytest
@@ -54,3 +56,16 @@ def test_a_managed_array_is_named(gpu_profiler):
         SCALE((x.size // 256,), (256,), (x,))
         cupy.cuda.runtime.deviceSynchronize()
     gpu_profiler.check(p, f'Migrations(kHostToDevice).Of("state").Bytes() == {size}')
+
+
+def test_the_wheels_command_records_a_program(tmp_path):
+    program = """
+import cupy, gpuprof
+x = cupy.zeros(8)
+with gpuprof.range("step"):
+    x += 1
+assert x.get().sum() == 8
+"""
+    trace = tmp_path / "run.gpuprof"
+    subprocess.run(["gpuprof", "run", "-o", trace, "--", sys.executable, "-c", program], check=True)
+    assert gpuprof.load(trace).check('Kernels().In("step").Count() == 1').passed
