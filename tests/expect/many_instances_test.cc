@@ -39,6 +39,17 @@ TEST_CASE("each of many nested instances holds the work of those inside it", "[g
   }
 }
 
+TEST_CASE("nested instances each have the bandwidth of their own copies", "[growth]") {
+  Synthetic t;
+  t.Range("step", 100, 9000);
+  t.Copy(1, 3000, 200, 1000, 2000);
+  t.Range("step", 300, 8000);
+  t.Copy(1, 1000, 400, 3000, 4000);
+  const auto each = Copies().Each("step").Bandwidth();
+  GPUPROF_CHECK(t.Build(), each >= 1_GBps && each <= 2_GBps);
+  CHECK_HAS(Check(t.Build(), each < 2_GBps), BrokenBy(1));
+}
+
 TEST_CASE("nested ranges of one name count each kernel and instance once", "[growth]") {
   Synthetic t = NeverPopped(300);
   t.Range("job", 1, 2000 * kMs);

@@ -27,7 +27,7 @@ Gauge TransferRateGauge(const Inquiry& inquiry) {
   const Gauge bytes = *BytesGauge(inquiry);
   const Gauge time = *TotalTimeGauge(inquiry);
   const auto measure = [inquiry, bytes, time](const HitSet& set) {
-    if (set.hits.empty()) return Flaws(inquiry, set, 0).Undefined();
+    if (set.Totals(inquiry.model).all.hits == 0) return Flaws(inquiry, set, 0).Undefined();
     return PerSecond(bytes.measure(set), time.measure(set));
   };
   // Pageable memory is the usual reason for a slow copy.
@@ -37,6 +37,7 @@ Gauge TransferRateGauge(const Inquiry& inquiry) {
                         MemoryKindLabel(shape.target_memory));
   };
   Gauge gauge{measure, {}, true};
+  gauge.reads_totals = true;
   if (inquiry.query.subject == Subject::kCopies) gauge.describe = memories;
   return gauge;
 }
