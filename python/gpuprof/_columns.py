@@ -20,7 +20,6 @@ from ._errors import Error
 ALL_TABLES = "all"
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
-# "element" is Parquet's name for it, so a table has the same types once it is read back.
 XYZ = pa.list_(pa.field("element", pa.int64(), nullable=False))
 TEXTS = pa.list_(pa.field("element", TEXT, nullable=False))
 _TYPES = {
