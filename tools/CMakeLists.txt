@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 
-add_executable(gpuprof_command main.cc common.cc early_exit.cc commands/check.cc commands/diff.cc
+add_executable(gpuprof_command main.cc common.cc early_exit.cc metered_new.cc commands/check.cc commands/diff.cc
                commands/dump.cc commands/export.cc commands/stats.cc commands/timeline.cc)
 if(GPUPROF_BUILD_RECORDER)
   # lib/launch joins the recorder's naming of files to the reader, so only the command has it.
