@@ -1,7 +1,6 @@
 #include "lib/expect/matching.h"
 
 #include <algorithm>
-#include <iterator>
 #include <tuple>
 #include <utility>
 
@@ -60,7 +59,7 @@ void NoteCallsOfTorchProfiler(const Model& model, const Query& query, Assessment
 void DropOutsiders(const std::vector<Match>& inside, std::size_t first_set,
                    std::vector<HitSet>& sets) {
   if (std::count(inside.begin(), inside.end(), Match::kYes) == 0) return;
-  std::vector<HitSet> wanted;
+  std::size_t kept = first_set;
   for (std::size_t i = 0; i < inside.size(); ++i) {
     HitSet& set = sets[first_set + i];
     if (inside[i] != Match::kYes) {
@@ -69,10 +68,9 @@ void DropOutsiders(const std::vector<Match>& inside, std::size_t first_set,
       if (totals.sure.hits == 0)
         set.unseen = "This instance may or may not lie in the other range.";
     }
-    wanted.push_back(std::move(set));
+    std::swap(sets[kept++], set);
   }
-  sets.resize(first_set);
-  std::move(wanted.begin(), wanted.end(), std::back_inserter(sets));
+  sets.resize(kept);
 }
 
 // Adds a set for each of the matcher's instances.

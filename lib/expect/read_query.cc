@@ -72,6 +72,7 @@ Result<Reading> ReadRecords(const std::shared_ptr<const Model>& model, const Que
   if (!gauge.ok()) return gauge.status();
   records->gauge = *std::move(gauge);
   AddUnlessPresent(records->gauge.remarks, reading.remarks);
+  reading.parts.reserve(matching.sets.size());
   HitSet room;
   for (const HitSet& set : matching.sets) {
     Bounds bounds =
