@@ -82,29 +82,22 @@ TEST_CASE("a child's flight recorder goes on after run has ended and renamed its
   CHECK(scratch.Files() == Words{"go", "t.gpuprof"});
 }
 
-TEST_CASE("a killed flight recorder has let old work go, but not the range that is still open") {
+TEST_CASE("a killed flight recorder has let old work go, but not its open ranges and labels") {
   const Scratch scratch;
-  const std::string old_is_gone = "! " + TracesShow(R"(Kernels("old").Count() >= 1)");
+  const std::string has_old = TracesShow(R"(Kernels("old").Count() >= 1)");
+  const std::string has_last = TracesShow(
+      R"(Kernels("last").In("main").Count() >= 5 && Migrations().Of("weights").Count() >= 1)");
+  Words steps = {"range", "main", "launch", "old", "1", "label", "weights", "until", has_old};
   // Another inode shows that the file has been rewritten without its old chunks.
-  const Words steps = {"range",
-                       "main",
-                       "launch",
-                       "old",
-                       "1",
-                       "until",
-                       TracesShow(R"(Kernels("old").Count() >= 1)") + " && ln t.gpuprof first",
-                       "busy-until",
-                       "! test t.gpuprof -ef first && " + old_is_gone,
-                       "launch",
-                       "last",
-                       "5",
-                       "until",
-                       TracesShow(R"(Kernels("last").In("main").Count() >= 5)"),
-                       "raise",
-                       std::to_string(SIGKILL)};
+  steps.insert(steps.end(), {"until", "ln t.gpuprof first"});
+  steps.insert(steps.end(), {"busy-until", "! test t.gpuprof -ef first"});
+  steps.insert(steps.end(), {"launch", "last", "5", "migrate", "until", has_last});
+  steps.insert(steps.end(), {"raise", std::to_string(SIGKILL)});
   CHECK(RunEndings({"--keep-last", "1h"}, steps, {"GPUPROF_MEMORY_CAP=64KiB"}).code == -SIGKILL);
   CheckLastWorkSurvived("t.gpuprof");
-  CHECK(Outcome(MustLoad("t.gpuprof"), Kernels("old").Count() >= 1) == "inconclusive");
+  const Trace trace = MustLoad("t.gpuprof");
+  GPUPROF_CHECK(trace, Migrations().Of("weights").Bytes() >= 4096);
+  CHECK(Outcome(trace, Kernels("old").Count() >= 1) == "inconclusive");
 }
 
 TEST_CASE("a killed helper's flight recorder casts no doubt, and a killed worker's does") {

@@ -74,10 +74,9 @@ bool RingFile::LacksChunks() const {
 
 Frame RingFile::WindowFrame(WindowInfo window) const {
   if (!LacksChunks()) return frame_of_(window);
-  window.Add(
-      {window.sources, CoverageState::kPartial,
-       "The file holds only the newer records of its flight recorder. " + last_failure_.cause(),
-       last_failure_.remedy()});
+  window.Add({window.sources, CoverageState::kPartial,
+              "The file had room for only the newer records of its flight recorder.",
+              last_failure_.remedy()});
   // Or the reader would blame the same loss on a bad copy.
   window.rows = 0;
   return frame_of_(window);

@@ -3,6 +3,8 @@
 //
 //   launch NAME COUNT   launches kernels
 //   range NAME          begins an NVTX range
+//   label NAME          names a page of managed memory
+//   migrate             moves that page
 //   endless             launches a kernel that never ends
 //   hang FUNCTION       makes that function of CUPTI hang
 //   until COMMAND       runs the shell command until it succeeds
@@ -13,6 +15,7 @@
 //   raise SIGNAL, to-group SIGNAL, to-parent SIGNAL
 //   _exit CODE, _Exit CODE, quick_exit CODE, exit_group CODE, _exit-in-handler CODE
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -20,6 +23,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -30,10 +35,20 @@ extern "C" [[noreturn]] void LeaveAtOnce(int status);
 
 namespace {
 
+constexpr std::uint64_t kPageAddress = 0x100000;
+constexpr std::size_t kPageBytes = 4096;
+
 volatile std::sig_atomic_t handler_status = 0;
 
 void LaunchMany(const char* name, int count) {
   for (int i = 0; i < count; ++i) standin::Launch({name});
+}
+
+void NamePage(const char* label) {
+  using NameMemory = void (*)(const void*, std::size_t, const char*);
+  void* recorder = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  const auto name_memory = reinterpret_cast<NameMemory>(dlsym(recorder, "gpuprof_name_memory"));
+  name_memory(reinterpret_cast<const void*>(kPageAddress), kPageBytes, label);
 }
 
 // The limit only keeps a failing test from hanging.
@@ -88,6 +103,10 @@ int main(int /*argc*/, char** argv) {
       word += 2;
     } else if (step == "range") {
       nvtxRangePushA(*++word);
+    } else if (step == "label") {
+      NamePage(*++word);
+    } else if (step == "migrate") {
+      standin::UnifiedMemory(1, kPageAddress, kPageBytes, 1);
     } else if (step == "endless") {
       standin::Launch({"endless", 0, true});
     } else if (step == "hang") {
