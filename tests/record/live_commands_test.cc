@@ -84,6 +84,7 @@ TEST_CASE("snapshot fetches the flight recording, and the process goes on record
   REQUIRE(AskThisProcess("snapshot").out == name + "-2.gpuprof\n");
   GPUPROF_CHECK(MustLoad(name + "-2.gpuprof"), Kernels().Count() == 5);
 
+  CHECK_HAS(AskThisProcess("snapshot", {"-o", "-"}).err, "cannot go to standard output");
   WriteFile("kept", "earlier");
   CHECK_HAS(AskThisProcess("snapshot", {"-o", "kept"}).err, "exists already");
   CHECK(ReadFile("kept") == "earlier");

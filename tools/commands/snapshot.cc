@@ -33,6 +33,10 @@ class SnapshotCommand final : public Command {
  private:
   [[nodiscard]] Result<std::string> OutputPath(pid_t pid) const {
     namespace fs = std::filesystem;
+    if (output_ == "-") {
+      return Status(StatusCode::kInvalidArgument, "A snapshot cannot go to standard output.",
+                    "Name a file or a folder.");
+    }
     std::error_code error;
     if (!output_.empty() && output_.back() != '/' && !fs::is_directory(output_, error)) {
       if (overwrite_ || !fs::exists(output_, error)) return output_;
