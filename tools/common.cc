@@ -6,10 +6,13 @@
 #include <chrono>
 #include <filesystem>
 #include <iostream>
+#include <memory>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "lib/analyze/events.h"
+#include "lib/analyze/slices.h"
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -56,18 +59,21 @@ class ProgressLine {
   explicit ProgressLine(bool at_once) : at_once_(at_once) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (shown_ >= 0) std::cerr << "\r\033[K";
-  }
+  ~ProgressLine() { Clear(); }
   void Show(std::uint64_t done, std::uint64_t total) {
+    if (done == total) return Clear();
     const auto percent = static_cast<int>(100 * done / total);
     const bool slow = std::chrono::steady_clock::now() - began_ >= std::chrono::milliseconds(300);
     if (percent == shown_ || !(at_once_ || slow)) return;
     shown_ = percent;
-    std::cerr << "\rReading traces: " << percent << '%';
+    std::cerr << "\rReading traces: " << percent << "%\033[K";
   }
 
  private:
+  void Clear() {
+    if (std::exchange(shown_, -1) >= 0) std::cerr << "\r\033[K";
+  }
+
   bool at_once_;
   int shown_ = -1;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
@@ -101,14 +107,25 @@ void InputFlags::Define(Flags& flags) {
              "Where to look for the program and its libraries, if they have moved");
 }
 
-Result<Trace> InputFlags::Load(int zstd_level) const {
+Result<UnreadTrace> InputFlags::Open(int zstd_level) const {
   std::error_code error;
   const bool one_file = paths.size() == 1 && !fs::is_directory(paths[0], error);
-  ProgressLine line(!one_file);
   ImportOptions options{symbols, zstd_level, {}};
-  if (isatty(STDERR_FILENO) != 0)
-    options.progress = [&](std::uint64_t done, std::uint64_t total) { line.Show(done, total); };
-  return LoadAnyTraces(paths, options);
+  if (isatty(STDERR_FILENO) != 0) {
+    const auto line = std::make_shared<ProgressLine>(!one_file);
+    options.progress = [line](std::uint64_t done, std::uint64_t total) { line->Show(done, total); };
+  }
+  return OpenAnyTraces(paths, options);
+}
+
+Result<Trace> InputFlags::LoadFor(const Filter& filter, int zstd_level) const {
+  const Result<UnreadTrace> unread = Open(zstd_level);
+  return unread.ok() ? ReadFor(*unread, filter) : unread.status();
+}
+
+Result<Trace> InputFlags::Load(int zstd_level) const {
+  const Result<UnreadTrace> unread = Open(zstd_level);
+  return unread.ok() ? ReadWhole(*unread) : unread.status();
 }
 
 void RangeFlags::Define(Flags& flags, const char* range_help) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/analyze/load.h"
 #include "tools/command.h"
 
 namespace gpuprof::impl {
@@ -23,7 +24,10 @@ struct InputFlags {
   std::string symbols;
 
   void Define(Flags& flags);
-  // Shows progress on a terminal.
+  // Reading it shows progress on a terminal.
+  [[nodiscard]] Result<UnreadTrace> Open(int zstd_level = 1) const;
+  // All of it, or of a large trace only what the filter's time needs.
+  [[nodiscard]] Result<Trace> LoadFor(const Filter& filter, int zstd_level = 1) const;
   [[nodiscard]] Result<Trace> Load(int zstd_level = 1) const;
 };
 

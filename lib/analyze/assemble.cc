@@ -14,29 +14,6 @@
 namespace gpuprof::impl {
 namespace {
 
-void NameShapes(Model& model) {
-  model.call_traits.resize(model.shapes.size());
-  model.kernel_name_index.assign(model.shapes.size(), kNone);
-  for (std::size_t i = 0; i < model.shapes.size(); ++i)
-    model.call_traits[i] = TraitsOfCall(model.names[model.shapes[i].name]);
-
-  absl::flat_hash_map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::uint32_t> known;
-  for (const Process& process : model.processes) {
-    for (const Event& kernel : process.kernels) {
-      if (model.kernel_name_index[kernel.shape] != kNone) continue;
-      const Shape& shape = model.ShapeOf(kernel);
-      const auto [entry, added] = known.try_emplace({shape.name, shape.demangled, shape.short_name},
-                                                    static_cast<std::uint32_t>(known.size()));
-      model.kernel_name_index[kernel.shape] = entry->second;
-      if (!added) continue;
-      KernelName& name = model.kernel_names.emplace_back(
-          KernelName::Of(model.names[shape.name], model.names[shape.demangled]));
-      if (shape.short_name != 0) name.base = model.names[shape.short_name];
-    }
-  }
-  GiveShortNames(model.kernel_names);
-}
-
 // Ties are broken by content, so that the order of arrival leaves no trace.
 bool StartsEarlier(const Model& model, const Event& a, const Event& b) {
   if (a.start != b.start) return a.start < b.start;
@@ -146,41 +123,6 @@ void SortRanges(const Model& model, Process& process) {
   });
 }
 
-void PrepareWindows(Process& process) {
-  if (process.windows.empty()) {
-    const bool any = !process.calls.empty() || !process.kernels.empty() ||
-                     !process.ranges.empty() || !process.um.empty();
-    WindowInfo& window = process.windows.emplace_back();
-    window.keep_all = true;
-    window.sources = any ? kOriginalSources : 0;
-    if (!any)
-      window.Add({kOriginalSources, CoverageState::kUnavailable,
-                  "The trace ends before any recording began.",
-                  "The process may have been killed first."});
-  }
-  for (WindowInfo& window : process.windows) {
-    window.begin_ns = std::clamp<std::int64_t>(window.begin_ns, 0, kEndOfTime);
-    window.end_ns =
-        window.closed ? std::clamp(window.end_ns, window.begin_ns, kEndOfTime) : kEndOfTime;
-    if (window.closed) continue;
-    window.Add({window.sources, CoverageState::kPartial, kNoEnd,
-                "Let the program call Stop or exit, and check that the disk has room."});
-  }
-  SortWindows(process);
-}
-
-// A filtered export brings the gaps that were found in the whole trace. To seek them again in a
-// part would count some twice, and take what was left out for lost. These are by window id.
-std::map<std::uint64_t, std::vector<Gap>> SettledGaps(const Process& process) {
-  std::map<std::uint64_t, std::vector<Gap>> settled;
-  for (const WindowInfo& window : process.windows) {
-    const auto says_filtered = [](const Gap& gap) { return gap.cause == kFilteredExport; };
-    if (std::any_of(window.gaps.begin(), window.gaps.end(), says_filtered))
-      settled[window.id] = window.gaps;
-  }
-  return settled;
-}
-
 // False only if no call has this trait. It spares a pass over the calls.
 bool AnyCallMay(const Model& model, CallTrait trait) {
   return std::any_of(model.call_traits.begin(), model.call_traits.end(),
@@ -208,40 +150,117 @@ void SortWindows(Process& process) {
       [](const WindowInfo& a, const WindowInfo& b) { return a.begin_ns < b.begin_ns; });
 }
 
+KernelName KernelNameFrom(std::string_view mangled, std::string_view demangled,
+                          std::string_view short_name) {
+  KernelName name = KernelName::Of(mangled, demangled);
+  if (!short_name.empty()) name.base = short_name;
+  return name;
+}
+
+void NameCalls(Model& model) {
+  model.call_traits.resize(model.shapes.size());
+  for (std::size_t i = 0; i < model.shapes.size(); ++i)
+    model.call_traits[i] = TraitsOfCall(model.names[model.shapes[i].name]);
+}
+
+void NameShapes(Model& model) {
+  NameCalls(model);
+  model.kernel_name_index.assign(model.shapes.size(), kNone);
+  absl::flat_hash_map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::uint32_t> known;
+  for (const Process& process : model.processes) {
+    for (const Event& kernel : process.kernels) {
+      if (model.kernel_name_index[kernel.shape] != kNone) continue;
+      const Shape& shape = model.ShapeOf(kernel);
+      const auto [entry, added] = known.try_emplace({shape.name, shape.demangled, shape.short_name},
+                                                    static_cast<std::uint32_t>(known.size()));
+      model.kernel_name_index[kernel.shape] = entry->second;
+      if (!added) continue;
+      model.kernel_names.push_back(KernelNameFrom(
+          model.names[shape.name], model.names[shape.demangled], model.names[shape.short_name]));
+    }
+  }
+  GiveShortNames(model.kernel_names);
+}
+
+void PrepareWindows(Process& process) {
+  if (process.windows.empty()) {
+    const bool any = !process.calls.empty() || !process.kernels.empty() ||
+                     !process.ranges.empty() || !process.um.empty();
+    WindowInfo& window = process.windows.emplace_back();
+    window.keep_all = true;
+    window.sources = any ? kOriginalSources : 0;
+    if (!any)
+      window.Add({kOriginalSources, CoverageState::kUnavailable,
+                  "The trace ends before any recording began.",
+                  "The process may have been killed first."});
+  }
+  for (WindowInfo& window : process.windows) {
+    window.begin_ns = std::clamp<std::int64_t>(window.begin_ns, 0, kEndOfTime);
+    window.end_ns =
+        window.closed ? std::clamp(window.end_ns, window.begin_ns, kEndOfTime) : kEndOfTime;
+    if (window.closed) continue;
+    window.Add({window.sources, CoverageState::kPartial, kNoEnd,
+                "Let the program call Stop or exit, and check that the disk has room."});
+  }
+  SortWindows(process);
+}
+
+GapsByWindow SettledGaps(const Process& process) {
+  GapsByWindow settled;
+  for (const WindowInfo& window : process.windows) {
+    const auto says_filtered = [](const Gap& gap) { return gap.cause == kFilteredExport; };
+    if (std::any_of(window.gaps.begin(), window.gaps.end(), says_filtered))
+      settled[window.id] = window.gaps;
+  }
+  return settled;
+}
+
+void RestoreSettledGaps(const GapsByWindow& settled, Process& process) {
+  for (WindowInfo& window : process.windows) {
+    if (const auto gaps = settled.find(window.id); gaps != settled.end())
+      window.gaps = gaps->second;
+  }
+}
+
+void SortRecords(const Model& model, Process& process) {
+  Sort(model, process);
+  if (RenumberCorrelations(process)) Sort(model, process);
+}
+
+std::int64_t ArrangeProcess(const Model& model, Process& process, std::int64_t from_ns,
+                            std::int64_t to_ns) {
+  const bool graphs = AnyCallMay(model, kLaunchesGraph);
+  SortRecords(model, process);
+  DropRepeatedRanges(model, process);
+  BoundUnpoppedRanges(model, process);
+  SortRanges(model, process);
+  const Intervals kept_time = WidenFlightRecorders(process);
+  if (graphs || process.calls.empty()) CheckEarlyGraphs(model, process);
+  LinkGraphBodies(model, process);
+  const bool may_pend = graphs || AnyCallMay(model, kPrefetches);
+  const std::int64_t doubt_until = may_pend ? CheckPendingWork(model, process, from_ns, to_ns) : 0;
+  KeepWindows(model, process, kept_time);
+  // Ranges that were cut to the same edge keep the order in which they began.
+  const auto by_start = [](const RangeEvent& a, const RangeEvent& b) { return a.start < b.start; };
+  if (!std::is_sorted(process.ranges.begin(), process.ranges.end(), by_start))
+    std::stable_sort(process.ranges.begin(), process.ranges.end(), by_start);
+  process.range_index.Build(model.shapes, process.ranges, Waiters(model, process));
+  process.memory.Build(model, process);
+  return doubt_until;
+}
+
 void AssembleModel(Model& model) {
   DropBystanders(model);
   NameShapes(model);
-  const bool graphs = AnyCallMay(model, kLaunchesGraph);
-  const bool prefetches = AnyCallMay(model, kPrefetches);
   model.origin_ns = kEndOfTime;
   for (Process& process : model.processes) {
     PrepareWindows(process);
-    const std::map<std::uint64_t, std::vector<Gap>> settled = SettledGaps(process);
-    Sort(model, process);
-    if (RenumberCorrelations(process)) Sort(model, process);
-    DropRepeatedRanges(model, process);
-    BoundUnpoppedRanges(model, process);
-    SortRanges(model, process);
+    const GapsByWindow settled = SettledGaps(process);
     const bool delivers = HasGpuWork(process);
-    const Intervals kept_time = WidenFlightRecorders(process);
-    if (graphs || process.calls.empty()) CheckEarlyGraphs(model, process);
-    LinkGraphBodies(model, process);
-    if (graphs || prefetches) CheckPendingWork(model, process);
-    KeepWindows(model, process, kept_time);
-    // Ranges that were cut to the same edge keep the order in which they began.
-    const auto by_start = [](const RangeEvent& a, const RangeEvent& b) {
-      return a.start < b.start;
-    };
-    if (!std::is_sorted(process.ranges.begin(), process.ranges.end(), by_start))
-      std::stable_sort(process.ranges.begin(), process.ranges.end(), by_start);
-    process.range_index.Build(model.shapes, process.ranges, Waiters(model, process));
-    process.memory.Build(model, process);
+    ArrangeProcess(model, process, 0, kEndOfTime);
     Reconcile(model, process, delivers);
     RemarkOnFailedCalls(model, process);
-    for (WindowInfo& window : process.windows) {
-      if (const auto gaps = settled.find(window.id); gaps != settled.end())
-        window.gaps = gaps->second;
-    }
+    RestoreSettledGaps(settled, process);
     model.origin_ns = std::min(model.origin_ns, FirstTime(process));
   }
   if (model.origin_ns == kEndOfTime) model.origin_ns = 0;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/analyze/assemble.h"
+#include "lib/analyze/attachments.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -20,28 +21,6 @@ constexpr std::int64_t kMaxSkewNs = 1000000;
 bool IsInside(const Event& call, const Event& outer) {
   return call.correlation == outer.correlation && (!outer.timed() || call.start <= outer.end);
 }
-
-// The attachments of sampled windows. No record of one belongs to a call of another.
-class Attachments {
- public:
-  explicit Attachments(const Process& process) {
-    for (const WindowInfo& window : process.windows) {
-      if (window.sampled && window.sampled->attach_ns > 0)
-        times_.push_back(window.begin_ns - window.sampled->attach_ns);
-    }
-    std::sort(times_.begin(), times_.end());
-  }
-
-  [[nodiscard]] bool empty() const { return times_.empty(); }
-  // How many had begun by then.
-  [[nodiscard]] std::size_t By(std::int64_t time) const {
-    return static_cast<std::size_t>(std::upper_bound(times_.begin(), times_.end(), time) -
-                                    times_.begin());
-  }
-
- private:
-  std::vector<std::int64_t> times_;
-};
 
 bool WrapsOrRepeats(const Array<Event>& calls, const Attachments& attachments) {
   const Event* outer = nullptr;

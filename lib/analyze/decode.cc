@@ -1,5 +1,7 @@
 // From frames to a Model.
 
+#include "lib/analyze/decode.h"
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -7,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/model.h"
 #include "lib/analyze/read_limit.h"
+#include "lib/analyze/shape_table.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
 #include "lib/format/frame_reader.h"
@@ -19,14 +21,6 @@
 
 namespace gpuprof::impl {
 namespace {
-
-inline Event EventFrom(const Row& row, std::uint32_t shape) {
-  const bool placed = row.start > 0 && row.start < kEndOfTime;
-  const std::int64_t start = placed ? row.start : 0;
-  const bool timed =
-      placed && row.end >= start && row.end < kEndOfTime && row.end - start < kMaxAmount;
-  return {start, timed ? row.end : start - 1, static_cast<std::uint32_t>(row.id), shape};
-}
 
 // The packets of one window id. A Snapshot closes a copy of its window, and a flight recorder's
 // begin moves on, so there may be several that hold different times.
@@ -83,9 +77,9 @@ void CheckChunks(const StreamState& stream, WindowInfo& window) {
               "Copy the file again from where it was recorded.", window.rows - rows});
 }
 
-class ModelLoader final : public PacketHandler {
+class ModelLoader final : public PacketLoader {
  public:
-  ModelLoader(Model& model, std::uint64_t limit) : model_(model), limit_(limit) { Intern(""); }
+  ModelLoader(Model& model, std::uint64_t limit) : model_(model), limit_(limit) {}
 
   Status OnProcess(PacketId id, ProcessInfo process, std::size_t bytes) override {
     StreamState& stream = Stream(id);
@@ -111,18 +105,17 @@ class ModelLoader final : public PacketHandler {
     if (!stream.chunk_rows.emplace(id.sequence, chunk.rows).second) return {};
     std::vector<std::uint32_t> names;
     names.reserve(chunk.names.size());
-    for (const std::string_view name : chunk.names) names.push_back(Intern(name));
+    for (const std::string_view name : chunk.names) names.push_back(shapes_.Intern(name));
     std::vector<std::uint32_t> shapes;
     shapes.reserve(chunk.shapes.size());
     for (Shape shape : chunk.shapes) {
       for (std::uint32_t* name : {&shape.name, &shape.domain, &shape.demangled, &shape.short_name})
         *name = names[*name];
-      shapes.push_back(Intern(shape));
+      shapes.push_back(shapes_.Intern(shape));
     }
     for (const RowColumns& rows : chunk.kinds) {
-      // The wide kinds are charged for their indexes too.
-      const std::size_t row_bytes = IsWide(rows.kind) ? 2 * kEntryBytes : sizeof(Event) + 4;
-      if (Status charged = Charge(rows.size * row_bytes); !charged.ok()) return charged;
+      if (Status charged = Charge(rows.size * BytesOfRecord(rows.kind)); !charged.ok())
+        return charged;
       Append(rows, shapes, stream.process);
     }
     return Charge(kEntryBytes);
@@ -137,7 +130,7 @@ class ModelLoader final : public PacketHandler {
                            "The rest is sound. If it was copied, copy it again."});
   }
 
-  void MoveProcesses() {
+  void MoveProcesses() override {
     std::vector<StreamState*> order;
     for (auto& [id, stream] : streams_) {
       for (auto& [window_id, versions] : stream.windows) {
@@ -146,6 +139,7 @@ class ModelLoader final : public PacketHandler {
           stream.process.windows.push_back(std::move(window));
         }
       }
+      stream.process.stream_id = id;
       order.push_back(&stream);
     }
     const auto key = [](const Process& p) {
@@ -158,8 +152,6 @@ class ModelLoader final : public PacketHandler {
   }
 
  private:
-  static constexpr std::size_t kEntryBytes = 96;
-
   static void Append(const RowColumns& rows, const std::vector<std::uint32_t>& shapes,
                      Process& process) {
     const Fields fields = RowOf(rows.kind).fields;
@@ -170,14 +162,12 @@ class ModelLoader final : public PacketHandler {
     } else if (fields == Fields::kRange) {
       RangeEvent* out = process.ranges.Extend(rows.size);
       rows.ForEach([&](std::uint32_t shape, const Row& row) {
-        *out = {EventFrom(row, shapes[shape]),        row.id, row.address,
-                static_cast<std::int64_t>(row.value), false,  false};
-        out++->correlation = 0;
+        *out++ = RangeEventFrom(row, shapes[shape]);
       });
     } else {
       MemoryEvent* out = process.Of<MemoryEvent>(rows.kind).Extend(rows.size);
       rows.ForEach([&](std::uint32_t shape, const Row& row) {
-        *out++ = {EventFrom(row, shapes[shape]), row.address, row.value};
+        *out++ = MemoryEventFrom(row, shapes[shape]);
       });
     }
   }
@@ -188,26 +178,9 @@ class ModelLoader final : public PacketHandler {
     return entry->second;
   }
 
-  std::uint32_t Intern(std::string_view name) {
-    if (const auto found = names_.find(name); found != names_.end()) return found->second;
-    used_ += kEntryBytes + 4 * name.size();
-    const std::string& kept = model_.names.emplace_back(name);
-    return names_[kept] = static_cast<std::uint32_t>(model_.names.size() - 1);
-  }
-
-  std::uint32_t Intern(const Shape& shape) {
-    const auto [entry, added] =
-        shapes_.try_emplace(shape, static_cast<std::uint32_t>(model_.shapes.size()));
-    if (added) {
-      model_.shapes.push_back(shape);
-      used_ += 4 * sizeof shape;
-    }
-    return entry->second;
-  }
-
   Status Charge(std::uint64_t bytes) {
     used_ += bytes;
-    if (used_ <= limit_) return {};
+    if (used_ + shapes_.bytes() <= limit_) return {};
     return OverReadLimit("Reading this trace", limit_, "Read fewer files at once");
   }
 
@@ -215,8 +188,7 @@ class ModelLoader final : public PacketHandler {
   const std::uint64_t limit_;
   std::uint64_t used_ = 0;
   std::map<std::uint64_t, StreamState> streams_;
-  absl::flat_hash_map<std::string_view, std::uint32_t> names_;
-  absl::flat_hash_map<Shape, std::uint32_t, ShapeHash> shapes_;
+  ShapeTable shapes_{model_};
 };
 
 Status DecodeModel(const Storage& storage, const DecodeHooks& hooks, Model& model) {
@@ -243,6 +215,10 @@ std::shared_ptr<const Model> FailedModel(const Status& status) {
 }
 
 }  // namespace
+
+std::unique_ptr<PacketLoader> MakePacketLoader(Model& model, std::uint64_t limit) {
+  return std::make_unique<ModelLoader>(model, limit);
+}
 
 std::shared_ptr<const Model> ModelOf(const Trace& trace, const DecodeHooks& hooks) {
   const Storage* storage = Storage::Of(trace);

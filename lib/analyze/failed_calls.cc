@@ -39,17 +39,17 @@ void ForEachFailedCall(const Model& model, const Process& process,
   }
 }
 
-void RemarkOnFailedCalls(const Model& model, Process& process) {
-  struct Tally {
-    std::int64_t first_ns;
-    std::uint64_t count;
-  };
-  std::map<std::pair<std::string_view, std::uint32_t>, Tally> failures;  // by call and result
+void FailedCallTally::Add(const Model& model, const Process& process) {
   ForEachFailedCall(model, process, [&](const Event& call) {
-    const auto failure = std::pair(PlainCallName(model.NameOf(call)), model.ShapeOf(call).result);
-    ++failures.try_emplace(failure, Tally{call.start, 0}).first->second.count;
+    if (!model.part.Owns(call)) return;
+    const std::pair failure(std::string(PlainCallName(model.NameOf(call))),
+                            model.ShapeOf(call).result);
+    ++failures_.try_emplace(failure, Tally{call.start, 0}).first->second.count;
   });
-  for (const auto& [failure, tally] : failures) {
+}
+
+void FailedCallTally::Remark(Process& process) const {
+  for (const auto& [failure, tally] : failures_) {
     const auto& [name, result] = failure;
     const bool driver = !Contains(name, "cuda");
     std::string cause = absl::StrCat(Counted(tally.count, "call"), " to ", Printable(name),
@@ -59,6 +59,12 @@ void RemarkOnFailedCalls(const Model& model, Process& process) {
         {Bit(Source::kApiCalls), CoverageState::kComplete, cause, "", tally.count,
          Gap::Effect::kDetail});
   }
+}
+
+void RemarkOnFailedCalls(const Model& model, Process& process) {
+  FailedCallTally tally;
+  tally.Add(model, process);
+  tally.Remark(process);
 }
 
 }  // namespace gpuprof::impl

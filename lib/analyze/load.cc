@@ -135,8 +135,7 @@ Result<std::vector<std::string>> FilesIn(const std::string& folder, const Foreig
 
 }  // namespace
 
-Result<Trace> LoadFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign,
-                        const DecodeHooks& hooks) {
+Result<Trace> OpenFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign) {
   if (paths.empty())
     return Status(StatusCode::kInvalidArgument, "No trace was named.",
                   "Give at least one file or folder.");
@@ -161,9 +160,12 @@ Result<Trace> LoadFiles(const std::vector<std::string>& paths, const ForeignForm
   }
   // As a frame, so that it outlasts Save and export.
   if (any_folder) segments.push_back(Segment::InMemory(FrameWriter().WriteWholeJob()));
-  Trace trace = Storage::MakeTrace(std::move(segments));
-  if (Status decoded = ModelOf(trace, hooks)->status; !decoded.ok()) return decoded;
-  return trace;
+  return Storage::MakeTrace(std::move(segments));
+}
+
+Result<Trace> ReadWhole(const UnreadTrace& unread) {
+  if (Status decoded = ModelOf(unread.trace, unread.hooks)->status; !decoded.ok()) return decoded;
+  return unread.trace;
 }
 
 }  // namespace gpuprof::impl

@@ -24,8 +24,15 @@ struct ForeignFormats {
 inline constexpr std::size_t kRecognizedBytes = 64 << 10;
 inline constexpr std::string_view kSqliteMagic{"SQLite format 3\0", 16};
 
-// Load, given the parts that depend on this folder.
-Result<Trace> LoadFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign,
-                        const DecodeHooks& hooks);
+// Files that are open, and have not been decoded.
+struct UnreadTrace {
+  Trace trace;
+  DecodeHooks hooks;  // for when they are
+};
+
+Result<Trace> OpenFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign);
+
+// Decodes all of it, or says why it cannot.
+Result<Trace> ReadWhole(const UnreadTrace& unread);
 
 }  // namespace gpuprof::impl

@@ -23,11 +23,25 @@ struct Move {
   std::int64_t time_ns = 0;
 };
 
+}  // namespace
+
+struct MigrationTrail::State {
+  AddressMap<Move> moves;
+  // By the fault's type and block.
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint64_t>, std::int64_t> last_fault;
+  std::int64_t first_advice_ns = kEndOfTime;
+  std::int64_t last_fresh_start_ns = 0;            // in the slices so far
+  std::map<std::size_t, std::int64_t> lost_bytes;  // by the window's place
+};
+
+namespace {
+
 class Follower {
  public:
-  Follower(const Model& model, Process& process)
+  Follower(const Model& model, Process& process, MigrationTrail::State& state)
       : model_(model),
         process_(process),
+        state_(state),
         has_calls_(HasEveryRecord(process, Bit(Source::kApiCalls))),
         has_allocations_(HasEveryRecord(process, Bit(Source::kAllocations))),
         has_faults_(HasEveryRecord(process, kUmFaults)) {
@@ -35,36 +49,33 @@ class Follower {
   }
 
   void Run() {
-    std::map<WindowInfo*, std::int64_t> lost_bytes;
     for (const MemoryEvent& event : process_.um) {
       const std::uint32_t type = model_.ShapeOf(event).type;
-      if (event.start == 0) continue;
+      if (event.start == 0 || !model_.part.Owns(event)) continue;
       if (type == kUmCpuFault || type == kUmGpuFault) {
-        last_fault_[{type, UmBlockOf(event.address)}] = event.start;
+        state_.last_fault[{type, UmBlockOf(event.address)}] = event.start;
       } else if (IsMigration(type)) {
         WindowInfo& window = WindowBegunBy(process_, event.start);
-        if (const std::int64_t bytes = Follow(event, window)) AddTo(lost_bytes[&window], bytes);
+        const auto place = static_cast<std::size_t>(&window - process_.windows.data());
+        if (const std::int64_t bytes = Follow(event, window))
+          AddTo(state_.lost_bytes[place], bytes);
       }
     }
-    for (const auto& [window, bytes] : lost_bytes) {
-      // With a direction off, or records known to be dropped, the cause is already stated.
-      if (!HasEveryRecord(*window, kBothWays)) continue;
-      window->Add({kUmSources & window->sources, CoverageState::kPartial,
-                   "The driver lost Unified Memory events, as it does under heavy faulting: " +
-                       HumanBytes(static_cast<double>(bytes)) +
-                       " of pages moved the same way twice running.",
-                   "Touch managed memory from fewer threads, or prefetch it."});
-    }
+    const auto later =
+        std::lower_bound(fresh_starts_.begin(), fresh_starts_.end(), model_.part.until_ns);
+    state_.last_fresh_start_ns = *(later - 1);
   }
 
  private:
   // Finds the times at which pages may have changed hands without any event.
   void FindFreshStarts() {
+    fresh_starts_.push_back(state_.last_fresh_start_ns);
     for (const WindowInfo& window : process_.windows) fresh_starts_.push_back(window.begin_ns);
     CallRoles roles(model_);
     for (const Event& call : process_.calls) {
       const CallRole role = roles.OfSuccessful(&call);
-      if (role == CallRole::kAdvises) first_advice_ns_ = std::min(first_advice_ns_, call.start);
+      if (role == CallRole::kAdvises)
+        state_.first_advice_ns = std::min(state_.first_advice_ns, call.start);
       const bool frees_unseen =
           !has_allocations_ && (role == CallRole::kFrees || role == CallRole::kDestroysContext ||
                                 role == CallRole::kResetsPrimaryContext);
@@ -92,16 +103,16 @@ class Follower {
     const std::int64_t known_since = fresh == fresh_starts_.begin() ? 0 : *(fresh - 1);
 
     std::int64_t lost = 0;
-    moves_.ForEach(event.address, whole_pages,
-                   [&](const Move& last, std::uint64_t address, std::int64_t bytes) {
-                     const bool again = move.type != kUmBetweenDevices && last.type == move.type &&
-                                        last.device == move.device &&
-                                        last.allocation == move.allocation &&
-                                        last.time_ns >= known_since;
-                     if (again && !MayBeRenewed(last, move, address, window)) lost += bytes;
-                     return true;
-                   });
-    moves_.Set(event.address, whole_pages, move);
+    state_.moves.ForEach(event.address, whole_pages,
+                         [&](const Move& last, std::uint64_t address, std::int64_t bytes) {
+                           const bool again =
+                               move.type != kUmBetweenDevices && last.type == move.type &&
+                               last.device == move.device && last.allocation == move.allocation &&
+                               last.time_ns >= known_since;
+                           if (again && !MayBeRenewed(last, move, address, window)) lost += bytes;
+                           return true;
+                         });
+    state_.moves.Set(event.address, whole_pages, move);
     return lost;
   }
 
@@ -110,31 +121,52 @@ class Follower {
   // touch of a page that was discarded or allocated anew.
   [[nodiscard]] bool MayBeRenewed(const Move& last, const Move& move, std::uint64_t address,
                                   const WindowInfo& window) const {
-    const bool advised = first_advice_ns_ <= move.time_ns;
+    const bool advised = state_.first_advice_ns <= move.time_ns;
     const std::uint32_t record = process_.memory.regions()[move.allocation].event;
     const bool whole_life_seen =
         has_calls_ && record != kNone && process_.allocations[record].start >= window.begin_ns;
     if (whole_life_seen && !advised) return false;
-    if (!has_faults_ || (advised && last_fault_.empty())) return true;
+    if (!has_faults_ || (advised && state_.last_fault.empty())) return true;
     const std::uint32_t writer = move.type == kUmToDevice ? kUmCpuFault : kUmGpuFault;
-    const auto fault = last_fault_.find({writer, UmBlockOf(address)});
-    return fault != last_fault_.end() && fault->second >= last.time_ns;
+    const auto fault = state_.last_fault.find({writer, UmBlockOf(address)});
+    return fault != state_.last_fault.end() && fault->second >= last.time_ns;
   }
 
   const Model& model_;
   Process& process_;
+  MigrationTrail::State& state_;
   const bool has_calls_, has_allocations_, has_faults_;
   std::vector<std::int64_t> fresh_starts_;
-  std::int64_t first_advice_ns_ = kEndOfTime;
-  AddressMap<Move> moves_;
-  // By the fault's type and block.
-  absl::flat_hash_map<std::pair<std::uint32_t, std::uint64_t>, std::int64_t> last_fault_;
 };
 
 }  // namespace
 
+MigrationTrail::MigrationTrail() : state_(std::make_unique<State>()) {}
+MigrationTrail::MigrationTrail(MigrationTrail&& other) noexcept = default;
+MigrationTrail::~MigrationTrail() = default;
+
+void MigrationTrail::Follow(const Model& model, Process& process) {
+  Follower(model, process, *state_).Run();
+}
+
+void MigrationTrail::Report(Process& process) const {
+  for (const auto& [place, bytes] : state_->lost_bytes) {
+    WindowInfo& window = process.windows[place];
+    // With a direction off, or records known to be dropped, the cause is already stated.
+    if (!HasEveryRecord(window, kBothWays)) continue;
+    window.Add({kUmSources & window.sources, CoverageState::kPartial,
+                "The driver lost Unified Memory events, as it does under heavy faulting: " +
+                    HumanBytes(static_cast<double>(bytes)) +
+                    " of pages moved the same way twice running.",
+                "Touch managed memory from fewer threads, or prefetch it."});
+  }
+}
+
 void ReportLostMigrations(const Model& model, Process& process) {
-  if (!process.um.empty()) Follower(model, process).Run();
+  if (process.um.empty() || model.part.role == Part::Role::kSlice) return;
+  MigrationTrail trail;
+  trail.Follow(model, process);
+  trail.Report(process);
 }
 
 }  // namespace gpuprof::impl

@@ -22,8 +22,8 @@ class PendingWork {
   PendingWork(const Model& model, Process& process)
       : model_(model), process_(process), stretches_(process.windows) {}
 
-  void Check() {
-    if (stretches_.keep_all()) return;
+  std::int64_t Check(std::int64_t from_ns, std::int64_t to_ns) {
+    if (stretches_.keep_all()) return 0;
     int conditions = 0;
     int instantiations = 0;
     for (const Event& call : process_.calls) {
@@ -32,7 +32,7 @@ class PendingWork {
       if (shape.result != 0 || !call.timed()) continue;
       conditions += model_.Does(call, kMakesCondition) ? 1 : 0;
       instantiations += model_.Does(call, kInstantiatesGraph) ? 1 : 0;
-      if (!stretches_.Hold(call)) continue;
+      if (call.start < from_ns || call.start > to_ns || !stretches_.Hold(call)) continue;
       if (model_.Does(call, kPrefetches) && (shape.flags & kNoWorkDue) == 0) CheckPrefetch(call);
       if (!model_.Does(call, kLaunchesGraph)) continue;
       // Format 1.0 has no flag, but if one graph was made, and a condition too, this is that graph.
@@ -43,6 +43,7 @@ class PendingWork {
         CheckConditionalWithoutStream(call);
       }
     }
+    return last_stop_in_doubt_;
   }
 
  private:
@@ -96,11 +97,17 @@ class PendingWork {
     return hint.Precedes(stop) && call.start < last && last <= hint.over;
   }
 
+  WindowInfo& WindowInDoubt(const Event& call) {
+    const Stretch& stretch = stretches_.Near(call.midpoint());
+    last_stop_in_doubt_ = std::max(last_stop_in_doubt_, stretch.end);
+    return *stretch.window;
+  }
+
   void CheckPrefetch(const Event& call) {
     if (PrefetchEnded(call)) return;
     if (!captures_) captures_.emplace(model_, process_);
     if (captures_->Hold(call)) return;
-    WindowInfo& window = *stretches_.Near(call.midpoint()).window;
+    WindowInfo& window = WindowInDoubt(call);
     window.Add(
         {kMigrations & window.sources, CoverageState::kPartial,
          "A prefetch may still have been running at Stop, and CUPTI gives no way to wait for one.",
@@ -133,7 +140,7 @@ class PendingWork {
   }
 
   void ReportConditional(const Event& launch) {
-    WindowInfo& window = *stretches_.Near(launch.midpoint()).window;
+    WindowInfo& window = WindowInDoubt(launch);
     window.Add(
         {(kGpuWork | kUmSources) & window.sources, CoverageState::kPartial,
          "A graph with conditional nodes may still have been running at Stop, and CUPTI gives "
@@ -144,6 +151,7 @@ class PendingWork {
   const Model& model_;
   Process& process_;
   const Stretches stretches_;
+  std::int64_t last_stop_in_doubt_ = 0;
   // Made on first use, since most traces have neither kind of call.
   std::optional<StreamOrder> order_;
   std::optional<Captures> captures_;
@@ -154,6 +162,9 @@ class PendingWork {
 
 }  // namespace
 
-void CheckPendingWork(const Model& model, Process& process) { PendingWork(model, process).Check(); }
+std::int64_t CheckPendingWork(const Model& model, Process& process, std::int64_t from_ns,
+                              std::int64_t to_ns) {
+  return PendingWork(model, process).Check(from_ns, to_ns);
+}
 
 }  // namespace gpuprof::impl

@@ -1,6 +1,8 @@
 // Balances the books: each launch should have its GPU record, and each GPU record its call and
 // times.
 
+#include "lib/analyze/reconcile.h"
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -53,11 +55,8 @@ std::string HaveNoRecord(std::uint64_t count, const char* noun) {
 // Counts a process's records into the books of their windows.
 class Counter {
  public:
-  Counter(const Model& model, const Process& process)
-      : model_(model),
-        process_(process),
-        books_(process.windows.size()),
-        answers_(process.calls.size()) {
+  Counter(const Model& model, const Process& process, std::vector<Books>& books)
+      : model_(model), process_(process), books_(books), answers_(process.calls.size()) {
     for (std::size_t i = 0; i < process.windows.size(); ++i) {
       const bool inside =
           i > 0 && process.windows[i].end_ns <= process.windows[outermost_.back()].end_ns;
@@ -65,7 +64,7 @@ class Counter {
     }
   }
 
-  std::vector<Books> Run() && {
+  void Run() && {
     CallFinder calls(process_.calls);
     for (const std::uint32_t id : process_.unsure_launches.ids) {
       if (const Event* launch = calls.Find(id))
@@ -80,11 +79,11 @@ class Counter {
         continue;
       WithRecords(process_, row.kind, [&](const auto& records) {
         for (const Event& event : records) {
-          if (!event.timed()) CountUntimed(row.kind, event, books_[WindowAt(event.start)]);
+          if (!event.timed() && model_.part.Owns(event))
+            CountUntimed(row.kind, event, books_[WindowAt(event.start)]);
         }
       });
     }
-    return std::move(books_);
   }
 
  private:
@@ -119,6 +118,9 @@ class Counter {
     CallFinder calls(process_.calls);
     for (const Event& work : process_.Of(kind)) {
       const Event* call = calls.Find(work.correlation);
+      if (call != nullptr && (kind == Kind::kKernel || !OwesKernel(*call)))
+        answers_[process_.calls.IndexOf(*call)] |= kHasWork;
+      if (!model_.part.Owns(work)) continue;
       Books& books = books_[WindowAt(call != nullptr ? call->midpoint() : work.start)];
       ++books.Of(kind).work;
       const Shape& shape = model_.ShapeOf(work);
@@ -137,8 +139,6 @@ class Counter {
         books.untimed_may_be_skipped |= shape.graph_node != 0 && maybe_early;
       }
       if (call != nullptr) {
-        if (kind == Kind::kKernel || !OwesKernel(*call))
-          answers_[process_.calls.IndexOf(*call)] |= kHasWork;
         if (work.timed() && work.start < call->start) ++books.before_launch;
         continue;
       }
@@ -156,6 +156,7 @@ class Counter {
       const bool nested = call.correlation != 0 && call.correlation == previous;
       previous = call.correlation;
       if (call.timed() && model_.call_traits[call.shape] == 0) continue;
+      if (!model_.part.Owns(call)) continue;
       const std::size_t window = WindowAt(call.midpoint());
       Books& books = books_[window];
       if (!call.timed()) CountUntimed(Kind::kCall, call, books);
@@ -192,7 +193,7 @@ class Counter {
 
   const Model& model_;
   const Process& process_;
-  std::vector<Books> books_;
+  std::vector<Books>& books_;
   // For each window, the one that reaches furthest of those that begin no later.
   std::vector<std::size_t> outermost_;
   std::vector<std::uint8_t> answers_;  // by call
@@ -381,10 +382,28 @@ class Auditor {
 
 }  // namespace
 
+struct Reconciler::Counts {
+  std::vector<Books> by_window;
+};
+
+Reconciler::Reconciler() : counts_(std::make_unique<Counts>()) {}
+Reconciler::Reconciler(Reconciler&& other) noexcept = default;
+Reconciler::~Reconciler() = default;
+
+void Reconciler::Count(const Model& model, const Process& process) {
+  counts_->by_window.resize(process.windows.size());
+  Counter(model, process, counts_->by_window).Run();
+}
+
+void Reconciler::Audit(Process& process, bool delivers) const {
+  for (std::size_t i = 0; i < counts_->by_window.size(); ++i)
+    Auditor(process, delivers, counts_->by_window[i], process.windows[i]).Run();
+}
+
 void Reconcile(const Model& model, Process& process, bool delivers) {
-  const std::vector<Books> books = Counter(model, process).Run();
-  for (std::size_t i = 0; i < books.size(); ++i)
-    Auditor(process, delivers, books[i], process.windows[i]).Run();
+  Reconciler reconciler;
+  reconciler.Count(model, process);
+  reconciler.Audit(process, delivers);
 }
 
 }  // namespace gpuprof::impl

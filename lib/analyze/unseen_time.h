@@ -11,14 +11,21 @@ namespace gpuprof::impl {
 
 class UnseenTime {
  public:
-  explicit UnseenTime(const Process& process) {
+  explicit UnseenTime(const Process& process, const Part& part = {}) {
     std::int64_t reach = process.windows.front().end_ns;
     for (const WindowInfo& window : process.windows) {
       if (window.keep_all) continue;  // its records need not lie between its edges
       if (window.begin_ns > reach) pauses_.Add(reach, window.begin_ns);
       reach = std::max(reach, window.end_ns);
     }
-    for (const auto& [start, end] : process.earlier_work) earlier_work_.Add(start, end);
+    AddSlice(process, part);
+  }
+
+  // For each further slice of the process, in order.
+  void AddSlice(const Process& process, const Part& part) {
+    for (const auto& [start, end] : process.earlier_work) {
+      if (end >= part.from_ns && start < part.until_ns) earlier_work_.Add(start, end);
+    }
   }
 
   // Whether any of it lies between these times.

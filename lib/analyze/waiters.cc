@@ -4,8 +4,8 @@
 #include <set>
 #include <tuple>
 
+#include "lib/analyze/assemble.h"
 #include "lib/analyze/model.h"
-#include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -40,7 +40,7 @@ std::map<std::uint32_t, Life> LivesOf(const Model& model, const Process& process
 
 Waiters::Waiters(const Model& model, const Process& process) {
   for (const ThreadInfo& thread : process.info.threads) {
-    if (StartsWith(thread.name, "pt_autograd_")) workers_.push_back(thread.id);
+    if (IsAutogradWorker(thread)) workers_.push_back(thread.id);
   }
   if (workers_.empty()) return;
   std::map<std::uint32_t, Life> lives = LivesOf(model, process);

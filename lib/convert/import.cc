@@ -21,7 +21,8 @@ Result<std::vector<Segment>> ImportSqlite(const std::string& path, int level, Al
 
 }  // namespace
 
-Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportOptions& options) {
+Result<UnreadTrace> OpenAnyTraces(const std::vector<std::string>& paths,
+                                  const ImportOptions& options) {
   DecodeHooks hooks;
   if (!options.symbols_folder.empty()) hooks.resolver = MakeResolver(options.symbols_folder);
   hooks.progress = options.progress;
@@ -35,7 +36,14 @@ Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportO
       return ImportSqlite(file.path(), options.zstd_level, memory);
     return ImportKineto(file, head, options.zstd_level, memory);
   };
-  return LoadFiles(paths, foreign, hooks);
+  const Result<Trace> trace = OpenFiles(paths, foreign);
+  if (!trace.ok()) return trace.status();
+  return UnreadTrace{*trace, hooks};
+}
+
+Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths, const ImportOptions& options) {
+  const Result<UnreadTrace> unread = OpenAnyTraces(paths, options);
+  return unread.ok() ? ReadWhole(*unread) : unread.status();
 }
 
 }  // namespace impl

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "lib/analyze/load.h"
+
 namespace gpuprof::impl {
 
 struct ImportOptions {
@@ -17,7 +19,11 @@ struct ImportOptions {
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
 };
 
-// Code addresses in the result resolve to functions and lines.
+// Opens or converts them, and decodes nothing yet.
+Result<UnreadTrace> OpenAnyTraces(const std::vector<std::string>& paths,
+                                  const ImportOptions& options = {});
+
+// Reads them whole. Code addresses in the result resolve to functions and lines.
 Result<Trace> LoadAnyTraces(const std::vector<std::string>& paths,
                             const ImportOptions& options = {});
 

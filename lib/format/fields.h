@@ -39,6 +39,14 @@ bool ForEachField(std::string_view message, F fn) {
   return true;
 }
 
+// Real packets have far fewer. Parsing makes a large object of each, even of an empty one.
+inline bool HasFewFields(std::string_view message) {
+  constexpr int kMaxFields = 1 << 18;
+  int fields = 0;
+  ForEachField(message, [&](const Field&) { ++fields; });
+  return fields <= kMaxFields;
+}
+
 template <class Message>
 bool Parse(std::string_view bytes, Message& message) {
   return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));

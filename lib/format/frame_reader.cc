@@ -19,8 +19,6 @@ namespace {
 using google::protobuf::io::CodedInputStream;
 
 constexpr std::size_t kMaxFrameBytes = kMaxPacketBytes + (kMaxPacketBytes >> 7);
-// Real packets have far fewer. Parsing makes a large object of each, even of an empty one.
-constexpr int kMaxNestedFields = 1 << 18;
 
 // A Packet, with its content not yet parsed.
 struct Envelope {
@@ -35,7 +33,7 @@ Envelope OpenPacket(std::string_view bytes) {
   using format::Packet;
   Envelope envelope;
   int contents = 0;
-  int nested = 0;
+  bool few_fields = true;
   const bool sound = ForEachField(bytes, [&](const Field& field) {
     if (field.number == Packet::kFormatMajorFieldNumber) envelope.version = field.value;
     if (field.number == Packet::kStreamFieldNumber) envelope.id.stream = field.value;
@@ -45,9 +43,9 @@ Envelope OpenPacket(std::string_view bytes) {
       return;
     envelope.content = field;
     ++contents;
-    ForEachField(field.bytes, [&](const Field&) { ++nested; });
+    few_fields = HasFewFields(field.bytes);
   });
-  envelope.sound = sound && envelope.version != 0 && contents <= 1 && nested <= kMaxNestedFields;
+  envelope.sound = sound && envelope.version != 0 && contents <= 1 && few_fields;
   return envelope;
 }
 

@@ -223,15 +223,18 @@ RowStream FirstRowsOf(std::shared_ptr<const RunningReport> report, std::size_t l
   };
 }
 
-void AddCoverage(const ReportSpec& spec, Sources sources, const Selection& selection, bool had_rows,
+void AddCoverage(const ReportRequest& request, const Selection& selection, bool had_rows,
                  Table& table, Presentation& presentation) {
+  const ReportSpec& spec = *request.spec;
+  const Sources sources = SourcesOf(request, selection);
   if (sources == 0) {
     table.state = Assess(selection.model(), kAllSources).state;
     return;
   }
   const Assessment assessment = selection.Coverage(sources);
   table.state = assessment.state;
-  const bool undecided = selection.TakeUndecided() > 0;
+  const bool undecided_in_slices = request.args.carry && request.args.carry->undecided;
+  const bool undecided = selection.TakeUndecided() > 0 || undecided_in_slices;
   std::vector<std::string> notes;
   if (!had_rows && assessment.known() && !assessment.lower_bound && !undecided) {
     notes.push_back(selection.filtered() ? absl::StrCat("Within the filter: ", spec.zero)
@@ -318,7 +321,7 @@ Table RunReport(const ReportRequest& request, const Selection& selection) {
   Presentation presentation = std::exchange(builder.presentation, {});
   if (builder.stream() && request.streams) presentation.stream = FirstRowsOf(running, limit);
   const RowStream rows = presentation.stream ? presentation.stream : StreamOf(table.rows);
-  AddCoverage(spec, SourcesOf(request, selection), selection, count > 0, table, presentation);
+  AddCoverage(request, selection, count > 0, table, presentation);
   if (count > limit) {
     presentation.cut_note =
         absl::StrCat("These are the first ", limit, " rows; ", spec.name, ":rows=-1 gives all.");

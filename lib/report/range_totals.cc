@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/base/range_names.h"
+#include "lib/report/report_builder.h"
 
 namespace gpuprof::impl {
 namespace {
@@ -69,8 +70,11 @@ std::vector<RangeBranch> ListBranches(std::vector<Branch> branches, bool work_fi
 
 class Tree {
  public:
-  explicit Tree(const Selection& selection) : selection_(selection), model_(selection.model()) {
-    branches_.push_back({{"", -1}});
+  void Add(const Selection& selection) {
+    selection_ = &selection;
+    model_ = &selection.model();
+    name_of_shape_.assign(model_->shapes.size(), kNone);
+    for (const Process& process : model_->processes) Add(process);
   }
 
   void Add(const Process& process) {
@@ -91,7 +95,7 @@ class Tree {
       Branch& parent = branches_[branches_[i].parent];
       parent.totals.work.Add(branches_[i].totals.work);
       // A filter that leaves out a parent's instances leaves out its row too.
-      if (branches_[i].listed && !selection_.filtered()) parent.listed = true;
+      if (branches_[i].listed && !selection_->filtered()) parent.listed = true;
     }
     result_.inside = branches_[kRoot].totals.work;
     branches_[kRoot].listed = false;
@@ -103,7 +107,7 @@ class Tree {
  private:
   void AddRanges(const Process& process, const std::vector<std::uint32_t>& branch_of_node) {
     const auto& nodes = process.range_index.nodes();
-    selection_.ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
+    selection_->ForEach<RangeEvent>(process, Kind::kRange, [&](const RangeEvent& range) {
       const std::uint32_t node = process.range_index.NodeOf(process.ranges.IndexOf(range));
       Branch& branch = branches_[branch_of_node[node]];
       branch.listed = true;
@@ -113,17 +117,17 @@ class Tree {
       if (nodes[node].parent == kNone) return;
       // A child on another thread takes none of its parent's own time.
       const RangeEvent& parent = process.ranges[nodes[nodes[node].parent].range];
-      if (model_.ShapeOf(parent).thread != model_.ShapeOf(range).thread) return;
+      if (model_->ShapeOf(parent).thread != model_->ShapeOf(range).thread) return;
       const auto inside = std::clamp<std::int64_t>(parent.end - range.start, 0, range.duration());
       AddTo(branches_[branch.parent].totals.self_ns, -inside);
     });
   }
 
   void AddWork(const Process& process, const std::vector<std::uint32_t>& branch_of_node) {
-    Attributor attributor(model_, process);
-    selection_.ForEachWork(process, [&](Kind kind, const Event& event) {
+    Attributor attributor(*model_, process);
+    selection_->ForEachWork(process, [&](Kind kind, const Event& event) {
       const Origin origin = attributor.Of(kind, event);
-      const WorkTotals work = WorkTotals::Of(model_, kind, event);
+      const WorkTotals work = WorkTotals::Of(*model_, kind, event);
       if (origin.basis == Origin::Basis::kUnknown) return result_.launch_unknown.Add(work);
       if (origin.node == kNone) return result_.outside.Add(work);
       Branch& branch = branches_[branch_of_node[origin.node]];
@@ -133,22 +137,33 @@ class Tree {
   }
 
   std::uint32_t Child(std::uint32_t parent, const RangeEvent& range) {
-    const Shape& shape = model_.ShapeOf(range);
-    const auto [entry, added] = index_.try_emplace({parent, shape.domain, shape.name},
-                                                   static_cast<std::uint32_t>(branches_.size()));
+    const Shape& shape = model_->ShapeOf(range);
+    std::uint32_t& name = name_of_shape_[range.shape];
+    if (name == kNone) {
+      name = names_
+                 .try_emplace({model_->names[shape.domain], model_->names[shape.name]},
+                              static_cast<std::uint32_t>(names_.size()))
+                 .first->second;
+    }
+    const auto [entry, added] =
+        index_.try_emplace({parent, name}, static_cast<std::uint32_t>(branches_.size()));
     if (added) {
       branches_[parent].children.push_back(entry->second);
-      branches_.push_back({{model_.RangeName(range), branches_[parent].totals.level + 1}, parent});
+      branches_.push_back({{model_->RangeName(range), branches_[parent].totals.level + 1}, parent});
     }
     return entry->second;
   }
 
-  const Selection& selection_;
-  const Model& model_;
-  std::vector<Branch> branches_;
-  // By parent, domain and name.
-  absl::flat_hash_map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::uint32_t>
-      index_;
+  // Of the trace, or of its latest slice.
+  const Selection* selection_ = nullptr;
+  const Model* model_ = nullptr;
+  std::vector<std::uint32_t> name_of_shape_;
+
+  std::vector<Branch> branches_ = {{{"", -1}}};
+  absl::flat_hash_map<std::pair<std::string, std::string>, std::uint32_t>
+      names_;  // with the domain
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t>
+      index_;  // by parent and name
   RangeTotals result_;
 };
 
@@ -168,9 +183,15 @@ void WorkTotals::Add(const WorkTotals& other) {
 }
 
 RangeTotals RangeTotalsOf(const Selection& selection, bool with_operators) {
-  Tree tree(selection);
-  for (const Process& process : selection.model().processes) tree.Add(process);
+  Tree tree;
+  tree.Add(selection);
   return tree.Finish(with_operators);
+}
+
+RangeTotals RangeTotalsOf(const ReportBuilder& report, bool with_operators) {
+  auto& tree = report.Kept<Tree>();
+  tree.Add(report.selection);
+  return report.in_slice() ? RangeTotals() : tree.Finish(with_operators);
 }
 
 }  // namespace gpuprof::impl

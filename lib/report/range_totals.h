@@ -9,6 +9,8 @@
 
 namespace gpuprof::impl {
 
+class ReportBuilder;
+
 struct WorkTotals {
   std::int64_t kernels = 0, memory_ops = 0, bytes = 0, ns = 0;
 
@@ -38,5 +40,7 @@ struct RangeTotals {
 };
 
 RangeTotals RangeTotalsOf(const Selection& selection, bool with_operators = false);
+// Once for each call of a report's function. In a slice, it only adds to them, and gives none.
+RangeTotals RangeTotalsOf(const ReportBuilder& report, bool with_operators = false);
 
 }  // namespace gpuprof::impl

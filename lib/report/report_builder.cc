@@ -11,7 +11,10 @@ ReportBuilder::ReportBuilder(const Selection& selected, const ReportArgs& argume
       model(selected.model()),
       args(arguments),
       table_(table),
-      allowance_("The table " + table.name, "Narrow it with a filter") {}
+      carry_(args.carry ? args.carry : std::make_shared<Carry>()),
+      allowance_("The table " + table.name, "Narrow it with a filter") {
+  presentation.short_names = std::move(carry_->short_names);
+}
 
 ReportBuilder& ReportBuilder::Add(std::string name, Unit unit) {
   table_.columns.push_back({std::move(name), unit, false, false});
@@ -117,6 +120,19 @@ Cells StatisticsCells(const std::optional<Statistics>& stats) {
   return {stats->mean, stats->median, stats->min, stats->max, stats->deviation};
 }
 
+Groups& Groups::KeptBy(const ReportBuilder& report) {
+  auto& groups = report.Kept<Groups>();
+  groups.shapes_ = report.model.shapes.size();
+  groups.cache_ = {};
+  return groups;
+}
+
+bool Groups::AreFinal(const ReportBuilder& report) {
+  if (!report.in_slice()) return true;
+  for (auto& [key, samples] : groups_) samples.Compact();
+  return false;
+}
+
 void Groups::WriteTimes(ReportBuilder& report, const char* count_name,
                         std::initializer_list<const char*> key_names) {
   report.Add("Time", Unit::kPercent)
@@ -130,6 +146,7 @@ void Groups::WriteTimes(ReportBuilder& report, const char* count_name,
       report.Add(name, Unit::kText);
     }
   }
+  if (!AreFinal(report)) return;
   std::vector<std::optional<Statistics>> all;
   std::int64_t whole = 0;
   for (auto& [key, samples] : groups_)

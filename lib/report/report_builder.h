@@ -4,6 +4,7 @@
 #include <gpuprof/table.h>
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "lib/analyze/read_limit.h"
 #include "lib/analyze/samples.h"
 #include "lib/analyze/selection.h"
+#include "lib/report/carry.h"
 #include "lib/report/presentation.h"
 
 namespace gpuprof::impl {
@@ -23,7 +25,8 @@ struct ReportArgs {
   bool by_operator = false;
   bool with_throughput = false;
   bool range_prefix = false;
-  std::int64_t rows = -1;  // all
+  std::int64_t rows = -1;          // all
+  std::shared_ptr<Carry> carry{};  // if the trace is read in slices
 };
 
 using Cells = std::vector<Cell>;
@@ -36,6 +39,19 @@ class ReportBuilder {
   const Model& model;
   const ReportArgs& args;
   mutable Presentation presentation;
+
+  // For a large trace, a report's function is called for each slice, and then for the outline,
+  // which has no records. It keeps its totals in these, one of each type, and only the last call's
+  // columns, rows and notes count. The totals must not refer to a slice's records, shapes or names.
+  template <class T>
+  [[nodiscard]] T& Kept() const {
+    return carry_->Of<T>();
+  }
+  [[nodiscard]] bool in_slice() const { return model.part.role == Part::Role::kSlice; }
+  // No work that is still to come belongs to a range that ended before this.
+  [[nodiscard]] std::int64_t settled_ns() const {
+    return in_slice() ? model.part.settled_ns : INT64_MAX;
+  }
 
   ReportBuilder& Add(std::string name, Unit unit);
   ReportBuilder& AddKey(std::string name, Unit unit = Unit::kText);
@@ -78,6 +94,7 @@ class ReportBuilder {
 
  private:
   Table& table_;
+  std::shared_ptr<Carry> carry_;
   RowStream stream_;
   Allowance allowance_;
   mutable std::map<Sources, bool> known_;
@@ -115,7 +132,10 @@ inline Cell Address(std::uint64_t address) { return static_cast<std::int64_t>(ad
 // Samples grouped by the cells that name a row. A shape's group is looked up once.
 class Groups {
  public:
-  explicit Groups(const Model& model) : shapes_(model.shapes.size()) {}
+  // Those that the report keeps.
+  static Groups& KeptBy(const ReportBuilder& report);
+  // Whether their rows are due, which they are not in a slice. They are then packed for the next.
+  bool AreFinal(const ReportBuilder& report);
 
   Samples& Of(Cells key) { return groups_[std::move(key)]; }
   // `key` gives the cells, and must depend on the kind and shape alone.
@@ -129,13 +149,13 @@ class Groups {
   }
 
   // Adds the columns Time (%), Total Time, `count_name` and the statistics, then `key_names`, and a
-  // row for each group, the largest total first.
+  // row for each group, the largest total first. In a slice, it adds no row.
   void WriteTimes(ReportBuilder& report, const char* count_name,
                   std::initializer_list<const char*> key_names);
   std::map<Cells, Samples>& all() { return groups_; }
 
  private:
-  std::size_t shapes_;
+  std::size_t shapes_ = 0;
   std::array<std::vector<Samples*>, kKindCount> cache_;
   std::map<Cells, Samples> groups_;
 };

@@ -1,3 +1,5 @@
+#include "lib/report/summary.h"
+
 #include <gpuprof/summary.h>
 
 #include <algorithm>
@@ -25,6 +27,32 @@ ReportRequest SectionOf(const char* report, std::vector<std::string> dropped_col
   request.readable_units = true;
   return request;
 }
+
+std::string Heading(const Model& model) {
+  std::set<std::string> devices;
+  std::size_t windows = 0;
+  for (const Process& process : model.processes) {
+    for (const DeviceInfo& device : process.info.devices) devices.insert(Printable(device.name));
+    windows += process.windows.size();
+  }
+  const ProcessInfo& first = model.processes.front().info;
+  std::vector<std::string> parts;
+  if (model.processes.size() > 1) {
+    parts.push_back(Counted(model.processes.size(), "process"));
+  } else {
+    parts.push_back(absl::StrCat(Printable(first.program), first.program.empty() ? "" : ", ",
+                                 model.processes.front().Label()));
+  }
+  if (windows > model.processes.size()) parts.push_back(Counted(windows, "window"));
+  parts.insert(parts.end(), devices.begin(), devices.end());
+  if (!first.cupti_version.empty()) parts.push_back("CUPTI " + Printable(first.cupti_version));
+  if (!first.driver_version.empty())
+    parts.push_back("driver for CUDA " + Printable(first.driver_version));
+  if (!first.producer.empty()) parts.push_back("recorded by " + Printable(first.producer));
+  return absl::StrJoin(parts, ", ") + ".";
+}
+
+}  // namespace
 
 // Programs may take a summary's tables by their places, so new ones go to the end.
 std::vector<ReportRequest> SectionsFor(const Model& model) {
@@ -71,34 +99,13 @@ std::vector<ReportRequest> SectionsFor(const Model& model) {
   return sections;
 }
 
-std::string Heading(const Model& model) {
-  std::set<std::string> devices;
-  std::size_t windows = 0;
-  for (const Process& process : model.processes) {
-    for (const DeviceInfo& device : process.info.devices) devices.insert(Printable(device.name));
-    windows += process.windows.size();
-  }
-  const ProcessInfo& first = model.processes.front().info;
-  std::vector<std::string> parts;
-  if (model.processes.size() > 1) {
-    parts.push_back(Counted(model.processes.size(), "process"));
-  } else {
-    parts.push_back(absl::StrCat(Printable(first.program), first.program.empty() ? "" : ", ",
-                                 model.processes.front().Label()));
-  }
-  if (windows > model.processes.size()) parts.push_back(Counted(windows, "window"));
-  parts.insert(parts.end(), devices.begin(), devices.end());
-  if (!first.cupti_version.empty()) parts.push_back("CUPTI " + Printable(first.cupti_version));
-  if (!first.driver_version.empty())
-    parts.push_back("driver for CUDA " + Printable(first.driver_version));
-  if (!first.producer.empty()) parts.push_back("recorded by " + Printable(first.producer));
-  return absl::StrJoin(parts, ", ") + ".";
-}
-
-Report Summarize(const Selection& selection) {
+Report Summarize(const Selection& selection,
+                 absl::FunctionRef<Table(const ReportRequest&)> table_of) {
   const Model& model = selection.model();
   const std::vector<ReportRequest> sections = SectionsFor(model);
-  Report report = RunReports(sections, selection);
+  Report report = RunReports({}, selection);
+  for (const ReportRequest& section : sections) report.tables.push_back(table_of(section));
+  report.findings = PresentationOf(report.tables.back()).answer->findings;
   report.status = model.status;
   if (!model.processes.empty()) report.notes.insert(report.notes.begin(), Heading(model));
 
@@ -111,7 +118,6 @@ Report Summarize(const Selection& selection) {
   return report;
 }
 
-}  // namespace
 }  // namespace impl
 
 Report Summary(const Trace& trace, const Filter& filter) {
@@ -119,7 +125,10 @@ Report Summary(const Trace& trace, const Filter& filter) {
   return impl::Guarded(
       [&] {
         const Result<impl::Selection> selection = impl::Selection::Make(trace, filter);
-        return selection.ok() ? impl::Summarize(*selection) : failed(selection.status());
+        if (!selection.ok()) return failed(selection.status());
+        return impl::Summarize(*selection, [&](const impl::ReportRequest& section) {
+          return impl::RunReport(section, *selection);
+        });
       },
       failed);
 }

@@ -30,7 +30,7 @@ class Dump final : public Command {
 
  private:
   [[nodiscard]] Status PrintLines(const Filter& filter) const {
-    const Result<Trace> trace = input_.Load();
+    const Result<Trace> trace = input_.LoadFor(filter);
     return trace.ok() ? WriteJsonLines(*trace, filter, std::cout) : trace.status();
   }
 
@@ -39,7 +39,7 @@ class Dump final : public Command {
     // Spark asks for the schemas before it reads any trace.
     if (tables_ == std::vector<std::string>{"schemas"}) return {};
     if (Status known = CheckTableNames(tables_); !known.ok()) return known;
-    const Result<Trace> trace = input_.Load();
+    const Result<Trace> trace = input_.LoadFor(filter);
     if (!trace.ok()) return trace.status();
     const Result<Selection> selection = Selection::Make(*trace, filter);
     if (!selection.ok()) return selection.status();

@@ -42,8 +42,9 @@ class Export final : public Command {
     }
     const Result<Filter> filter = filter_.Parse();
     if (!filter.ok()) return filter.status();
-    const Result<Trace> trace =
-        *format == ExportFormat::kNative ? input_.Load(kArchiveLevel) : input_.Load();
+    const Result<Trace> trace = *format == ExportFormat::kNative
+                                    ? input_.LoadFor(*filter, kArchiveLevel)
+                                    : input_.LoadFor(*filter);
     if (!trace.ok()) return trace.status();
     const Assessment coverage = Assess(*ModelOf(*trace), kGpuWork);
     for (const std::string& note : coverage.notes) std::cerr << "gpuprof: " << note << '\n';

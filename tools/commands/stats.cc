@@ -1,6 +1,11 @@
+#include <optional>
+#include <utility>
+#include <vector>
+
 #include "absl/strings/str_format.h"
 #include "lib/convert/user_files.h"
 #include "lib/report/catalog.h"
+#include "lib/report/large_traces.h"
 #include "tools/common.h"
 #include "tools/early_exit.h"
 
@@ -42,15 +47,35 @@ class Stats final : public Command {
     Result<std::vector<ReportRequest>> requests = ParseReports(reports_);
     if (!requests.ok()) return requests.status();
     for (ReportRequest& request : *requests) request.streams = true;
-    const Result<Trace> trace = input_.Load();
+    const Result<UnreadTrace> unread = input_.Open();
+    if (!unread.ok()) return unread.status();
+    const TimeNeeds needs = TimeNeedsOf(*requests);
+    const Result<std::optional<Trace>> trace = ReadUnlessLarge(*unread, *filter, needs);
     if (!trace.ok()) return trace.status();
-    const Result<Selection> selection = Selection::Make(*trace, *filter);
+    if (*trace) return PrintOf(**trace, *filter, *requests, *style);
+
+    const Result<Report> sliced = ReportInSlices(*unread, *filter, *requests);
+    if (sliced.ok()) return Write(*sliced, *style);
+    if (sliced.status().code() != kNotInSlices) return sliced.status();
+    // It may still just fit.
+    const Result<Trace> whole = ReadFor(*unread, *filter, needs);
+    return whole.ok() ? PrintOf(*whole, *filter, *requests, *style) : sliced.status();
+  }
+
+  [[nodiscard]] Status PrintOf(const Trace& trace, const Filter& filter,
+                               const std::vector<ReportRequest>& requests,
+                               const Style& style) const {
+    const Result<Selection> selection = Selection::Make(trace, filter);
     if (!selection.ok()) return selection.status();
-    Report report =
-        requests->empty() ? Summary(*trace, *filter) : RunReports(*requests, *selection);
+    Report report = requests.empty() ? Summary(trace, filter) : RunReports(requests, *selection);
     if (report.status.code() == StatusCode::kResourceExhausted) return report.status;
+    NoteExcerpt(*selection, report);
+    return Write(std::move(report), style);
+  }
+
+  [[nodiscard]] Status Write(Report report, const Style& style) const {
     if (!output_.time_unit.empty()) KeepTimeUnit(report);
-    return WriteReport(report, *style, output_.path, RemoveOnEarlyExit);
+    return WriteReport(report, style, output_.path, RemoveOnEarlyExit);
   }
 
   InputFlags input_;

@@ -4,7 +4,7 @@
 namespace gpuprof::impl {
 
 void CudaApiSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   report.selection.ForEach(Kind::kCall, [&](const Process&, const Event& call) {
     // Grouped by the whole name, though two may be shown alike.
     const auto key = [&] {

@@ -31,6 +31,11 @@ void GroupKernels(const ReportBuilder& report, Groups& groups, F before) {
   }
 }
 
+struct BatchesSeen {
+  bool shared = false;
+  bool uncounted = false;
+};
+
 // Groups the copies, memsets and migrations. measure(event, size) gives a record's value, if known.
 template <class F>
 void GroupMemoryOps(ReportBuilder& report, Groups& groups, const Cells& before, F measure) {
@@ -49,14 +54,13 @@ void GroupMemoryOps(ReportBuilder& report, Groups& groups, const Cells& before, 
   const auto size_of = [&](const Event& work) {
     return model.ShapeOf(work).size() ? std::optional(model.BytesOf(work)) : std::nullopt;
   };
-  bool shared = false;
-  bool uncounted = false;
+  auto& seen = report.Kept<BatchesSeen>();
   for (const Process& process : model.processes) {
     UncountedBatches batches(model, process);
     report.selection.ForEach(process, Kind::kCopy, [&](const Event& copy) {
       add(Kind::kCopy, copy, size_of(copy));
-      shared = shared || CopiesIn(model.ShapeOf(copy)) > 1;
-      uncounted = uncounted || batches.Has(copy);
+      seen.shared = seen.shared || CopiesIn(model.ShapeOf(copy)) > 1;
+      seen.uncounted = seen.uncounted || batches.Has(copy);
     });
     report.selection.ForEach(process, Kind::kMemset, [&](const Event& memset) {
       add(Kind::kMemset, memset, size_of(memset));
@@ -65,8 +69,8 @@ void GroupMemoryOps(ReportBuilder& report, Groups& groups, const Cells& before, 
       if (IsMigration(model.ShapeOf(event).type)) add(Kind::kUm, event, event.amount());
     });
   }
-  if (uncounted) report.Note(kUncountedBatchNote);
-  if (shared) {
+  if (seen.uncounted) report.Note(kUncountedBatchNote);
+  if (seen.shared) {
     report.Note(
         "CUPTI gives only the total time and size of a batch of copies. Totals, counts and "
         "averages are exact; the other statistics take a batch's copies as equal.");
@@ -101,7 +105,7 @@ std::map<std::string, Cell> ThroughputsOf(const ReportBuilder& report) {
     if (event.timed() && IsMigration(model.ShapeOf(event).type))
       by_shape[{Kind::kUm, event.shape}].Add({event.amount(), event.duration()});
   });
-  std::map<std::string, Moved> by_name;
+  auto& by_name = report.Kept<std::map<std::string, Moved>>();
   for (const auto& [key, moved] : by_shape)
     by_name[OperationName(key.first, model.shapes[key.second])].Add(moved);
   std::map<std::string, Cell> throughputs;
@@ -112,13 +116,13 @@ std::map<std::string, Cell> ThroughputsOf(const ReportBuilder& report) {
 }  // namespace
 
 void CudaGpuKernSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   GroupKernels(report, groups, [](const Shape&) { return Cells{}; });
   groups.WriteTimes(report, "Instances", {"Name"});
 }
 
 void CudaGpuKernGbSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   GroupKernels(report, groups, [](const Shape& s) {
     return Cells{absl::StrFormat("%4d %4d %4d", s.grid_x, s.grid_y, s.grid_z),
                  absl::StrFormat("%4d %4d %4d", s.block_x, s.block_y, s.block_z)};
@@ -127,7 +131,7 @@ void CudaGpuKernGbSum(ReportBuilder& report) {
 }
 
 void CudaGpuMemTimeSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   GroupMemoryOps(report, groups, {}, DurationOf);
   groups.WriteTimes(report, "Count", {"Operation"});
   if (!report.args.with_throughput) return;
@@ -138,8 +142,9 @@ void CudaGpuMemTimeSum(ReportBuilder& report) {
 }
 
 void CudaGpuMemSizeSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   GroupMemoryOps(report, groups, {}, SizeOf);
+  if (!groups.AreFinal(report)) return;
   report.AddMegabytes("Total")
       .Add("Count", Unit::kCount)
       .AddStatistics("", Unit::kBytes)
@@ -153,7 +158,7 @@ void CudaGpuMemSizeSum(ReportBuilder& report) {
 }
 
 void CudaGpuSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   GroupKernels(report, groups, [](const Shape&) { return Cells{"CUDA_KERNEL"}; });
   GroupMemoryOps(report, groups, {"MEMORY_OPER"}, DurationOf);
   groups.WriteTimes(report, "Instances", {"Category", "Operation"});

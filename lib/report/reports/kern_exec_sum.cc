@@ -28,8 +28,8 @@ void CudaKernExecSum(ReportBuilder& report) {
       .AddKey("Kernel Name");
 
   // By process, thread, device, call and kernel.
-  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string, std::string>, Times>
-      groups;
+  using Key = std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string, std::string>;
+  auto& groups = report.Kept<std::map<Key, Times>>();
   for (const Process& process : model.processes) {
     CallFinder calls(process.calls);
     KernelLabels label(report, process);
@@ -50,6 +50,11 @@ void CudaKernExecSum(ReportBuilder& report) {
     });
   }
   for (auto& [key, times] : groups) {
+    if (report.in_slice()) {
+      for (Samples* samples : {&times.total, &times.call, &times.queue, &times.kernel})
+        samples->Compact();
+      continue;
+    }
     const auto& [pid, thread, device, call, kernel] = key;
     Cells queue = StatisticsCells(times.queue.Summarize());
     if (times.queue.count() == 0) queue.back() = 0.0;  // as nsys has it

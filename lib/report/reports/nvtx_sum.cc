@@ -5,7 +5,7 @@
 namespace gpuprof::impl {
 
 void NvtxSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   report.selection.ForEach<RangeEvent>(Kind::kRange, [&](const Process&, const RangeEvent& range) {
     const Shape& shape = report.model.ShapeOf(range);
     const auto key = [&] { return Cells{NsysRangeStyle(shape), NsysRangeName(report, range)}; };

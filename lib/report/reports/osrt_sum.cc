@@ -3,7 +3,7 @@
 namespace gpuprof::impl {
 
 void OsrtSum(ReportBuilder& report) {
-  Groups groups(report.model);
+  Groups& groups = Groups::KeptBy(report);
   report.selection.ForEach(Kind::kOsCall, [&](const Process&, const Event& call) {
     groups.Of(Kind::kOsCall, call, [&] { return Cells{report.model.NameOf(call)}; })
         .AddDuration(call);

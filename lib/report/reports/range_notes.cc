@@ -7,9 +7,13 @@
 namespace gpuprof::impl {
 
 void NoteRangeLimits(ReportBuilder& report) {
-  std::uint64_t cut = 0;
+  struct CutRanges {
+    std::uint64_t count = 0;
+  };
+  std::uint64_t& cut = report.Kept<CutRanges>().count;
   report.selection.ForEach<RangeEvent>(
       Kind::kRange, [&](const Process&, const RangeEvent& range) { cut += range.cut ? 1 : 0; });
+  if (report.in_slice()) return;
   if (cut > 0) {
     report.Note("The time of " + Counted(cut, "range") +
                 " stops at an edge of the recording, past which it was open.");

@@ -99,7 +99,7 @@ void RangeTree(ReportBuilder& report) {
       .Add("Bytes", Unit::kBytes)
       .Add("Summed GPU Time", Unit::kNanoseconds);
   const bool terminal = report.args.names != ReportArgs::Names::kFull;
-  const RangeTotals totals = RangeTotalsOf(report.selection, terminal || report.args.by_operator);
+  const RangeTotals totals = RangeTotalsOf(report, terminal || report.args.by_operator);
   for (const RangeBranch& branch : report.args.by_operator ? totals.operators : totals.branches) {
     report.Row({BranchRow(report, branch)});
     if (branch.instances > 0) continue;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -17,19 +20,31 @@
 namespace gpuprof::impl {
 namespace {
 
-struct RankRow {
-  explicit RankRow(const Process& of)
-      : process(&of), state(StateOf(of, kGpuWork)), unseen(of), load(unseen) {}
-  RankRow(const RankRow&) = delete;
-  RankRow& operator=(const RankRow&) = delete;
+// What one process's work adds up to.
+struct RankWork {
+  RankWork(const Process& process, const Part& part) : unseen(process, part), load(unseen) {}
+  RankWork(const RankWork&) = delete;
+  RankWork& operator=(const RankWork&) = delete;
 
-  const Process* process;
-  CoverageState state;
   UnseenTime unseen;
   GpuLoad load;
   std::int64_t last_end_ns = 0;
   std::optional<std::int64_t> collective_ns;
-  RankWaits waits;
+  std::vector<RankCollectives::Kernel> collectives;
+};
+
+struct JobWork {
+  std::map<std::uint64_t, RankWork> by_stream;
+  std::set<std::string, std::less<>> operations;  // which the collectives' names point into
+};
+
+struct RankRow {
+  const Process* process;
+  CoverageState state;
+  GpuLoad load;
+  std::int64_t last_end_ns = 0;
+  std::optional<std::int64_t> collective_ns;
+  RankWaits waits{};
 
   [[nodiscard]] bool whole() const { return state == CoverageState::kComplete; }
   // A rank that was cut short would only look fast.
@@ -38,23 +53,34 @@ struct RankRow {
   }
 };
 
-std::deque<RankRow> MeasureRanks(const ReportBuilder& report) {
+void AddWorkOfRanks(const ReportBuilder& report, JobWork& job) {
+  CollectiveKernels kernels(report.model);
+  for (const Process& process : report.model.processes) {
+    const auto [entry, added] =
+        job.by_stream.try_emplace(process.stream_id, process, report.model.part);
+    RankWork& rank = entry->second;
+    if (!added) rank.unseen.AddSlice(process, report.model.part);
+    report.selection.ForEachWork(process, [&](Kind kind, const Event& work) {
+      rank.load.Add(kind, work);
+      if (!work.timed()) return;
+      rank.last_end_ns = std::max(rank.last_end_ns, work.end);
+      if (kind != Kind::kKernel || kernels.OperationOf(work).empty()) return;
+      rank.collectives.push_back(
+          {work.start, work.end, *job.operations.emplace(kernels.OperationOf(work)).first});
+      if (!rank.collective_ns) rank.collective_ns = 0;
+      AddTo(*rank.collective_ns, work.duration());
+    });
+  }
+}
+
+std::deque<RankRow> MeasureRanks(const Model& model, JobWork& job) {
   std::deque<RankRow> rows;
   std::vector<RankCollectives> collectives;
-  CollectiveKernels kernels(report.model);
-  for (const Process* process : GpuProcessesOf(report.model)) {
-    RankRow& row = rows.emplace_back(*process);
-    RankCollectives& own = collectives.emplace_back();
-    own.rank = process->info.rank;
-    report.selection.ForEachWork(*process, [&](Kind kind, const Event& work) {
-      row.load.Add(kind, work);
-      if (!work.timed()) return;
-      row.last_end_ns = std::max(row.last_end_ns, work.end);
-      if (kind != Kind::kKernel || kernels.OperationOf(work).empty()) return;
-      own.kernels.push_back({work.start, work.end, kernels.OperationOf(work)});
-      if (!row.collective_ns) row.collective_ns = 0;
-      AddTo(*row.collective_ns, work.duration());
-    });
+  for (const Process* process : GpuProcessesOf(model)) {
+    RankWork& work = job.by_stream.at(process->stream_id);
+    rows.push_back(
+        {process, StateOf(*process, kGpuWork), work.load, work.last_end_ns, work.collective_ns});
+    collectives.push_back({process->info.rank, std::move(work.collectives)});
   }
   const std::vector<RankWaits> waits = FindRankWaits(collectives);
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i].waits = waits[i];
@@ -174,7 +200,10 @@ void RankSum(ReportBuilder& report) {
     report.Add(name, Unit::kNanoseconds);
   report.Add("Came Last", Unit::kCount);
 
-  const std::deque<RankRow> rows = MeasureRanks(report);
+  auto& job = report.Kept<JobWork>();
+  AddWorkOfRanks(report, job);
+  if (report.in_slice()) return;
+  const std::deque<RankRow> rows = MeasureRanks(report.model, job);
   std::vector<const RankRow*> comparable;
   Samples busy_times;
   for (const RankRow& row : rows) {

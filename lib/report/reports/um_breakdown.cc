@@ -12,7 +12,7 @@ struct UmTotals {
   std::array<std::int64_t, kUmBetweenDevices + 1> by_type{};  // bytes for migrations, else counts
   std::array<std::int64_t, kByAccessCounter + 1> by_cause{};  // bytes
   std::int64_t migrations = 0;
-  std::map<const Process*, BusyTime> stalled;
+  std::map<std::uint64_t, BusyTime> stalled;  // by the process's stream
 
   void Add(const Process& process, const Shape& shape, const MemoryEvent& event,
            std::int64_t bytes) {
@@ -27,8 +27,13 @@ struct UmTotals {
     const bool waited =
         shape.type == kUmGpuFault || shape.type == kUmThrottling ||
         (shape.type == kUmToHost && (shape.flags == kByFault || shape.flags == kByDriver));
-    if (waited && event.timed()) stalled[&process].Add(event.start, event.end);
+    if (waited && event.timed()) stalled[process.stream_id].Add(event.start, event.end);
   }
+};
+
+struct UmTotalsByName {
+  std::map<std::string, UmTotals> totals;
+  std::uint64_t ambiguous = 0;
 };
 
 void AddColumns(ReportBuilder& report) {
@@ -121,8 +126,8 @@ void UmAllocSum(ReportBuilder& report) {
 void UmKernSum(ReportBuilder& report) {
   report.AddKey("Kernel");
   AddColumns(report);
-  std::uint64_t ambiguous = 0;
-  std::map<std::string, UmTotals> by_kernel;
+  std::uint64_t& ambiguous = report.Kept<UmTotalsByName>().ambiguous;
+  std::map<std::string, UmTotals>& by_kernel = report.Kept<UmTotalsByName>().totals;
   report.selection.ForEach<MemoryEvent>(
       Kind::kUm, [&](const Process& process, const MemoryEvent& event) {
         const auto kernels = process.memory.KernelsOf(process.um.IndexOf(event));
@@ -139,6 +144,7 @@ void UmKernSum(ReportBuilder& report) {
                                   : label(kernels[0])]
             .Add(process, report.model.ShapeOf(event), event, event.amount());
       });
+  if (report.in_slice()) return;
   for (const auto& [name, totals] : by_kernel) report.Row({{name}, CellsOf(report, totals)});
   Finish(report, ambiguous,
          " fell in kernels that ran at the same time, and cannot be told apart.");
@@ -147,8 +153,8 @@ void UmKernSum(ReportBuilder& report) {
 void UmRangeSum(ReportBuilder& report) {
   report.AddKey("Range");
   AddColumns(report);
-  std::uint64_t ambiguous = 0;
-  std::map<std::string, UmTotals> by_range;
+  std::uint64_t& ambiguous = report.Kept<UmTotalsByName>().ambiguous;
+  std::map<std::string, UmTotals>& by_range = report.Kept<UmTotalsByName>().totals;
   for (const Process& process : report.model.processes) {
     Attributor attributor(report.model, process);
     report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
@@ -163,6 +169,7 @@ void UmRangeSum(ReportBuilder& report) {
       by_range[name].Add(process, report.model.ShapeOf(event), event, event.amount());
     });
   }
+  if (report.in_slice()) return;
   for (const auto& [name, totals] : by_range) report.Row({{name}, CellsOf(report, totals)});
   Finish(report, ambiguous,
          " could belong to more than one range, or fell in a kernel whose call is missing.");

@@ -21,7 +21,8 @@ void UmEventSum(ReportBuilder& report) {
       .Add("Bytes", Unit::kBytes)
       .Add("Avg Size", Unit::kBytes)
       .Add("Total Time", Unit::kNanoseconds);
-  std::map<std::uint32_t, std::map<std::string, Total>> totals;  // by counter and cause
+  // By counter and cause.
+  auto& totals = report.Kept<std::map<std::uint32_t, std::map<std::string, Total>>>();
   report.selection.ForEach<MemoryEvent>(Kind::kUm, [&](const Process&, const MemoryEvent& event) {
     const Shape& shape = report.model.ShapeOf(event);
     Total& total = totals[shape.type][UmCauseKey(shape)];
@@ -29,7 +30,7 @@ void UmEventSum(ReportBuilder& report) {
     AddTo(total.bytes, HasBytes(shape.type) ? event.amount() : 0);
     AddTo(total.ns, event.duration());
   });
-  if (totals.empty()) return;
+  if (totals.empty() || report.in_slice()) return;
 
   std::vector<std::string> none;
   for (const UmType type : {kUmToDevice, kUmToHost, kUmBetweenDevices, kUmCpuFault, kUmGpuFault,

@@ -37,10 +37,11 @@ void UmSum(ReportBuilder& report) {
   report.Add("CPU Page Faults", Unit::kCount)
       .Add(" GPU Page Faults", Unit::kCount)
       .Add("Migration Throughput", Unit::kBytesPerSecond);
-  std::map<std::uint64_t, Traffic> by_address;
+  auto& by_address = report.Kept<std::map<std::uint64_t, Traffic>>();
   ForEachTraffic(report, [&](std::uint32_t type, const MemoryEvent& event) {
     by_address[event.address].Add(type, event);
   });
+  if (report.in_slice()) return;
   const auto any = [](std::int64_t value) { return If(value != 0, value); };
   for (const auto& [address, t] : by_address) {
     report.Row({{Address(address), any(t.to_device), any(t.to_host), any(t.cpu_faults),
@@ -57,9 +58,13 @@ void UmTotalSum(ReportBuilder& report) {
       .Add("Minimum Virtual Address", Unit::kAddress)
       .Add("Maximum Virtual Address", Unit::kAddress);
   if (!report.Known(kMigrations | kUmFaults)) return;
-  Traffic total;
-  std::uint64_t lowest = UINT64_MAX;
-  std::uint64_t highest = 0;
+  struct Addresses {
+    std::uint64_t lowest = UINT64_MAX;
+    std::uint64_t highest = 0;
+  };
+  auto& total = report.Kept<Traffic>();
+  std::uint64_t& lowest = report.Kept<Addresses>().lowest;
+  std::uint64_t& highest = report.Kept<Addresses>().highest;
   ForEachTraffic(report, [&](std::uint32_t type, const MemoryEvent& event) {
     total.Add(type, event);
     lowest = std::min(lowest, event.address);
@@ -78,13 +83,17 @@ void UmCpuPageFaultsSum(ReportBuilder& report) {
       .AddKey("CPU Instruction Address")
       .Add("Source File", Unit::kText)
       .Add("Source Line", Unit::kId);
+  // By the process's stream and the instruction.
+  auto& counts = report.Kept<std::map<std::uint64_t, std::map<std::uint64_t, std::int64_t>>>();
+  report.selection.ForEach<MemoryEvent>(Kind::kUm,
+                                        [&](const Process& process, const MemoryEvent& event) {
+                                          if (report.model.ShapeOf(event).type == kUmCpuFault)
+                                            ++counts[process.stream_id][event.value];
+                                        });
+  if (report.in_slice()) return;
   std::map<Cells, std::int64_t> by_line;
   for (const Process& process : report.model.processes) {
-    std::map<std::uint64_t, std::int64_t> by_instruction;
-    report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
-      if (report.model.ShapeOf(event).type == kUmCpuFault) ++by_instruction[event.value];
-    });
-    for (const auto& [instruction, faults] : by_instruction) {
+    for (const auto& [instruction, faults] : counts[process.stream_id]) {
       const CodeLocation location = report.model.Locate(process, instruction);
       by_line[{location.function, location.file, location.line}] += faults;
       report.Note(location.problem);
