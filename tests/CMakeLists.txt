@@ -45,7 +45,7 @@ add_catch2_cases(\"$<TARGET_FILE:${target}>\" ${Catch2_VERSION} ${label})\n")
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
-add_library(gpuprof_synthetic STATIC support/synthetic.cc)
+add_library(gpuprof_synthetic STATIC support/synthetic.cc support/tangled_run.cc)
 target_link_libraries(gpuprof_synthetic PUBLIC gpuprof_internal)
 
 file(GLOB sources CONFIGURE_DEPENDS base/*.cc format/*.cc analyze/*.cc report/*.cc expect/*.cc convert/*.cc tools/*.cc

@@ -1,0 +1,224 @@
+// Slices and excerpts against a whole read, which other tests hold to nsys and to known workloads.
+
+#include "lib/report/large_traces.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "lib/analyze/parts.h"
+#include "lib/base/environment.h"
+#include "lib/convert/import.h"
+#include "tests/support/tangled_run.h"
+#include "tests/support/testing.h"
+
+namespace gpuprof::testing {
+namespace {
+
+using impl::ReportRequest;
+using impl::UnreadTrace;
+
+class LimitedReading {
+ public:
+  explicit LimitedReading(std::uint64_t bytes) {
+    setenv("GPUPROF_READ_LIMIT", std::to_string(bytes).c_str(), 1);
+  }
+  LimitedReading(const LimitedReading&) = delete;
+  LimitedReading& operator=(const LimitedReading&) = delete;
+  ~LimitedReading() { unsetenv("GPUPROF_READ_LIMIT"); }
+};
+
+// The coverage report also tells what was not checked, so it is left out.
+std::vector<ReportRequest> RequestsWhere(bool (*test)(const impl::ReportSpec&)) {
+  std::vector<std::string> names = {"cuda_gpu_kern_sum:nvtx-name,cuda_gpu_sum:short"};
+  for (const impl::ReportSpec& spec : impl::Reports()) {
+    if (test(spec) && std::string(spec.name) != "coverage")
+      names.push_back(std::string(spec.name) + ":rows=-1");
+  }
+  return *impl::ParseReports(names);
+}
+
+std::string FirstDifference(const Table& part, const Table& whole) {
+  const std::string a = Render(part, {Format::kJson});
+  const std::string b = Render(whole, {Format::kJson});
+  if (a == b && part.rows == whole.rows) return "";
+  const auto at = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  const std::size_t from = at < 150 ? 0 : static_cast<std::size_t>(at - 150);
+  return whole.name + " has\n" + a.substr(from, 400) + "\nin place of\n" + b.substr(from, 400);
+}
+
+Report ReportOfWhole(const Trace& trace, const Filter& filter,
+                     const std::vector<ReportRequest>& requests) {
+  const Result<impl::Selection> selection = impl::Selection::Make(trace, filter);
+  REQUIRE_OK(selection.status());
+  return impl::RunReports(requests, *selection);
+}
+
+void CheckSlices(const UnreadTrace& unread, const Filter& filter, std::uint64_t limit) {
+  const std::vector<ReportRequest> requests = RequestsWhere(impl::RunsInSlices);
+  const Report whole = ReportOfWhole(unread.trace, filter, requests);
+  const LimitedReading limited(limit);
+  const Result<Report> sliced = impl::ReportInSlices(unread, filter, requests);
+  REQUIRE_OK(sliced.status());
+  CHECK(sliced->notes == whole.notes);
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    CHECK(FirstDifference(sliced->tables[i], whole.tables[i]) == "");
+}
+
+std::size_t CallsIn(const impl::Model& model) {
+  std::size_t calls = 0;
+  for (const impl::Process& process : model.processes) calls += process.calls.size();
+  return calls;
+}
+
+// Returns the excerpt's share of the calls.
+double CheckExcerpt(const UnreadTrace& unread, Filter filter, std::int64_t from_ns,
+                    std::int64_t to_ns) {
+  CAPTURE(from_ns, to_ns);
+  filter.Between(std::chrono::nanoseconds(from_ns), std::chrono::nanoseconds(to_ns));
+  std::vector<ReportRequest> requests = RequestsWhere(impl::NeedsOnlyNearby);
+  // A short name tells a kernel only from those that were read.
+  requests.erase(requests.begin() + 1);
+  const Report whole = ReportOfWhole(unread.trace, filter, requests);
+  const internal::Criteria& criteria = internal::Access::Data(filter);
+  const auto model = impl::ReadExcerpt(unread, 1 << 30, criteria, false);
+  REQUIRE(model);
+  const Report excerpt = impl::RunReports(requests, *impl::Selection::Make(model, criteria));
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    CAPTURE(whole.tables[i].name);
+    // Losses at other times are not seen, but none may be made up.
+    CHECK(excerpt.tables[i].state <= whole.tables[i].state);
+    if (excerpt.tables[i].rows != whole.tables[i].rows)
+      FAIL_CHECK(Render(excerpt.tables[i]) << "in place of\n" << Render(whole.tables[i]));
+  }
+  return static_cast<double>(CallsIn(*model)) /
+         static_cast<double>(std::max<std::size_t>(1, CallsIn(*impl::ModelOf(unread.trace))));
+}
+
+UnreadTrace TangledJob(std::mt19937& random) {
+  std::vector<impl::Segment> segments = TangledRun(random, 0);
+  if (random() % 4 == 0) {
+    const std::vector<impl::Segment> second = TangledRun(random, 1);
+    segments.insert(segments.end(), second.begin(), second.end());
+  }
+  return {impl::Storage::MakeTrace(segments), {}};
+}
+
+Filter SomeFilter(std::mt19937& random) {
+  const Filter filters[] = {Filter(),
+                            Filter(),
+                            Filter().In("backward"),
+                            Filter().During("aside"),
+                            Filter().Kernel("kernel1").OnDevice(0),
+                            Filter().OnStream(8),
+                            Filter().OnThread("main")};
+  return filters[random() % std::size(filters)];
+}
+
+// A longer campaign sets SLICE_SEEDS.
+unsigned SliceSeeds() {
+  const std::string seeds = impl::Env("SLICE_SEEDS");
+  return seeds.empty() ? 12 : static_cast<unsigned>(std::stoul(seeds));
+}
+
+std::vector<std::string> RecordedTraces() {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(GPUPROF_TEST_DATA)) {
+    if (entry.path().extension() == ".gpuprof") paths.push_back(entry.path());
+  }
+  paths.emplace_back(GPUPROF_TEST_DATA "/nsys/known.sqlite");
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+UnreadTrace MustOpenUnread(const std::string& path) {
+  const Result<UnreadTrace> unread = impl::OpenAnyTraces({path});
+  REQUIRE_OK(unread.status());
+  return *unread;
+}
+
+bool HasConditionalWork(const UnreadTrace& unread) {
+  const Status walked = impl::WalkSlices(unread, {}, {}).status();
+  return walked.cause().find("conditional nodes") != std::string::npos;
+}
+
+TEST_CASE("slices of a random run give the tables of a whole read", "[slices]") {
+  for (unsigned seed = 1; seed <= SliceSeeds(); ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const UnreadTrace unread = TangledJob(random);
+    const Filter filter = SomeFilter(random);
+    CheckSlices(unread, filter, 40000 + random() % 200000);
+  }
+}
+
+TEST_CASE("an excerpt of a random run gives the rows of a whole read", "[slices]") {
+  double shares = 0;
+  for (unsigned seed = 1; seed <= SliceSeeds(); ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const UnreadTrace unread = TangledJob(random);
+    const auto from_ns = static_cast<std::int64_t>(random() % kTangledRunNs);
+    const auto to_ns = from_ns + static_cast<std::int64_t>(random() % 60000);
+    shares += CheckExcerpt(unread, SomeFilter(random), from_ns, to_ns);
+  }
+  CHECK(shares / SliceSeeds() < 0.5);
+}
+
+TEST_CASE("slices of the recorded traces give the tables of a whole read", "[slices]") {
+  int sliced = 0;
+  for (const std::string& path : RecordedTraces()) {
+    CAPTURE(path);
+    const UnreadTrace unread = MustOpenUnread(path);
+    if (HasConditionalWork(unread)) continue;
+    // About eight slices on one core, and more on several.
+    CheckSlices(unread, {}, impl::EstimateModelBytes(impl::Storage::Of(unread.trace)->segments()));
+    ++sliced;
+  }
+  CHECK(sliced > 20);
+}
+
+TEST_CASE("excerpts of the recorded traces give the rows of a whole read", "[slices]") {
+  for (const std::string& path : RecordedTraces()) {
+    CAPTURE(path);
+    const UnreadTrace unread = MustOpenUnread(path);
+    const auto model = impl::ModelOf(unread.trace);
+    const impl::Array<impl::Event>& kernels = model->processes.front().kernels;
+    if (kernels.empty() || HasConditionalWork(unread)) continue;
+    const impl::Event& middle = kernels[kernels.size() * 2 / 3];
+    CheckExcerpt(unread, {}, middle.start - model->origin_ns - 20000,
+                 middle.end - model->origin_ns + 20000);
+  }
+}
+
+TEST_CASE("a summary in slices has the whole one's tables, and says what it lacks", "[slices]") {
+  const std::string name = GENERATE("programs/gpt2_1", "v1/ping_pong", "v1/ddp_nccl");
+  const UnreadTrace unread = MustOpenUnread(GPUPROF_TEST_DATA "/" + name + ".gpuprof");
+  const Report whole = Summary(unread.trace);
+  const LimitedReading limited(200000);
+  const Result<Report> sliced = impl::ReportInSlices(unread, {}, {});
+  REQUIRE_OK(sliced.status());
+  CHECK(sliced->notes == whole.notes);
+  REQUIRE(sliced->tables.size() == whole.tables.size());
+  for (std::size_t i = 0; i + 1 < whole.tables.size(); ++i) {
+    const Table& table = sliced->tables[i];
+    if (impl::RunsInSlices(*impl::ParseReport(table.name)->spec)) {
+      CHECK(FirstDifference(table, whole.tables[i]) == "");
+    } else {
+      CHECK(table.state == CoverageState::kUnavailable);
+      CHECK_HAS(table, "--time");
+    }
+  }
+  for (const char* column : {"Wall Time (ns)", "GPU Busy (%)"}) {
+    CHECK(At(sliced->tables.back(), "whole run", column) ==
+          At(whole.tables.back(), "whole run", column));
+  }
+  CHECK_HAS(*sliced, "Not computed");
+}
+
+}  // namespace
+}  // namespace gpuprof::testing
