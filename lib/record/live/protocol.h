@@ -41,7 +41,7 @@ class AbstractAddress {
 };
 
 // The kernel vouches for the sender that goes with the bytes. That works where SO_PEERCRED does
-// not: under gVisor, that describes the one who asks.
+// not: under gVisor, that may describe the one who asks.
 
 // Before the socket receives anything. Returns whether it worked.
 bool AskForSenders(int socket);
