@@ -93,6 +93,7 @@ def test_a_range_is_a_trigger(gpu):
             with gpuprof.range("step", step):
                 gpu.launch(times=2**step)
     passes(p, "Kernels().Count() == 6")
+    assert "step" in " ".join(p.table("cuda_gpu_kern_sum").notes)
 
 
 @pytest.mark.parametrize(
