@@ -71,19 +71,19 @@ Result<LiveTarget> LiveTarget::Find(const std::string& pid) {
     return Status(StatusCode::kInvalidArgument, Quoted(pid) + " is not a process id.",
                   "Give the number that `ps` or `nvidia-smi` shows.");
   }
-  const std::optional<OtherProcess> named = OtherProcess::Find(id);
-  if (!named) {
+  const std::optional<OtherProcess> found = OtherProcess::Find(id);
+  if (!found) {
     return Status(
         StatusCode::kInvalidArgument, absl::StrCat("There is no process ", id, "."),
         "If it runs in a container, run the command there, with the id that it has there.");
   }
-  if (!named->LiveSockets().empty()) return LiveTarget{*named, {*named}};
-  LiveTarget target{*named, {}};
-  const std::vector<OtherProcess> descendants = named->Descendants();
+  if (!found->LiveSockets().empty()) return LiveTarget{*found, {*found}};
+  LiveTarget target{*found, {}};
+  const std::vector<OtherProcess> descendants = found->Descendants();
   for (const OtherProcess& process : descendants) {
     if (!process.LiveSockets().empty()) target.live.push_back(process);
   }
-  if (target.live.empty()) return WhyNotLive(*named, descendants);
+  if (target.live.empty()) return WhyNotLive(*found, descendants);
   return target;
 }
 

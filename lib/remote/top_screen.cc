@@ -142,7 +142,8 @@ Result<std::string> TopScreen(const Trace& trace, const std::string& subject,
   std::string notes;
   for (const std::string& gap : selection->Coverage(sources).notes)
     notes += Wrap(gap, size.width, "", "  ");
-  for (const std::string& remark : Assess(model, kAllSources).remarks) {
+  // Failed calls are worth telling of under any table.
+  for (const std::string& remark : Assess(model, sources | Bit(Source::kApiCalls)).remarks) {
     if (!Contains(remark, kLetOlderRecordsGo)) notes += Wrap(remark, size.width, "", "  ");
   }
   const std::string heading = subject + ": the last " + HumanTime(static_cast<double>(span_ns));

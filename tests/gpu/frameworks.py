@@ -196,7 +196,7 @@ def live_server():
     check("outside.gpuprof", 'Ranges("request").Count() >= 10', "Kernels().Count() >= 200")
     check(failed, 'ApiCalls("cuMemAlloc").In("request").Failed().Count() >= 1')
     check(slow, 'Kernels("spin_kernel").In("request").MaxTime() >= 800ms')
-    check("end.gpuprof", 'Kernels("spin_kernel").In("request").Count() == 1')
+    check("end.gpuprof", 'Kernels().In("request").Count() >= 200')
 
 
 # Each case, and the modules that it needs.
