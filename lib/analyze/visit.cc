@@ -176,6 +176,7 @@ class Tour {
     const std::optional<std::string>& glob = selection_.criteria().kernel;
     Converter converter(model_, process, place_);
     for (const MemoryEvent& row : process.Wide(Kind::kStall)) {
+      if (!model_.part.Owns(row)) continue;
       if (!glob || KernelName::Of(model_.NameOf(row)).Matches(*glob))
         visitor_.OnStall(converter.Stall(row));
     }

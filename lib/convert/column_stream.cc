@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/range_paths.h"
+#include "lib/analyze/slices.h"
 #include "lib/analyze/visit.h"
 #include "lib/base/text.h"
 #include "lib/convert/column_batch.h"
@@ -188,8 +189,11 @@ void WriteColumnSchemas(std::ostream& out) {
   out << R"({"schemas":{)" << absl::StrJoin(SchemasOfTables(), ",", table) << "}}\n";
 }
 
-void WriteColumns(const Selection& selection, const std::vector<std::string>& tables,
-                  std::ostream& out) {
+Status WriteColumns(const UnreadTrace& trace, const Filter& filter,
+                    const std::vector<std::string>& tables, std::ostream& out) {
+  const Result<Selection> whole = ForEachSlice(trace, filter, {});
+  if (!whole.ok()) return whole.status();
+  const Selection& selection = *whole;
   const std::set<std::string> chosen(tables.begin(), tables.end());
   const auto wants = [&](const char* table) {
     return chosen.count(table) != 0 || chosen.count(kAllTables) != 0;
@@ -207,8 +211,13 @@ void WriteColumns(const Selection& selection, const std::vector<std::string>& ta
   const TableSchemas schemas = SchemasOfTables();
   if (wants(kRanksTable)) WriteRanksTable(selection, schemas, out);
   if (wants(kCoverageTable)) WriteCoverageTable(selection, schemas, out);
-  for (const auto& [kind, types] : recorded)
-    WriteRecordsOfKind(selection, kind, types, schemas, out);
+  const auto write_records = [&](const Selection& part) {
+    for (const auto& [kind, types] : recorded) WriteRecordsOfKind(part, kind, types, schemas, out);
+    return Status();
+  };
+  if (recorded.empty() || selection.model().part.role != Part::Role::kOutline)
+    return write_records(selection);
+  return WalkSlices(trace, filter, {write_records}).status();
 }
 
 }  // namespace gpuprof::impl

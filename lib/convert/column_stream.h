@@ -14,13 +14,14 @@
 // unless every process has a rank.
 #pragma once
 
+#include <gpuprof/filter.h>
 #include <gpuprof/status.h>
 
 #include <ostream>
 #include <string>
 #include <vector>
 
-#include "lib/analyze/selection.h"
+#include "lib/analyze/load.h"
 
 namespace gpuprof::impl {
 
@@ -30,8 +31,9 @@ Status CheckTableNames(const std::vector<std::string>& tables);
 // The first line, which needs no trace.
 void WriteColumnSchemas(std::ostream& out);
 
-// The rest. A table whose sources were not recorded has no batches.
-void WriteColumns(const Selection& selection, const std::vector<std::string>& tables,
-                  std::ostream& out);
+// The rest. A table whose sources were not recorded has no batches. A trace that is too large to
+// hold is read twice, in slices, since its coverage comes first and is known only at its end.
+Status WriteColumns(const UnreadTrace& trace, const Filter& filter,
+                    const std::vector<std::string>& tables, std::ostream& out);
 
 }  // namespace gpuprof::impl

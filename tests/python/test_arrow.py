@@ -2,6 +2,7 @@
 
 import collections
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -88,6 +89,22 @@ def test_a_table_of_several_batches_is_whole(tmp_path):
     assert list(zip(*columns, strict=True)) == list(generated_job.kernels(1, steps))
     assert kernels["range"].null_count == 1
     assert kernels.group_by("name").aggregate([]).num_rows == 6
+
+
+def test_a_trace_beyond_the_read_limit_gives_the_same_tables(tmp_path, monkeypatch):
+    job = generated_job.write(tmp_path / "job", 3, 3000)
+    (job / "rank1.gpuprof").unlink()
+    shutil.copy(DATA / "counters/hot_lines.gpuprof", job)
+    shutil.copy(DATA / "counters/transposes.gpuprof", job)
+    whole, sliced = tmp_path / "whole", tmp_path / "sliced"
+    gpuprof.load(job).to_parquet(whole)
+    monkeypatch.setenv("GPUPROF_READ_LIMIT", "4M")
+    gpuprof.load(job).to_parquet(sliced)
+    # Coverage differs, since it names the checks that only a whole read can make.
+    assert "read in parts" in str(pq.read_table(sliced / "coverage")["reason"].to_pylist())
+    for name in ("kernels", "calls", "copies", "ranges", "stalls", "counters", "ranks"):
+        table = pq.read_table(whole / name)
+        assert table.num_rows > 0 and pq.read_table(sliced / name).equals(table), name
 
 
 def test_a_range_is_the_end_of_its_own_path(tmp_path):

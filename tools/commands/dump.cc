@@ -39,12 +39,8 @@ class Dump final : public Command {
     // Spark asks for the schemas before it reads any trace.
     if (tables_ == std::vector<std::string>{"schemas"}) return {};
     if (Status known = CheckTableNames(tables_); !known.ok()) return known;
-    const Result<Trace> trace = input_.LoadFor(filter);
-    if (!trace.ok()) return trace.status();
-    const Result<Selection> selection = Selection::Make(*trace, filter);
-    if (!selection.ok()) return selection.status();
-    WriteColumns(*selection, tables_, std::cout);
-    return {};
+    const Result<UnreadTrace> trace = input_.Open();
+    return trace.ok() ? WriteColumns(*trace, filter, tables_, std::cout) : trace.status();
   }
 
   InputFlags input_;
