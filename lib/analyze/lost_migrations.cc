@@ -163,7 +163,7 @@ void MigrationTrail::Report(Process& process) const {
 }
 
 void ReportLostMigrations(const Model& model, Process& process) {
-  if (process.um.empty() || model.part.role == Part::Role::kSlice) return;
+  if (process.um.empty() || model.part.role != Part::Role::kWhole) return;
   MigrationTrail trail;
   trail.Follow(model, process);
   trail.Report(process);

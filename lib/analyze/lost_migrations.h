@@ -26,7 +26,7 @@ class MigrationTrail {
   std::unique_ptr<State> state_;
 };
 
-// Both of those, unless the model is a slice.
+// Both of those, if the model is a whole trace.
 void ReportLostMigrations(const Model& model, Process& process);
 
 }  // namespace gpuprof::impl

@@ -4,15 +4,18 @@
 #include <string>
 
 #include "lib/analyze/assemble.h"
+#include "lib/base/text.h"
 
 namespace gpuprof::impl {
 namespace {
 
 // What a filter or a report may look up in a record, without what varies from one to the next.
-Shape SortOf(Kind kind, const Shape& shape, bool names_ranges) {
+Shape SortOf(const Model& model, Kind kind, const Event& event, bool names_ranges) {
+  const Shape& shape = model.ShapeOf(event);
   Shape sort;
-  // Programs number their own ranges' names without end. Libraries, which have domains, do not.
-  const bool named_range = kind == Kind::kRange && (names_ranges || shape.domain != 0);
+  // Programs number their ranges' names without end. The summary asks only about NCCL's.
+  const bool named_range =
+      kind == Kind::kRange && (names_ranges || StartsWith(model.NameOf(event), "nccl"));
   if (kind == Kind::kKernel || kind == Kind::kCall || named_range) {
     sort.name = shape.name;
     sort.domain = shape.domain;
@@ -118,14 +121,14 @@ void OutlineBuilder::AddSorts(const Model& slice, Process& outline) {
         if (seen[event.shape] != 0 || !slice.part.Owns(event)) continue;
         seen[event.shape] = 1;
         const std::uint32_t sort =
-            shapes_.Intern(SortOf(row.kind, slice.ShapeOf(event), names_ranges_), slice.names);
+            shapes_.Intern(SortOf(slice, row.kind, event, names_ranges_), slice.names);
         if (sorts_.emplace(row.kind, sort).second) fresh.push_back(sort);
       }
     });
     WithRecords(outline, row.kind, [&](auto& records) {
       for (const std::uint32_t sort : fresh) {
         auto& record = *records.Extend(1) = {};
-        record.end = -1;
+        record.start = record.end = 1;
         record.shape = sort;
       }
     });

@@ -307,24 +307,38 @@ class PartLoader {
       if (IsAutogradWorker(thread)) workers.insert(thread.id);
     }
     RowChoice next{times, SpanSet()};
+    // Work reaches the ranges that are open at these times, so those need their own places.
+    SpanSet reached = times;
     SpanSet named_by_tokens;
-    for (std::size_t seen = 0;;) {
-      const bool first_round = seen == 0;
+    std::vector<std::size_t> unplaced;
+    for (std::size_t seen = 0; !next.times.spans().empty() || !next.ids.spans().empty();) {
       TakeUnclosedRanges(next);
       Take(Kind::kRange, next);
-      if (seen == process_.ranges.size()) return;
-      named_by_tokens.Add(next.ids);
-      named_by_tokens.Settle();
       next = RowChoice{SpanSet(), SpanSet()};
       for (; seen < process_.ranges.size(); ++seen) {
-        const RangeEvent& range = process_.ranges[seen];
-        if (range.parent_id != 0) next.ids.Add(range.parent_id);
-        // The others are only ancestors on their own thread. To go on from their starts would
-        // follow the staggered steps of two threads back to the trace's begin.
-        const bool needs_place = first_round || named_by_tokens.Has(range.id) ||
-                                 workers.count(model_.ShapeOf(range).thread) != 0;
-        if (needs_place && !times.Has(Point(range.start))) next.times.Add(Point(range.start));
+        unplaced.push_back(seen);
+        if (const std::uint64_t token = process_.ranges[seen].parent_id) next.ids.Add(token);
       }
+      named_by_tokens.Add(next.ids);
+      named_by_tokens.Settle();
+      for (const std::size_t i : unplaced) {
+        const RangeEvent& range = process_.ranges[i];
+        const bool inherits = workers.count(model_.ShapeOf(range).thread) != 0;
+        if (inherits || named_by_tokens.Has(range.id)) next.times.Add(Point(range.start));
+      }
+      reached.Add(next.times);
+      reached.Settle();
+      // The others are only ancestors. To go on from their starts would follow the staggered steps
+      // of two threads back to the trace's begin.
+      const auto place = [&](std::size_t i) {
+        const RangeEvent& range = process_.ranges[i];
+        const std::int64_t end =
+            IsOpen(model_, range) ? kEndOfTime : std::max(range.start, range.end);
+        if (!reached.Touches(Point(range.start), Point(end))) return false;
+        if (!times.Has(Point(range.start))) next.times.Add(Point(range.start));
+        return true;
+      };
+      unplaced.erase(std::remove_if(unplaced.begin(), unplaced.end(), place), unplaced.end());
       next.Settle();
     }
   }

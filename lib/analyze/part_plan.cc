@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/decode.h"
+#include "lib/analyze/graph_runs.h"
 #include "lib/analyze/read_limit.h"
 #include "lib/analyze/shape_table.h"
 #include "lib/analyze/stretches.h"
@@ -116,6 +117,7 @@ class ProcessPlanner {
     AddEndOfRecording();
     AddRangesAfterUnpopped();
     AddCaptures();
+    AddGraphsWithoutFlags();
     AddLivesOfWaiters();
     plan_.times.Settle();
     return std::move(plan_);
@@ -237,6 +239,25 @@ class ProcessPlanner {
       if (Contains(row.name(), "BeginCapture") || Contains(row.name(), "EndCapture"))
         AddTime(row.event.start);
     });
+  }
+
+  // Release 1.0 did not say which graphs are older than the recording, or have conditional nodes.
+  // That is told by how many graphs and conditions were made, and how many graphs ran.
+  void AddGraphsWithoutFlags() {
+    if (!LacksCallFacts(process_, {})) return;
+    const auto any = [](const Extent&) { return true; };
+    scanner_.Scan(ExtentsWhere(calls_, any), [&](const ScannedRow& row) {
+      if (!Contains(row.name(), "Graph")) return;
+      if ((TraitsOfCall(row.name()) & (kInstantiatesGraph | kMakesCondition)) != 0)
+        AddTime(row.event.start);
+    });
+    std::set<std::uint32_t> graphs;
+    for (const Kind kind : kGpuKinds) {
+      scanner_.Scan(ExtentsWhere(plan_.extents->Of(kind), any), [&](const ScannedRow& row) {
+        const bool recorded = row.shape().graph_node != 0 && stretches_.Hold(row.event);
+        if (recorded && graphs.insert(GraphOf(row.shape())).second) AddTime(row.event.start);
+      });
+    }
   }
 
   // Which thread waits for PyTorch's workers follows from when each first and last did something.

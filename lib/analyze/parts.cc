@@ -100,6 +100,12 @@ std::shared_ptr<const Model> BuildExcerpt(const PlannedTrace& trace, const PartR
   });
   for (std::size_t i = 0; i < plans.size(); ++i) {
     Process& process = model->processes[i];
+    // Of the events that began earlier, only the long ones are here, without what came between.
+    model->part.from_ns = request.from_ns;
+    MigrationTrail migrations;
+    if (!process.um.empty()) migrations.Follow(*model, process);
+    migrations.Report(process);
+    model->part.from_ns = part.from_ns;
     Reconcile(*model, process, HasGpuWork(*plans[i]->process));
     RemarkOnFailedCalls(*model, process);
     DoubtAllocations(*plans[i], process);

@@ -13,6 +13,7 @@
 #include "lib/report/findings.h"
 #include "lib/report/gpu_processes.h"
 #include "lib/report/overview/answer.h"
+#include "lib/report/overview/sliced_overview.h"
 #include "lib/report/overview/time_split.h"
 
 namespace gpuprof::impl {
@@ -82,14 +83,7 @@ std::string KindsNote(const std::vector<Finding>& findings) {
 }  // namespace
 
 void Overview(ReportBuilder& report) {
-  report.AddKey("Part")
-      .AddProcess()
-      .Add("Wall Time", Unit::kNanoseconds)
-      .Add("GPU Busy", Unit::kPercent)
-      .Add("Limit", Unit::kText);
-  for (const char* name : {"Kernels", "Copies", "Migrations", "Launches", "Waits", "Host Code"})
-    report.Add(name, Unit::kPercent);
-  report.presentation.readable_times = true;
+  AddOverviewColumns(report);
 
   const internal::Criteria& filter = report.selection.criteria();
   internal::Criteria by_device;

@@ -1,3 +1,8 @@
+#include <cstdint>
+#include <map>
+#include <set>
+#include <tuple>
+
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "lib/analyze/distinct_ranges.h"
@@ -13,8 +18,23 @@ constexpr std::uint32_t kLevelsPerCheck = 32;
 
 struct Group {
   Samples kernels;
+  std::int64_t instance_count = 0;
+  // The ends, ids and starts of those that a later slice may have more kernels of.
+  std::set<std::tuple<std::int64_t, std::uint64_t, std::int64_t>> unsettled;
+  // Of the trace, or of its latest slice.
   absl::flat_hash_set<const RangeEvent*> instances;
   const Event* last_kernel = nullptr;
+
+  void CountInstances(std::int64_t settled_ns) {
+    for (const RangeEvent* range : instances) {
+      const std::tuple key(range->end, range->id, range->start);
+      if (unsettled.count(key) == 0) ++instance_count;
+      if (range->end >= settled_ns) unsettled.insert(key);
+    }
+    unsettled.erase(unsettled.begin(), unsettled.lower_bound({settled_ns, 0, 0}));
+    instances.clear();
+    last_kernel = nullptr;
+  }
 };
 
 }  // namespace
@@ -31,7 +51,8 @@ void NvtxKernSum(ReportBuilder& report) {
       .AddStatistics()
       .AddKey("Kernel Name");
 
-  std::map<Cells, Group> groups;  // by range, style, process, thread and kernel
+  // By range, style, process, thread and kernel.
+  auto& groups = report.Kept<std::map<Cells, Group>>();
   for (const Process& process : model.processes) {
     const auto& nodes = process.range_index.nodes();
     Attributor attributor(model, process);
@@ -71,15 +92,19 @@ void NvtxKernSum(ReportBuilder& report) {
     });
   }
   for (auto& [key, group] : groups) {
+    group.CountInstances(report.settled_ns());
+    if (report.in_slice()) {
+      group.kernels.Compact();
+      continue;
+    }
     const std::optional<Statistics> stats = group.kernels.Summarize();
     report.Row({{key.begin(), key.end() - 1},
-                {static_cast<std::int64_t>(group.instances.size()), group.kernels.count(),
-                 stats ? Cell(stats->total) : Cell()},
+                {group.instance_count, group.kernels.count(), stats ? Cell(stats->total) : Cell()},
                 StatisticsCells(stats),
                 {key.back()}});
   }
   report.Sort({{"NVTX Range", false}, {"PID", false}, {"TID", false}, {"Total Time", true}});
-  NoteWorkInNoRange(report, RangeTotalsOf(report.selection));
+  NoteWorkInNoRange(report, RangeTotalsOf(report));
   NoteRangeLimits(report);
 }
 
