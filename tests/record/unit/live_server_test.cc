@@ -19,7 +19,7 @@ class ServerOfBytes {
  public:
   ServerOfBytes(std::size_t bytes, const LiveLimits& limits) {
     static auto* const sockets = new OwnSockets;
-    const Trace trace =
+    Trace trace =
         Storage::MakeTrace({Segment::InMemory(std::make_shared<const std::string>(bytes, 'x'))});
     const auto snapshot = [trace, count = snapshots_](const AmendWindow&) {
       ++*count;
