@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/slices.h"
 #include "lib/convert/user_files.h"
 #include "tools/common.h"
 #include "tools/early_exit.h"
@@ -42,9 +43,13 @@ class Export final : public Command {
     }
     const Result<Filter> filter = filter_.Parse();
     if (!filter.ok()) return filter.status();
-    const Result<Trace> trace = *format == ExportFormat::kNative
-                                    ? input_.LoadFor(*filter, kArchiveLevel)
-                                    : input_.LoadFor(*filter);
+    const Result<UnreadTrace> unread =
+        *format == ExportFormat::kNative ? input_.Open(kArchiveLevel) : input_.Open();
+    if (!unread.ok()) return unread.status();
+    // The level of allocated memory at a time rests on all that came before.
+    TimeNeeds needs;
+    needs.all_memory = true;
+    const Result<Trace> trace = ReadFor(*unread, *filter, needs);
     if (!trace.ok()) return trace.status();
     const Assessment coverage = Assess(*ModelOf(*trace), kGpuWork);
     for (const std::string& note : coverage.notes) std::cerr << "gpuprof: " << note << '\n';
