@@ -102,7 +102,8 @@ Result<std::optional<std::int64_t>> ParseWholeFlag(const char* flag, const std::
 }
 
 void InputFlags::Define(Flags& flags) {
-  flags.List("TRACE", "", paths, "A .gpuprof file, a folder of them, or an nsys .sqlite export");
+  flags.List("TRACE", "", paths,
+             "A .gpuprof file, a folder, or a trace of nsys (.sqlite), torch.profiler or nvprof");
   flags.Text("--symbols", "DIR", symbols,
              "Where to look for the program and its libraries, if they have moved");
 }
