@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/slices.h"
 #include "lib/analyze/visit.h"
 #include "lib/base/text.h"
 #include "lib/convert/exporters.h"
@@ -65,19 +66,36 @@ void WriteLine(const char* type, const R& record, std::ostream& out) {
   out << line.text() << "}\n";
 }
 
+// Returns whether any source has data.
+bool WriteCoverageLines(const Selection& selection, std::ostream& out) {
+  for (const SourceCoverage& source : ExportedCoverage(selection))
+    WriteLine("coverage", source, out);
+  return Assess(selection.model(), kAllSources).known();
+}
+
+Status WriteRecordLines(const Selection& selection, std::ostream& out) {
+  TypedVisitor writer(
+      [&](RecordType type, const auto& record) { WriteLine(RowOf(type).key, record, out); });
+  RecordPlace place;
+  VisitSelection(selection, writer, place);
+  return {};
+}
+
 }  // namespace
 
 Status WriteJsonLines(const Trace& trace, const Filter& filter, std::ostream& out) {
   const Result<Selection> selection = Selection::Make(trace, filter);
   if (!selection.ok()) return selection.status();
-  for (const SourceCoverage& source : ExportedCoverage(*selection))
-    WriteLine("coverage", source, out);
-  if (!Assess(selection->model(), kAllSources).known()) return {};
-  TypedVisitor writer(
-      [&](RecordType type, const auto& record) { WriteLine(RowOf(type).key, record, out); });
-  RecordPlace place;
-  VisitSelection(*selection, writer, place);
-  return {};
+  return WriteCoverageLines(*selection, out) ? WriteRecordLines(*selection, out) : Status();
+}
+
+Status WriteJsonLines(const UnreadTrace& trace, const Filter& filter, std::ostream& out) {
+  const Result<Selection> whole = ForEachSlice(trace, filter, {});
+  if (!whole.ok()) return whole.status();
+  if (!WriteCoverageLines(*whole, out)) return {};
+  if (whole->model().part.role != Part::Role::kOutline) return WriteRecordLines(*whole, out);
+  const auto write = [&](const Selection& slice) { return WriteRecordLines(slice, out); };
+  return WalkSlices(trace, filter, {write}).status();
 }
 
 }  // namespace gpuprof::impl

@@ -6,8 +6,14 @@
 
 #include <ostream>
 
+#include "lib/analyze/load.h"
+
 namespace gpuprof::impl {
 
 Status WriteJsonLines(const Trace& trace, const Filter& filter, std::ostream& out);
+
+// A trace that is too large to hold is read twice, in slices, since its coverage comes first and is
+// known only at its end. Its records then come slice by slice.
+Status WriteJsonLines(const UnreadTrace& trace, const Filter& filter, std::ostream& out);
 
 }  // namespace gpuprof::impl

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_split.h"
 #include "lib/format/chunk_builder.h"
 #include "lib/format/frame_writer.h"
 #include "tests/tools/command_testing.h"
@@ -65,6 +66,43 @@ TEST_CASE("a trace that is too large is summed in slices, or read around a time"
   CHECK(lines.code == 0);
   CHECK(std::count(lines.out.begin(), lines.out.end(), '\n') > 200);
   CHECK_HAS(UnderSmallLimit({"stats", "t.gpuprof", "--time", "0/1ms"}).out, "only the records");
+}
+
+TEST_CASE("a trace that is too large is dumped whole, and drawn around a time", "[slices]") {
+  const Scratch scratch;
+  SaveLongRun("t.gpuprof", Heads::kTrue);
+  const auto sorted_lines = [](const Finished& finished) {
+    std::vector<std::string> lines = absl::StrSplit(finished.out, '\n');
+    std::sort(lines.begin(), lines.end());
+    return lines;
+  };
+  const Finished sliced = UnderSmallLimit({"dump", "t.gpuprof"});
+  CHECK(sliced.code == 0);
+  CHECK(sliced.out.rfind(R"({"type":"coverage")", 0) == 0);
+  const std::vector<std::string> lines = sorted_lines(sliced);
+  CHECK(std::count_if(lines.begin(), lines.end(), [](const std::string& line) {
+          return line.rfind(R"({"type":"kernel")", 0) == 0;
+        }) == 20000);
+  CHECK(bool{lines == sorted_lines(Gpuprof({"dump", "t.gpuprof"}))});
+
+  const std::vector<std::string> zoom = {"timeline", "t.gpuprof", "--time", "100ms/101ms"};
+  const Finished drawn = UnderSmallLimit(zoom);
+  CHECK_HAS(drawn.out, "kernel tick");
+  CHECK(drawn.out == Gpuprof(zoom).out);
+}
+
+TEST_CASE("an export of a short time counts the memory that was allocated before", "[slices]") {
+  const Scratch scratch;
+  Synthetic t;
+  t.Allocate(0x10000, 4096, 10);
+  for (std::int64_t at = 100; at < 200 * kMs; at += 10 * kUs) {
+    t.Kernel("tick", at, at + kUs, at + 2 * kUs);
+    if (at == 100 * kMs + 100) t.Allocate(0x20000, 1024, at + 5 * kUs);
+  }
+  REQUIRE_OK(t.Build(1000).Save("t.gpuprof"));
+  CHECK(UnderSmallLimit({"export", "t.gpuprof", "--time", "100ms/101ms", "-o", "t.json"}).code ==
+        0);
+  CHECK_HAS(ReadFile("t.json"), R"("args":{"bytes":5120})");
 }
 
 TEST_CASE("a time filter reads only the chunks that it needs", "[slices]") {

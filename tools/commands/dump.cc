@@ -30,7 +30,7 @@ class Dump final : public Command {
 
  private:
   [[nodiscard]] Status PrintLines(const Filter& filter) const {
-    const Result<Trace> trace = input_.LoadFor(filter);
+    const Result<UnreadTrace> trace = input_.Open();
     return trace.ok() ? WriteJsonLines(*trace, filter, std::cout) : trace.status();
   }
 

@@ -58,7 +58,9 @@ class Timeline final : public Command {
     const Result<Filter> filter = drawn.Parse();
     const Result<Filter> zoom_filter = filter_.Parse();
     if (!zoom_filter.ok()) return zoom_filter.status();
-    const Result<Trace> trace = input_.Load();
+    // Instances are counted from the trace's begin, so an excerpt would not do for a range.
+    const bool by_range = !filter_.ranges.range.empty() || filter_.ranges.during;
+    const Result<Trace> trace = by_range ? input_.Load() : input_.LoadFor(*filter);
     if (!trace.ok()) return trace.status();
     const Result<Selection> selection = Selection::Make(*trace, *filter);
     if (!selection.ok()) return selection.status();
