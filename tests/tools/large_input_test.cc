@@ -94,9 +94,9 @@ TEST_CASE("a trace that is too large is dumped whole, and drawn around a time", 
 TEST_CASE("an export of a short time counts the memory that was allocated before", "[slices]") {
   const Scratch scratch;
   Synthetic t;
-  t.Allocate(0x10000, 4096, 10);
   for (std::int64_t at = 100; at < 200 * kMs; at += 10 * kUs) {
     t.Kernel("tick", at, at + kUs, at + 2 * kUs);
+    if (at == 50 * kMs + 100) t.Allocate(0x10000, 4096, at + 5 * kUs);
     if (at == 100 * kMs + 100) t.Allocate(0x20000, 1024, at + 5 * kUs);
   }
   REQUIRE_OK(t.Build(1000).Save("t.gpuprof"));
