@@ -57,7 +57,7 @@ def test_only_nvtx_from_before_the_import_is_named(package, call):
     program = f"""
 import os
 del os.environ["NVTX_INJECTION64_PATH"]
-import torch, cupy.cuda.nvtx
+import torch, cupy
 {call}("early")
 import gpuprof
 gpuprof.profile().start().stop()
