@@ -158,7 +158,7 @@ TEST_CASE("sampling never detaches once a kernel has outlasted a window") {
   }
   for (int step = 0; step < 4; ++step) OneSampledStep();
   CHECK(Detachments() == 0);
-  CHECK_HAS(CoverageOf(session.Stop()), "not for programs with persistent kernels");
+  CHECK_HAS(CoverageOf(session.Stop()), "still running at a window's deadline");
 }
 
 TEST_CASE("sampling is given up after a long stall", "[concurrency]") {

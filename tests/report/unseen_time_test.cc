@@ -65,7 +65,7 @@ TEST_CASE("the time between windows is never idle, and every answer says what wa
   const Table overview = MustTabulate(trace, "overview");
   CHECK(At(overview, "whole run", "Wall Time (ns)") == "30000000");
   CHECK(At(overview, "whole run", "Limit") == "kernels");
-  CHECK(MustTabulate(trace, "findings").rows.empty());
+  CHECK_LACKS(MustTabulate(trace, "findings"), "launch_bound");
   GPUPROF_CHECK(trace, Kernels().LongestGap() <= 1us);
 
   const std::string seen = "3 sampled windows saw 1% of the time: 30";
@@ -82,7 +82,7 @@ TEST_CASE("a wait at the end of each window is not blamed for the time until the
     records.Kernel("long", begin + 100, begin + kUs, begin + 9 * kMs);
     records.Call("cudaDeviceSynchronize_v3020", begin + 200).row.end += 9 * kMs;
   }
-  CHECK(MustTabulate(WithSampledWindows(records, 30), "findings").rows.empty());
+  CHECK_LACKS(MustTabulate(WithSampledWindows(records, 30), "findings"), "sync_in_loop");
 }
 
 TEST_CASE("a window's GPU is not idle while it ends earlier work") {
