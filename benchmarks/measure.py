@@ -213,7 +213,7 @@ class Run:
             "step_ms": usual / 1e6,
             "lost_ms": statistics.mean(lost) / 1e6,
             "most_lost_ms": max(lost) / 1e6,
-            "longest_stall_ms": (max(map(max, periods)) - usual) / 1e6,
+            "longest_stall_ms": (max(itertools.chain(*periods)) - usual) / 1e6,
             "between_percent": 100 * (between / usual - 1),
             "window_kernels": statistics.median(int(row["Kernels"]) for row in rows),
             "window_bytes": os.path.getsize(TRACE) / (windows + 1),
