@@ -222,9 +222,9 @@ void RestoreSettledGaps(const GapsByWindow& settled, Process& process) {
   }
 }
 
-void SortRecords(const Model& model, Process& process) {
+void SortRecords(const Model& model, Process& process, bool ids_repeat) {
   Sort(model, process);
-  if (RenumberCorrelations(process)) Sort(model, process);
+  if (RenumberCorrelations(process, ids_repeat)) Sort(model, process);
 }
 
 std::int64_t ArrangeProcess(const Model& model, Process& process, std::int64_t from_ns,

@@ -42,11 +42,12 @@ std::int64_t ArrangeProcess(const Model& model, Process& process, std::int64_t f
                             std::int64_t to_ns);
 
 // All but the ranges. It renumbers the correlation ids if they need it.
-void SortRecords(const Model& model, Process& process);
+void SortRecords(const Model& model, Process& process, bool ids_repeat = false);
 
 // If correlation ids wrap or repeat, gives each call and its records a new one, and returns true.
-// The records must be sorted, and then need sorting again.
-bool RenumberCorrelations(Process& process);
+// The records must be sorted, and then need sorting again. `ids_repeat` says that they do so in
+// other parts of the trace, if not in this one.
+bool RenumberCorrelations(Process& process, bool ids_repeat);
 
 // Moves each flight recorder's begin back to the calls behind what still ran then. Returns the
 // times that they were asked to keep.

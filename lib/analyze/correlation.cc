@@ -93,16 +93,17 @@ std::uint32_t NewId(const NewIds& ids, const Attachments& attachments, const Eve
   const bool has_last = next != first && attachments.By((next - 1)->start) == attachment;
   const std::int64_t since_last = has_last ? record.start - (next - 1)->start : kEndOfTime;
   // Or of the next, if that is so much nearer that the clocks must be at fault.
-  if (next != end && next->start - record.start < std::min(kMaxSkewNs, since_last / 16))
+  const bool has_next = next != end && attachments.By(next->start) == attachment;
+  if (has_next && next->start - record.start < std::min(kMaxSkewNs, since_last / 16))
     return next->new_id;
   return has_last ? (next - 1)->new_id : ids.spare[attachment];
 }
 
 }  // namespace
 
-bool RenumberCorrelations(Process& process) {
+bool RenumberCorrelations(Process& process, bool ids_repeat) {
   const Attachments attachments(process);
-  if (!WrapsOrRepeats(process.calls, attachments)) return false;
+  if (!ids_repeat && !WrapsOrRepeats(process.calls, attachments)) return false;
   const NewIds ids = RenumberCalls(process.calls, attachments);
   for (const KindRow& row : kKindTable) {
     if (row.join != Join::kByCall) continue;

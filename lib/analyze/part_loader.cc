@@ -240,6 +240,8 @@ class PartLoader {
         }
       });
     }
+    // Work whose call is missing is then numbered just ahead of its attachment's first call.
+    if (plan_.ids_repeat) by_id.ids.Add(1, kIdSlack);
     by_id.ids.Settle();
     const SpanSet attachments = AttachmentsSoFar();
     by_id.times_of_ids = &attachments;

@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "lib/analyze/assemble.h"
+#include "lib/analyze/attachments.h"
 #include "lib/analyze/decode.h"
 #include "lib/analyze/graph_runs.h"
 #include "lib/analyze/read_limit.h"
@@ -109,10 +110,11 @@ class ProcessPlanner {
         calls_(extents.Of(Kind::kCall)),
         ranges_(extents.Of(Kind::kRange)),
         stretches_(process.windows),
-        plan_{&process, &extents, {}, SpanSet()} {}
+        plan_{&process, &extents, {}, false, SpanSet()} {}
 
   ProcessPlan Run(bool thorough) && {
     FindUnclosedRanges(thorough || MayHaveLostRanges());
+    plan_.ids_repeat = IdsWrap() || IdsBeginAgain();
     AddFlightRecorders();
     AddEndOfRecording();
     AddRangesAfterUnpopped();
@@ -126,6 +128,38 @@ class ProcessPlanner {
  private:
   void AddTime(std::optional<std::int64_t> time_ns) {
     if (time_ns) plan_.times.Add(Point(*time_ns));
+  }
+
+  // Whether an id of the highest quarter comes before one of the lowest.
+  [[nodiscard]] bool IdsWrap() const {
+    constexpr std::uint64_t kQuarter = 1 << 30;
+    std::int64_t first_high_ns = kEndOfTime;
+    std::int64_t last_low_ns = 0;
+    for (const Extent& extent : calls_.all()) {
+      if (extent.Has(Extent::kUnplaced) || extent.last_id == 0) continue;
+      if (extent.last_id >= 3 * kQuarter) first_high_ns = std::min(first_high_ns, extent.first_ns);
+      if (extent.first_id < kQuarter) last_low_ns = std::max(last_low_ns, extent.last_ns);
+    }
+    return first_high_ns < last_low_ns;
+  }
+
+  // Whether a later attachment has an id that is no higher than one of an earlier one.
+  [[nodiscard]] bool IdsBeginAgain() const {
+    const Attachments attachments(process_);
+    std::map<std::size_t, std::pair<std::uint64_t, std::uint64_t>> ids;  // by attachment
+    for (const Extent& extent : calls_.all()) {
+      if (extent.Has(Extent::kUnplaced) || extent.last_id == 0) continue;
+      const std::size_t attachment = attachments.By(extent.first_ns);
+      // Its bounds cannot tell, and CUPTI's ids do begin again.
+      if (attachment != attachments.By(extent.last_ns)) return true;
+      auto& [least, most] =
+          ids.try_emplace(attachment, extent.first_id, extent.last_id).first->second;
+      least = std::min(least, extent.first_id);
+      most = std::max(most, extent.last_id);
+    }
+    return std::adjacent_find(ids.begin(), ids.end(), [](const auto& earlier, const auto& later) {
+             return later.second.first <= earlier.second.second;
+           }) != ids.end();
   }
 
   [[nodiscard]] bool MayHaveLostRanges() const {

@@ -23,7 +23,8 @@ struct ProcessPlan {
   const Process* process = nullptr;  // of which only the info and the windows count
   const ProcessExtents* extents = nullptr;
   std::vector<UnclosedRange> unclosed;
-  SpanSet times;  // every part holds the records of these
+  bool ids_repeat = false;  // so a whole read numbers them anew
+  SpanSet times;            // every part holds the records of these
 };
 
 inline std::uint64_t Point(std::int64_t time_ns) {

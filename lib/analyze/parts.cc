@@ -22,7 +22,7 @@ std::int64_t OriginOf(const ChunkIndex& index, const ProcessPlan& plan, std::uin
     ShapeTable shapes(first);
     const std::int64_t begin = windows.front().begin_ns;
     Process& process = LoadPart(index, plan, {begin, begin}, first, shapes, room);
-    SortRecords(first, process);
+    SortRecords(first, process, plan.ids_repeat);
     WidenFlightRecorders(process);
   }
   for (const WindowInfo& window : first.processes.empty() ? windows : first.processes[0].windows) {
@@ -162,7 +162,9 @@ std::shared_ptr<Model> BuildPart(const PlannedTrace& trace,
     model = std::move(next);
     name_shapes(*model);
     std::int64_t doubt_until = 0;
-    for (Process& process : model->processes) {
+    for (std::size_t i = 0; i < processes.size(); ++i) {
+      Process& process = model->processes[i];
+      if (processes[i]->ids_repeat) SortRecords(*model, process, true);
       doubt_until =
           std::max(doubt_until, ArrangeProcess(*model, process, request.from_ns, request.to_ns));
     }

@@ -8,11 +8,13 @@
 #include <filesystem>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lib/analyze/parts.h"
 #include "lib/base/environment.h"
 #include "lib/convert/import.h"
+#include "lib/format/trace_builder.h"
 #include "tests/support/tangled_run.h"
 #include "tests/support/testing.h"
 
@@ -92,6 +94,8 @@ double CheckExcerpt(const UnreadTrace& unread, Filter filter, std::int64_t from_
   std::vector<ReportRequest> requests = RequestsWhere(impl::NeedsOnlyNearby);
   // A short name tells a kernel only from those that were read.
   requests.erase(requests.begin() + 1);
+  // Ids that are numbered anew count from the first that was read.
+  for (ReportRequest& request : requests) request.dropped_columns = {"CorrId"};
   const Report whole = ReportOfWhole(unread.trace, filter, requests);
   const internal::Criteria& criteria = internal::Access::Data(filter);
   const auto model = impl::ReadExcerpt(unread, 1 << 30, criteria, false);
@@ -204,6 +208,35 @@ TEST_CASE("excerpts of the recorded traces give the rows of a whole read", "[sli
     CheckExcerpt(unread, {}, middle.start - model->origin_ns - 20000,
                  middle.end - model->origin_ns + 20000);
   }
+}
+
+TEST_CASE("a slice that turns out too large is halved", "[slices]") {
+  // A straggler in each chunk hides from the extents that all the rest run in the first moment.
+  constexpr std::int64_t kKernels = 320000;
+  impl::TraceBuilder builder;
+  for (std::int64_t i = 0; i < kKernels; ++i) {
+    const std::int64_t start = i % 60000 == 0 ? 100 * kKernels + i : 1 + i;
+    builder.chunks().Add(impl::Kind::kKernel, {}, {start, start + 1});
+  }
+  impl::WindowInfo window;
+  window.keep_all = true;
+  const UnreadTrace unread{impl::Storage::MakeTrace(builder.Finish({}, window)), {}};
+  const LimitedReading limited(6 << 20);
+  std::int64_t seen = 0, last_start = 0;
+  std::size_t most_held = 0;
+  bool in_order = true;
+  const auto count = [&](const impl::Selection& slice) {
+    most_held = std::max(most_held, slice.model().processes.front().kernels.size());
+    slice.ForEach(impl::Kind::kKernel, [&](const impl::Process&, const impl::Event& kernel) {
+      in_order = in_order && std::exchange(last_start, kernel.start) < kernel.start;
+      ++seen;
+    });
+    return Status();
+  };
+  REQUIRE_OK(impl::WalkSlices(unread, {}, {count}).status());
+  CHECK(seen == kKernels);
+  CHECK(in_order);
+  CHECK(most_held * sizeof(impl::Event) < 6 << 20);
 }
 
 TEST_CASE("a summary in slices has the whole one's tables, and says what it lacks", "[slices]") {

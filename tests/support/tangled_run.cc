@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 
-#include "lib/format/trace_builder.h"
+#include "lib/format/frame_writer.h"
 #include "tests/support/synthetic.h"
 
 namespace gpuprof::testing {
@@ -23,13 +24,11 @@ class Tangler {
     trace_.Allocate(kManaged, 1 << 20, 1);
     AddOpenRange("training", 5, Chance(2) ? kTangledRunNs : 0);
     for (std::int64_t at = 1000; at < kTangledRunNs - kStepNs; at += kStepNs) AddStep(at);
-    ChooseWindow();
+    const std::vector<impl::WindowInfo> windows = Chance(4) ? Sample() : ChooseWindow();
+    if (windows.size() < 2 && Chance(4)) WrapIds();
     Disorder();
-    std::vector<impl::Segment> segments =
-        trace_.Segments(static_cast<std::size_t>(Chance(3) ? 40 : 256 + Below(200)));
-    // The window is the second frame. Without it, the trace is like that of a killed process.
-    if (Chance(6)) segments.erase(segments.begin() + 1);
-    if (Chance(6)) segments.erase(segments.begin() + 4);
+    std::vector<impl::Segment> segments = Write(windows, static_cast<std::uint64_t>(rank) + 1);
+    if (Chance(6)) segments.erase(segments.begin() + 2);
     return segments;
   }
 
@@ -48,7 +47,7 @@ class Tangler {
   void AddOpenRange(const std::string& name, std::int64_t start, std::int64_t end) {
     const Synthetic::Entry closed = trace_.Range(name, start, end);
     if (end == 0) trace_.entries.pop_back();
-    for (std::int64_t now = start + 100; now < kTangledRunNs * 3 / 4; now += 300000) {
+    for (std::int64_t now = start + 100; now < kTangledRunNs * 3 / 4; now += 70000) {
       Synthetic::Entry& open = trace_.entries.emplace_back(closed);
       open.shape.flags = impl::kRangeOpen;
       open.row.end = Synthetic::kOrigin + now;
@@ -114,14 +113,80 @@ class Tangler {
     if (Chance(40)) trace_.Kernel("after", at + 19600, at + 19700, at + 19800).shape.stream = 9;
   }
 
-  void ChooseWindow() {
-    impl::WindowInfo& window = trace_.window;
+  std::vector<impl::WindowInfo> ChooseWindow() {
+    impl::WindowInfo window = trace_.window;
     window.end_ns = Synthetic::kOrigin + kTangledRunNs;
-    if (Chance(2)) return;
+    if (Chance(8)) return {};
+    window.closed = !Chance(5);
+    if (Chance(2)) return {window};
     window.begin_ns += Below(kTangledRunNs / 5);
     window.end_ns -= Below(kTangledRunNs / 5);
     window.shared_begin = window.shared_end = true;
     if (Chance(3)) window.retained_from_ns = window.begin_ns - Below(100000);
+    return {window};
+  }
+
+  // Five windows, before each of which CUPTI is attached anew and begins its ids again.
+  std::vector<impl::WindowInfo> Sample() {
+    constexpr std::int64_t kPeriodNs = kTangledRunNs / 5;
+    const auto period_of = [](const impl::Row& row) {
+      return (row.start - Synthetic::kOrigin) / kPeriodNs;
+    };
+    std::map<std::int64_t, std::uint64_t> first_ids;  // by period
+    std::map<std::uint64_t, std::int64_t> periods;    // by the id of a call
+    std::vector<Synthetic::Entry> kept;
+    for (Synthetic::Entry& entry : trace_.entries) {
+      if (entry.kind != impl::Kind::kRange && entry.kind != impl::Kind::kUm) {
+        const std::int64_t period = period_of(entry.row);
+        // Detaching waits for the work, so none runs in a later attachment.
+        if (entry.row.start == 0 ||
+            periods.try_emplace(entry.row.id, period).first->second != period)
+          continue;
+        entry.row.id -= first_ids.try_emplace(period, entry.row.id - 1).first->second;
+      }
+      kept.push_back(std::move(entry));
+    }
+    trace_.entries = std::move(kept);
+    std::vector<impl::WindowInfo> windows;
+    for (std::int64_t attached = 0; attached < kTangledRunNs; attached += kPeriodNs) {
+      impl::WindowInfo& window = windows.emplace_back(trace_.window);
+      window.id = windows.size();
+      window.sampled.emplace().attach_ns = 50000;
+      window.begin_ns += attached + window.sampled->attach_ns;
+      window.end_ns = window.begin_ns + kPeriodNs / 2;
+      window.closed = window.shared_begin = window.shared_end = true;
+    }
+    return windows;
+  }
+
+  // The odd ones alone, so that none is 0.
+  void WrapIds() {
+    for (Synthetic::Entry& entry : trace_.entries) {
+      if (entry.kind != impl::Kind::kRange) entry.row.id = 2 * entry.row.id + UINT32_MAX - 1500;
+    }
+  }
+
+  std::vector<impl::Segment> Write(std::vector<impl::WindowInfo> windows, std::uint64_t stream) {
+    impl::FrameWriter frames;
+    impl::PacketId id{stream, 0};
+    std::vector<impl::Segment> segments;
+    const auto write = [&](const auto& content) {
+      ++id.sequence;
+      segments.push_back(impl::Segment::InMemory(frames.Write(id, content)));
+    };
+    impl::ChunkBuilder chunks(write, static_cast<std::size_t>(Chance(3) ? 40 : 256 + Below(200)));
+    for (Synthetic::Entry& entry : trace_.entries) {
+      entry.shape.name = chunks.Name(entry.name);
+      chunks.Add(entry.kind, entry.shape, entry.row);
+    }
+    chunks.Cut();
+    for (impl::WindowInfo& window : windows) {
+      window.last_chunk = id.sequence;
+      window.rows = trace_.entries.size();
+      write(window);
+    }
+    write(trace_.process);
+    return segments;
   }
 
   // Records come when they end, and some much later.
