@@ -120,6 +120,21 @@ TEST_CASE("a time filter reads only the chunks that it needs", "[slices]") {
   CHECK_HAS(UnderSmallLimit({"stats", "t.gpuprof"}).out, "damaged");
 }
 
+TEST_CASE("damaged extents are not believed", "[slices]") {
+  const Scratch scratch;
+  const std::vector<std::size_t> ends = SaveLongRun("t.gpuprof", Heads::kTrue);
+  const std::string sound = ReadFile("t.gpuprof");
+  // These bytes of a frame lie in its extents. The chunk is far from the time that is asked for.
+  for (std::size_t offset = 75; offset < 90; offset += 3) {
+    std::string file = sound;
+    file[ends[9] + offset] ^= 1;
+    WriteFile("t.gpuprof", file);
+    CHECK_HAS(
+        UnderSmallLimit({"stats", "t.gpuprof", "-r", "cuda_api_sum", "--time", "100ms/101ms"}).out,
+        "damaged");
+  }
+}
+
 TEST_CASE("what cannot be done in slices says so, and suggests a filter", "[slices]") {
   const Scratch scratch;
   SaveLongRun("t.gpuprof", Heads::kTrue);
