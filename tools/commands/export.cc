@@ -24,7 +24,7 @@ class Export final : public Command {
     flags.Footer(
         "Formats:\n  .pftrace  Perfetto's own, for ui.perfetto.dev\n  .json     Chrome's trace "
         "events\n  .sqlite   nsys's schema\n  .gpuprof  gpuprof's own: merges traces, or converts "
-        "an nsys export");
+        "another tool's trace");
   }
 
   int Run() override {
