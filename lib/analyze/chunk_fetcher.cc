@@ -67,6 +67,8 @@ std::string_view ChunkFetcher::Read(const FramePlace& place, std::uint64_t skip,
 }
 
 std::optional<ChunkHead> ChunkFetcher::Peek(const FramePlace& place) {
+  // Each row takes a byte at least.
+  if (place.content_size < kLeastRowsForExtents) return std::nullopt;
   const std::string_view first = Read(place, 0, std::min(place.size, kFrameHeadBytes));
   std::array<char, kFrameHeadBytes> content;
   ZSTD_inBuffer in{first.data(), first.size(), 0};

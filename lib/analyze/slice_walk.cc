@@ -44,6 +44,17 @@ struct PlannedSlice {
   std::int64_t until_ns = kEndOfTime;
 };
 
+std::uint64_t BytesOfRecords(const PlannedTrace& trace) {
+  std::uint64_t bytes = 0;
+  for (const ProcessPlan& plan : trace.processes) {
+    for (const KindRow& row : kKindTable) {
+      for (const Extent& extent : plan.extents->Of(row.kind).all())
+        bytes += extent.rows * BytesOfRecord(row.kind);
+    }
+  }
+  return bytes;
+}
+
 // Takes each extent's rows to be spread evenly over its time.
 void PlanSlices(const ProcessPlan& plan, std::size_t process, std::uint64_t slice_bytes,
                 std::vector<PlannedSlice>& slices) {
@@ -97,8 +108,7 @@ std::int64_t EarliestLaunchOfLaterWork(const ProcessExtents& extents, std::int64
 }
 
 Status NotInSlices(const std::string& what) {
-  return {kNotInSlices,
-          "This trace is too large to read whole, and " + what + " cannot be done in slices.",
+  return {kNotInSlices, "This trace is too large to read whole, and slices cannot " + what + ".",
           "Choose a short time with --time, or raise GPUPROF_READ_LIMIT."};
 }
 
@@ -109,13 +119,13 @@ Status CheckCriteria(const internal::Criteria& criteria) {
             "instances for --skip and --count.",
             "Choose them with --time instead, or raise GPUPROF_READ_LIMIT."};
   }
-  return criteria.memory ? NotInSlices("choosing memory by its label") : Status();
+  return criteria.memory ? NotInSlices("choose memory by its label") : Status();
 }
 
 Status CheckSurvey(const PlannedTrace& trace, const TraceSurvey& survey,
                    const internal::Criteria& criteria) {
   if (survey.has_body_work)
-    return NotInSlices("matching the work in its graphs' conditional nodes with their launches");
+    return NotInSlices("match the work in its graphs' conditional nodes with their launches");
   const auto lists_default = [](const ProcessPlan& plan) {
     const std::vector<StreamInfo>& streams = plan.process->info.streams;
     return std::any_of(streams.begin(), streams.end(), [](const StreamInfo& stream) {
@@ -124,7 +134,7 @@ Status CheckSurvey(const PlannedTrace& trace, const TraceSurvey& survey,
   };
   if (criteria.stream == 0 &&
       !std::all_of(trace.processes.begin(), trace.processes.end(), lists_default))
-    return NotInSlices("inferring which of its streams is the default");
+    return NotInSlices("infer which of its streams is the default");
   return {};
 }
 
@@ -160,9 +170,14 @@ class SliceWalk {
   static constexpr std::size_t kOwnStages = 2;
 
   [[nodiscard]] std::vector<PlannedSlice> Plan() const {
+    // Under a tiny limit, each chunk would be decoded for very many slices. The working room that
+    // comes on top of any limit holds these larger ones.
+    constexpr std::uint64_t kManySlices = 256;
+    const std::uint64_t least_bytes =
+        std::min(BytesOfRecords(trace_) / kManySlices, kLeastRoomOfThread / 4);
     std::vector<PlannedSlice> slices;
     for (std::size_t i = 0; i < trace_.processes.size(); ++i)
-      PlanSlices(trace_.processes[i], i, budget_.slice_bytes, slices);
+      PlanSlices(trace_.processes[i], i, std::max(budget_.slice_bytes, least_bytes), slices);
     return slices;
   }
 

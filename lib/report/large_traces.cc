@@ -10,7 +10,6 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
-#include "lib/report/overview/sliced_overview.h"
 #include "lib/report/summary.h"
 
 namespace gpuprof::impl {

@@ -15,6 +15,9 @@ bool RunsInSlices(const ReportSpec& spec);
 // Whether it gives for an excerpt what it gives for the whole trace, under the excerpt's filter.
 bool NeedsOnlyNearby(const ReportSpec& spec);
 
+// Takes the overview's place in a summary that is made in slices.
+ReportFunction SlicedOverview;
+
 // In all that follows, no requests stand for the summary.
 
 TimeNeeds TimeNeedsOf(const std::vector<ReportRequest>& requests);

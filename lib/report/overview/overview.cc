@@ -13,7 +13,7 @@
 #include "lib/report/findings.h"
 #include "lib/report/gpu_processes.h"
 #include "lib/report/overview/answer.h"
-#include "lib/report/overview/sliced_overview.h"
+#include "lib/report/overview/columns.h"
 #include "lib/report/overview/time_split.h"
 
 namespace gpuprof::impl {

@@ -1,4 +1,4 @@
-#include "lib/report/overview/sliced_overview.h"
+// As much of the overview as slices give exactly: each whole run's wall time and busy share.
 
 #include <algorithm>
 #include <cstdint>
@@ -9,6 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/intervals.h"
 #include "lib/report/gpu_processes.h"
+#include "lib/report/large_traces.h"
+#include "lib/report/overview/columns.h"
 #include "lib/report/overview/time_split.h"
 #include "lib/report/overview/wall_time.h"
 #include "lib/report/overview/wording.h"
@@ -16,7 +18,7 @@
 namespace gpuprof::impl {
 namespace {
 
-struct Reach {
+struct RecordReach {
   Event span{kEndOfTime, 0, 0, 0};
 
   void Add(const Event& event) {
@@ -28,15 +30,15 @@ struct Reach {
 
 struct RunSoFar {
   BusyTime busy;
-  Reach other_records;
-  std::map<std::size_t, Reach> work;  // by how many windows had begun at its start
-  bool has_earlier_work = false;      // whose time is no part of the wall time
+  RecordReach other_records;
+  std::map<std::size_t, RecordReach> work;  // by how many windows had begun at its start
+  bool has_earlier_work = false;            // whose time is no part of the wall time
 
   void Add(const Selection& slice, const Process& process) {
     has_earlier_work |= !process.earlier_work.empty();
     const std::vector<WindowInfo>& windows = process.windows;
     std::size_t begun = 0;
-    Reach* reach = nullptr;
+    RecordReach* reach = nullptr;
     slice.ForEachWork(process, [&](Kind, const Event& event) {
       if (!event.timed()) return;
       for (; begun < windows.size() && windows[begun].begin_ns <= event.start; ++begun)
@@ -142,17 +144,6 @@ void SlicedOverview(ReportBuilder& report) {
   Answer& answer = report.presentation.answer.emplace();
   answer.lines = LinesOf(runs);
   for (const Answer::Line& line : answer.lines) report.Note(line.AsNote());
-}
-
-void AddOverviewColumns(ReportBuilder& report) {
-  report.AddKey("Part")
-      .AddProcess()
-      .Add("Wall Time", Unit::kNanoseconds)
-      .Add("GPU Busy", Unit::kPercent)
-      .Add("Limit", Unit::kText);
-  for (const char* name : {"Kernels", "Copies", "Migrations", "Launches", "Waits", "Host Code"})
-    report.Add(name, Unit::kPercent);
-  report.presentation.readable_times = true;
 }
 
 }  // namespace gpuprof::impl
