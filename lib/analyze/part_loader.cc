@@ -11,6 +11,7 @@
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/attachments.h"
 #include "lib/analyze/decode.h"
+#include "lib/analyze/provenance.h"
 #include "lib/analyze/stretches.h"
 
 namespace gpuprof::impl {
@@ -240,8 +241,10 @@ class PartLoader {
         }
       });
     }
-    // Work whose call is missing is then numbered just ahead of its attachment's first call.
-    if (plan_.ids_repeat) by_id.ids.Add(1, kIdSlack);
+    // Work whose call is missing is then numbered just ahead of its attachment's first call, which
+    // may have any id if calls were lost.
+    if (plan_.ids_repeat && !Attachments(process_).empty())
+      by_id.ids.Add(1, HasEveryRecord(process_, Bit(Source::kApiCalls)) ? kIdSlack : UINT32_MAX);
     by_id.ids.Settle();
     const SpanSet attachments = AttachmentsSoFar();
     by_id.times_of_ids = &attachments;

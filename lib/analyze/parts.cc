@@ -5,7 +5,6 @@
 
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/failed_calls.h"
-#include "lib/analyze/graph_runs.h"
 #include "lib/analyze/outline.h"
 #include "lib/analyze/read_limit.h"
 #include "lib/symbolize/symbolizer.h"
@@ -66,14 +65,6 @@ std::uint64_t LeastBytesOf(const PlannedTrace& trace, const PartRequest& request
   return bytes;
 }
 
-bool HasBodyWork(const Model& model, const Process& process) {
-  return std::any_of(kGpuKinds.begin(), kGpuKinds.end(), [&](Kind kind) {
-    return std::any_of(process.Of(kind).begin(), process.Of(kind).end(),
-                       [&](const Event& work) { return IsBodyWork(model, work); });
-  });
-}
-
-// Work in a conditional node is matched with its launch by all the launches of its graph.
 void DoubtBodies(Process& process) {
   WindowInfo& window = process.windows.front();
   window.Add({(kGpuWork | Bit(Source::kAttribution)) & window.sources, CoverageState::kPartial,
@@ -91,13 +82,7 @@ std::shared_ptr<const Model> BuildExcerpt(const PlannedTrace& trace, const PartR
     plans.push_back(&plan);
     for (const StreamInfo& stream : plan.process->info.streams) part.streams.insert(stream.id);
   }
-  std::vector<bool> has_bodies;
-  std::shared_ptr<Model> model = BuildPart(trace, plans, request, part, room, [&](Model& loaded) {
-    NameShapes(loaded);
-    has_bodies.clear();
-    for (const Process& process : loaded.processes)
-      has_bodies.push_back(HasBodyWork(loaded, process));
-  });
+  std::shared_ptr<Model> model = BuildPart(trace, plans, request, part, room, NameShapes);
   for (std::size_t i = 0; i < plans.size(); ++i) {
     Process& process = model->processes[i];
     // Of the events that began earlier, only the long ones are here, without what came between.
@@ -110,7 +95,7 @@ std::shared_ptr<const Model> BuildExcerpt(const PlannedTrace& trace, const PartR
     RemarkOnFailedCalls(*model, process);
     DoubtAllocations(*plans[i], process);
     RestoreSettledGaps(SettledGaps(*plans[i]->process), process);
-    if (has_bodies[i]) DoubtBodies(process);
+    if (HasLinkedBodies(process)) DoubtBodies(process);
   }
   model->gaps = trace.index->model.gaps;
   model->whole_job = trace.index->model.whole_job;

@@ -33,6 +33,12 @@ std::shared_ptr<Model> BuildPart(const PlannedTrace& trace,
                                  const PartRequest& request, const Part& part, std::uint64_t room,
                                  absl::FunctionRef<void(Model&)> name_shapes);
 
+// Whether LinkGraphBodies found work to match, which takes all the launches of its graph.
+inline bool HasLinkedBodies(const Process& process) {
+  return !process.unsure_launches.ids.empty() ||
+         !process.unsure_launches.by_start_and_shape.empty();
+}
+
 // Null if it does not fit in `limit`. The criteria have a time.
 std::shared_ptr<const Model> ReadExcerpt(const UnreadTrace& unread, std::uint64_t limit,
                                          const internal::Criteria& criteria, bool all_memory);

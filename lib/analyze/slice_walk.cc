@@ -223,6 +223,11 @@ class SliceWalk {
       }
       model = Build(slice, budget_.all_bytes / budget_.threads);
     }
+    // Where ids wrap, a graph's work whose call is missing loses its id, which no survey shows.
+    if (HasLinkedBodies(model->processes.front())) {
+      const Status refusal = NotInSlices("find the launches of graph work whose calls are missing");
+      throw StatusError({StatusCode::kFailedPrecondition, refusal.cause(), refusal.remedy()});
+    }
     const Result<Selection> selection = Selection::Make(model, criteria_);
     if (!selection.ok()) throw StatusError(selection.status());
     std::size_t stage = 0;

@@ -25,10 +25,12 @@ class Tangler {
     AddOpenRange("training", 5, Chance(2) ? kTangledRunNs : 0);
     for (std::int64_t at = 1000; at < kTangledRunNs - kStepNs; at += kStepNs) AddStep(at);
     const std::vector<impl::WindowInfo> windows = Chance(4) ? Sample() : ChooseWindow();
-    if (windows.size() < 2 && Chance(4)) WrapIds();
+    const bool wraps = windows.size() < 2 && Chance(4);
+    if (wraps) WrapIds();
     Disorder();
     std::vector<impl::Segment> segments = Write(windows, static_cast<std::uint64_t>(rank) + 1);
-    if (Chance(6)) segments.erase(segments.begin() + 2);
+    // Slices refuse a graph that has lost its call among ids that wrap.
+    if (Chance(6) && !wraps) segments.erase(segments.begin() + 2);
     return segments;
   }
 
@@ -62,8 +64,11 @@ class Tangler {
     Synthetic::Entry& other = trace_.Range("aside", at + 9500, at + 12000 + Below(6000), 2);
     if (has_tokens_ && Chance(3)) other.row.address = Chance(2) || token_ == 0 ? step : token_;
     if (Chance(10)) token_ = step;
+    // Who waits for the worker is then told only by launches that lie far away.
+    const bool main_rests = at > kTangledRunNs / 3 && at < kTangledRunNs * 4 / 5;
     for (std::int64_t call = at + 200; call < at + 18000; call += 500 + Below(3000))
-      AddWork(call, call > at + 9000 ? 2 : 1);
+      AddWork(call, call > at + 9000 || main_rests ? 2 : 1);
+    if (has_loader_ && at < kTangledRunNs / 2 && Chance(15)) AddWork(at + 19000, 3);
     AddPaging(at);
   }
 
@@ -129,6 +134,7 @@ class Tangler {
   // Five windows, before each of which CUPTI is attached anew and begins its ids again.
   std::vector<impl::WindowInfo> Sample() {
     constexpr std::int64_t kPeriodNs = kTangledRunNs / 5;
+    constexpr std::int64_t kAttachNs = 50000;
     const auto period_of = [](const impl::Row& row) {
       return (row.start - Synthetic::kOrigin) / kPeriodNs;
     };
@@ -142,6 +148,9 @@ class Tangler {
         if (entry.row.start == 0 ||
             periods.try_emplace(entry.row.id, period).first->second != period)
           continue;
+        // Work without its call just after attaching may bring slices a doubt of their own.
+        const bool attaching = (entry.row.start - Synthetic::kOrigin) % kPeriodNs < kAttachNs;
+        if (attaching && impl::IsGpuWork(entry.kind)) continue;
         entry.row.id -= first_ids.try_emplace(period, entry.row.id - 1).first->second;
       }
       kept.push_back(std::move(entry));
@@ -151,7 +160,7 @@ class Tangler {
     for (std::int64_t attached = 0; attached < kTangledRunNs; attached += kPeriodNs) {
       impl::WindowInfo& window = windows.emplace_back(trace_.window);
       window.id = windows.size();
-      window.sampled.emplace().attach_ns = 50000;
+      window.sampled.emplace().attach_ns = kAttachNs;
       window.begin_ns += attached + window.sampled->attach_ns;
       window.end_ns = window.begin_ns + kPeriodNs / 2;
       window.closed = window.shared_begin = window.shared_end = true;
@@ -203,6 +212,7 @@ class Tangler {
   std::mt19937& random_;
   const bool lossy_ = Chance(2);
   const bool has_worker_ = Chance(2);
+  const bool has_loader_ = Chance(2);
   const bool has_tokens_ = Chance(3);
   const bool has_paging_ = Chance(2);
   std::uint64_t token_ = 0;  // of a step that is long over
