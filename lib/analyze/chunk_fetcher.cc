@@ -71,10 +71,19 @@ std::optional<ChunkHead> ChunkFetcher::Peek(const FramePlace& place) {
   if (place.content_size < kLeastRowsForExtents) return std::nullopt;
   const std::string_view first = Read(place, 0, std::min(place.size, kFrameHeadBytes));
   std::array<char, kFrameHeadBytes> content;
-  ZSTD_inBuffer in{first.data(), first.size(), 0};
+  ZSTD_inBuffer in{first.data(), 0, 0};
   ZSTD_outBuffer out{content.data(), content.size(), 0};
   ZSTD_DCtx_reset(context_, ZSTD_reset_session_only);
-  if (ZSTD_isError(ZSTD_decompressStream(context_, &out, &in)) != 0) return std::nullopt;
+  // zstd is given only what it asks for next, or it would go on to unpack a block of rows.
+  constexpr int kHeadBlocks = 2;
+  std::size_t wanted = 1;
+  for (int blocks = 0; blocks < kHeadBlocks && wanted > 0 && in.size < first.size();) {
+    in.size = std::min(first.size(), in.size + wanted);
+    const std::size_t before = out.pos;
+    wanted = ZSTD_decompressStream(context_, &out, &in);
+    if (ZSTD_isError(wanted) != 0) return std::nullopt;
+    if (out.pos > before) ++blocks;
+  }
   return ParseChunkHead({content.data(), out.pos});
 }
 

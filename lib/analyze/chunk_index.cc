@@ -77,17 +77,14 @@ class Indexer final : public PacketHandler {
 class Estimator final : public PacketHandler {
  public:
   bool PassesOver(const FramePlace& place) override {
-    // A narrow row of a real trace takes 5 to 8 bytes before it is compressed.
-    constexpr std::uint64_t kStoredRowBytes = 7;
-    const std::optional<ChunkHead> head = fetcher_.Peek(place);
-    if (!head) {
-      bytes_ += place.content_size / kStoredRowBytes * BytesOfRecord(Kind::kKernel);
-      return true;
-    }
-    for (const Extent& extent : head->extents) {
-      if (extent.kind < kKindCount)
-        bytes_ += extent.rows * BytesOfRecord(static_cast<Kind>(extent.kind));
-    }
+    // Of many frames, a sample will do. Its stride is odd, as chunks often alternate.
+    constexpr std::uint64_t kAllAtFirst = 256, kStride = 7;
+    all_content_ += place.content_size;
+    const bool sampled = frames_ < kAllAtFirst || frames_ % kStride == 0;
+    ++frames_;
+    if (!sampled) return true;
+    sampled_content_ += place.content_size;
+    sampled_bytes_ += BytesOfFrame(place);
     return true;
   }
   Status OnProcess(PacketId, ProcessInfo, std::size_t) override { return {}; }
@@ -95,11 +92,29 @@ class Estimator final : public PacketHandler {
   Status OnChunk(PacketId, const DecodedChunk&) override { return {}; }
   void OnDamage(const Segment&, std::uint64_t) override {}
 
-  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t bytes() const {
+    if (sampled_content_ == 0) return 0;
+    const double scale = static_cast<double>(all_content_) / static_cast<double>(sampled_content_);
+    return static_cast<std::uint64_t>(std::min(scale * static_cast<double>(sampled_bytes_), 1e18));
+  }
 
  private:
+  std::uint64_t BytesOfFrame(const FramePlace& place) {
+    // A narrow row of a real trace takes 5 to 8 bytes before it is compressed.
+    constexpr std::uint64_t kStoredRowBytes = 7;
+    const std::optional<ChunkHead> head = fetcher_.Peek(place);
+    if (!head) return place.content_size / kStoredRowBytes * BytesOfRecord(Kind::kKernel);
+    std::uint64_t bytes = 0;
+    for (const Extent& extent : head->extents) {
+      if (extent.kind < kKindCount)
+        bytes += extent.rows * BytesOfRecord(static_cast<Kind>(extent.kind));
+    }
+    return bytes;
+  }
+
   ChunkFetcher fetcher_;
-  std::uint64_t bytes_ = 0;
+  std::uint64_t frames_ = 0;
+  std::uint64_t all_content_ = 0, sampled_content_ = 0, sampled_bytes_ = 0;
 };
 
 }  // namespace
