@@ -28,8 +28,8 @@ TEST_CASE("the version-1 traces hold what their programs did") {
 }
 
 // Of examples/quickstart.cu.
-TEST_CASE("the traces of versions 1.1 and 1.2 hold what their program did") {
-  const std::string version = GENERATE("1_1", "1_2");
+TEST_CASE("the traces of versions 1.1 to 1.3 hold what their program did") {
+  const std::string version = GENERATE("1_1", "1_2", "1_3");
   const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/quickstart_" + version + ".gpuprof");
   const std::string stacks = version == "1_1" ? "0" : "10";
   const std::vector<std::string> sites = ColumnOf(MustTabulate(trace, "call_sites"), "Stacks");
@@ -37,6 +37,22 @@ TEST_CASE("the traces of versions 1.1 and 1.2 hold what their program did") {
   GPUPROF_CHECK(trace, Kernels("scale").Count() == 10 && Kernels().Each("step").Count() == 1);
   GPUPROF_CHECK(trace, Copies(kHostToDevice).Bytes() == 4_MiB && Syncs().Count() == 1);
   GPUPROF_CHECK(trace, ApiCalls("cudaLaunchKernel").Count() == 10);
+}
+
+// Of the first case in tests/gpu/sampling_test.cc: 3 in every 100 of 400 steps, each with a tiny
+// kernel and one that spins for 100 us longer every 100 steps. CUPTI's ids begin again in each.
+TEST_CASE("the sampled trace of version 1.3 holds what its program did") {
+  const Trace trace = MustLoad(GPUPROF_TEST_DATA "/v1/sampled_1_3.gpuprof");
+  GPUPROF_CHECK(trace, Ranges("step").Count() == 12 && Syncs().In("step").Count() == 12);
+  GPUPROF_CHECK(trace, Kernels("tiny").Each("step").Count() == 1 && Kernels().Count() == 24);
+  CHECK(StateOf(trace, Source::kUmGpuFaults) == "off");
+  CHECK(ColumnOf(MustTabulate(trace, "window_sum"), "Afterwards") ==
+        std::vector<std::string>(4, "detached"));
+  const std::vector<std::string> spins =
+      ColumnOf(MustTabulate(trace, "kern_window_sum", Filter().Kernel("spin")), "Max (ns)");
+  REQUIRE(spins.size() == 4);
+  for (std::size_t window = 0; window < 4; ++window)
+    CHECK(std::stoull(spins[window]) / 10'000 == 10 * (window + 1));
 }
 
 // Of a generated program. It launched a graph that has only a conditional node twice just before
