@@ -55,7 +55,8 @@ TEST_CASE("timed windows are complete beside threads that launch", "[detach][alo
     errors += cudaGetLastError() != cudaSuccess ? 1 : 0;
     std::this_thread::sleep_for(200us);
   });
-  Session session(Options().SetEvery(150ms).SetDuration(10ms).SetOutput("timed.gpuprof"));
+  Session session(
+      Options().SetEvery(150ms).SetDuration(10ms).SetOutput("timed.gpuprof").SetOverwrite(true));
   std::this_thread::sleep_for(3s);
   const Trace trace = session.Stop();
   REQUIRE(errors == 0);
@@ -88,7 +89,8 @@ TEST_CASE("timed windows stay attached beside graphs, whose queue is no idle tim
   cudaStream_t stream = NewStream();
   AttachEarly();
   cudaGraphExec_t graph = Capture(stream, [&] { Spin(2'000'000, stream); });
-  Session session(Options().SetEvery(70ms).SetDuration(20ms).SetOutput("graphs.gpuprof"));
+  Session session(
+      Options().SetEvery(70ms).SetDuration(20ms).SetOutput("graphs.gpuprof").SetOverwrite(true));
   for (int round = 0; round < 20; ++round) {
     for (int i = 0; i < 25; ++i) CUDA_OK(cudaGraphLaunch(graph, stream));
     CUDA_OK(cudaStreamSynchronize(stream));

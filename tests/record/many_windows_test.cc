@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <string>
 #include <vector>
 
@@ -15,7 +14,7 @@ namespace {
 constexpr std::uint64_t kLabelled = 1ULL << 32;
 constexpr std::uint64_t kLeastLimit = 64 << 10;
 
-void Label(std::uint64_t page, const std::string& label) {
+void LabelPage(std::uint64_t page, const std::string& label) {
   NameMemory(reinterpret_cast<void*>(kLabelled + page * 4096), 4096, label);
 }
 
@@ -42,17 +41,18 @@ std::uint64_t BytesIn(const std::string& folder) {
 TEST_CASE("a window repeats neither the labels, the process nor the ranges before it") {
   UseStandin();
   const Scratch scratch;
-  for (std::uint64_t page = 0; page < 5000; ++page) Label(page, "buffer " + std::to_string(page));
+  for (std::uint64_t page = 0; page < 5000; ++page)
+    LabelPage(page, "buffer " + std::to_string(page));
   Session session(Options().SetCapture("range:step").SetOutput("t"));
   for (int step = 0; step < 20; ++step) StepThatMigrates(7);
   const std::uint64_t before = std::filesystem::file_size("t");
   for (int step = 0; step < 20; ++step) {
-    Label(1, step % 2 == 0 ? "even" : "odd");
+    LabelPage(1, step % 2 == 0 ? "even" : "odd");
     for (int i = 0; i < 500; ++i) const Range between("between", i);
     StepThatMigrates(1);
   }
   CHECK((std::filesystem::file_size("t") - before) / 20 < 1000);
-  Label(7, "");
+  LabelPage(7, "");
   StepThatMigrates(7);
   for (const Trace& trace : {session.Stop(), MustLoad("t")}) {
     CHECK(StateOf(trace, Source::kKernels) == "complete");
@@ -66,7 +66,7 @@ TEST_CASE("a label reaches a Session even if another was told of it first") {
   UseStandin();
   Session session(Options().SetCapture("range:step"));
   StepThatMigrates(1);
-  Label(1, "late");
+  LabelPage(1, "late");
   Profile([] {});
   StepThatMigrates(1);
   GPUPROF_CHECK(session.Stop(), Migrations().Of("late").Count() >= 1);
@@ -76,8 +76,8 @@ TEST_CASE("files rotate under the limit, and read as one process or each alone")
   UseStandin();
   const Scratch scratch;
   std::filesystem::create_directory("out");
-  std::ofstream("out/t.part000002.gpuprof");
-  Label(1, "weights");
+  WriteFile("out/t.part000002.gpuprof", "");
+  LabelPage(1, "weights");
   Session session(
       Options().SetCapture("range:step").SetOutput("out/t.gpuprof").SetMaxSize(kLeastLimit));
   constexpr int kSteps = 300;
