@@ -58,9 +58,9 @@ void ColumnBatch::Add(const char* /*key*/, bool value) {
 }
 
 void ColumnBatch::Text(const char* /*key*/, std::string_view text) {
-  if (text.empty()) return NextAsNull().indices.push_back(0);
+  if (text.empty()) return Append(0, NextAsNull().indices);
   Column& column = Next();
-  column.indices.push_back(column.dictionary.IndexOf(text));
+  Append(column.dictionary.IndexOf(text), column.indices);
 }
 
 void ColumnBatch::Address(const char* key, std::optional<std::uint64_t> address) {

@@ -16,7 +16,8 @@
 
 namespace gpuprof::impl {
 
-// Each column begins with its validity bitmap, which is empty if it has no nulls. Then follow:
+// Each column begins with its validity bitmap, which is empty if it has no nulls. Then follow
+// these. Where all rows of a kInt or a kText have the same value or index, it is given only once.
 enum class ColumnType {
   kInt,    // int64 values; Spark has no unsigned types
   kBool,   // a bitmap
@@ -107,11 +108,11 @@ class ColumnBatch {
       if (number > std::uint64_t{std::numeric_limits<std::int64_t>::max()})
         return Add(key, std::optional<std::int64_t>());
     }
-    Next().ints.push_back(static_cast<std::int64_t>(number));
+    Append(static_cast<std::int64_t>(number), Next().ints);
   }
   template <class T>
   void Add(const char* key, std::optional<T> number) {
-    number ? Add(key, *number) : NextAsNull().ints.push_back(0);
+    number ? Add(key, *number) : Append(std::int64_t{0}, NextAsNull().ints);
   }
   void Add(const char* key, bool value);
   void Add(const char* /*key*/, const std::array<std::uint32_t, 3>& xyz) {
@@ -121,9 +122,9 @@ class ColumnBatch {
   void Real(const char* /*key*/, double number) { Next().reals.push_back(number); }
   // The text must last until Clear.
   void Name(const char* /*key*/, std::string_view text) {
-    if (text.empty()) return NextAsNull().indices.push_back(0);
+    if (text.empty()) return Append(0, NextAsNull().indices);
     Column& column = Next();
-    column.indices.push_back(column.dictionary.IndexOfLasting(text));
+    Append(column.dictionary.IndexOfLasting(text), column.indices);
   }
   void Text(const char* key, std::string_view text);
   void Address(const char* key, std::optional<std::uint64_t> address);
@@ -156,6 +157,17 @@ class ColumnBatch {
 
   Column& Next() { return columns_[next_++]; }
   Column& NextAsNull();
+
+  // Most columns never change, as the pid does not, and filling them would be most of the work.
+  template <class T>
+  void Append(T value, std::vector<T>& values) const {
+    if (values.size() == 1) {
+      const T so_far = values.front();
+      if (value == so_far) return;
+      values.resize(rows_, so_far);
+    }
+    values.push_back(value);
+  }
 
   std::vector<Column> columns_;
   std::vector<std::size_t> text_columns_;

@@ -135,20 +135,35 @@ def _wrap(kind: pa.DataType, rows: int, buffers: Iterator[pa.Buffer]) -> pa.Arra
     """The next column, without a copy."""
     validity = next(buffers) or None
     if kind == TEXT:
-        return _wrap_text(validity, buffers)
+        return _wrap_text(validity, _for_each_row(next(buffers), pa.int32(), rows), buffers)
     if kind == TEXTS:
         offsets = next(buffers)
-        names = _wrap_text(None, buffers)
+        names = _wrap_text(None, next(buffers), buffers)
         return pa.Array.from_buffers(kind, rows, [validity, offsets], children=[names])
     if kind == XYZ:
         extents = pa.Array.from_buffers(pa.int64(), 3 * rows, [None, next(buffers)])
         offsets = _offsets_of_triples(rows.bit_length())
         return pa.Array.from_buffers(kind, rows, [validity, offsets], children=[extents])
-    return pa.Array.from_buffers(kind, rows, [validity, next(buffers)])
+    values = _for_each_row(next(buffers), kind, rows) if kind == pa.int64() else next(buffers)
+    return pa.Array.from_buffers(kind, rows, [validity, values])
 
 
-def _wrap_text(validity: pa.Buffer | None, buffers: Iterator[pa.Buffer]) -> pa.Array:
-    indices, offsets, text = next(buffers), next(buffers), next(buffers)
+def _for_each_row(values: pa.Buffer, kind: pa.DataType, rows: int) -> pa.Buffer:
+    """The stream gives a value only once if all rows have it."""
+    if values.size > kind.byte_width:
+        return values
+    return _repeated(values.to_pybytes(), rows)
+
+
+@functools.lru_cache(maxsize=32)
+def _repeated(value: bytes, rows: int) -> pa.Buffer:
+    return pa.py_buffer(value * rows)
+
+
+def _wrap_text(
+    validity: pa.Buffer | None, indices: pa.Buffer, buffers: Iterator[pa.Buffer]
+) -> pa.Array:
+    offsets, text = next(buffers), next(buffers)
     dictionary = pa.Array.from_buffers(pa.string(), offsets.size // 4 - 1, [None, offsets, text])
     return pa.DictionaryArray.from_buffers(TEXT, indices.size // 4, [validity, indices], dictionary)
 
