@@ -161,11 +161,13 @@ class ColumnBatch {
   // Most columns never change, as the pid does not, and filling them would be most of the work.
   template <class T>
   void Append(T value, std::vector<T>& values) const {
-    if (values.size() == 1) {
-      const T so_far = values.front();
-      if (value == so_far) return;
-      values.resize(rows_, so_far);
-    }
+    const bool unchanged = values.size() == 1 && values.front() == value;
+    if (!unchanged) AppendVaried(value, values);
+  }
+  // Apart from Append, which is then small enough to be inlined.
+  template <class T>
+  [[gnu::noinline]] void AppendVaried(T value, std::vector<T>& values) const {
+    if (values.size() == 1) values.resize(rows_, T{values.front()});
     values.push_back(value);
   }
 

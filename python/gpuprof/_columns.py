@@ -142,7 +142,7 @@ def _wrap(kind: pa.DataType, rows: int, buffers: Iterator[pa.Buffer]) -> pa.Arra
         return pa.Array.from_buffers(kind, rows, [validity, offsets], children=[names])
     if kind == XYZ:
         extents = pa.Array.from_buffers(pa.int64(), 3 * rows, [None, next(buffers)])
-        offsets = _offsets_of_triples(rows.bit_length())
+        offsets = _offsets_of_triples(1 << (rows - 1).bit_length())
         return pa.Array.from_buffers(kind, rows, [validity, offsets], children=[extents])
     values = _for_each_row(next(buffers), kind, rows) if kind == pa.int64() else next(buffers)
     return pa.Array.from_buffers(kind, rows, [validity, values])
@@ -169,6 +169,6 @@ def _wrap_text(
 
 
 @functools.cache
-def _offsets_of_triples(row_bits: int) -> pa.Buffer:
-    """0, 3, 6 and so on, enough for any count of rows that has so many bits."""
-    return pa.py_buffer(array.array("i", range(0, 3 << row_bits, 3)))
+def _offsets_of_triples(most_rows: int) -> pa.Buffer:
+    """0, 3, 6 and so on. Callers round `most_rows` up, so that few of these are made."""
+    return pa.py_buffer(array.array("i", range(0, 3 * most_rows + 1, 3)))

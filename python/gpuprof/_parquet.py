@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -34,10 +35,21 @@ def _write_tables(stream: _columns.ColumnStream, folder: Path) -> None:
             by_rank = _is_partitioned(stream, name)
             writers[name] = _TableWriter(folder / name, stream.schemas[name], by_rank)
             open_files.callback(writers[name].close)
-        for batch in stream:
-            writers[batch.table].write(batch.rank, batch.rows)
+        _write_while_reading(stream, writers)
         for writer in writers.values():
             writer.ensure_a_file(stream.first_rank)
+
+
+def _write_while_reading(stream: _columns.ColumnStream, writers: dict[str, _TableWriter]) -> None:
+    """Encodes each batch while the command makes the next, which the pipe is too small to hold."""
+    with ThreadPoolExecutor(max_workers=1) as encoder:
+        written = None
+        for batch in stream:
+            if written is not None:
+                written.result()
+            written = encoder.submit(writers[batch.table].write, batch.rank, batch.rows)
+        if written is not None:
+            written.result()
 
 
 def _is_partitioned(stream: _columns.ColumnStream, table: str) -> bool:
@@ -96,8 +108,8 @@ def _writer_options(schema: pa.Schema) -> dict[str, object]:
     return {
         "use_dictionary": repeated,
         "column_encoding": dict.fromkeys(seldom_repeated, "DELTA_BINARY_PACKED"),
-        # Rows are in order of time, so only the bounds of such columns let a query skip any.
-        "write_statistics": seldom_repeated,
+        # Rows are in order of time, so only its bounds let a query skip any.
+        "write_statistics": ["start_ns"],
         "write_batch_size": 1 << 14,
         # Without Arrow's schema, text reads back as text. With it, each row group would bring its
         # own dictionary, by which pyarrow cannot group.
