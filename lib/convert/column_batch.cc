@@ -6,7 +6,7 @@ namespace gpuprof::impl {
 namespace {
 
 // A batch becomes a row group in Parquet, and is all that the stream's two ends hold.
-constexpr std::size_t kRowsInBatch = 1 << 16;
+constexpr std::size_t kRowsInBatch = 1 << 15;
 constexpr std::size_t kTextBytesInBatch = 8 << 20;
 
 template <class T>

@@ -79,10 +79,10 @@ def test_hostile_names_stay_text(build, tmp_path):
 
 
 def test_a_table_of_several_batches_is_whole(tmp_path):
-    steps = 6600  # of 10 kernels each, which are more than a batch holds
+    steps = 3300  # of 10 kernels each, which are more than a batch holds
     job = generated_job.write(tmp_path / "job", 1, steps)
     with _columns.read([str(job)], ["kernels"]) as stream:
-        assert [batch.rows.num_rows for batch in stream] == [65536, 465]
+        assert [batch.rows.num_rows for batch in stream] == [32768, 233]
     kernels = gpuprof.load(job).to_arrow("kernels")
     columns = [kernels[key].to_pylist() for key in ("rank", "name", "range_path", "duration_ns")]
     columns[2] = map(tuple, columns[2])
