@@ -145,7 +145,7 @@ def test_a_failure_leaves_the_folder_as_it_was(job, out, source):
     before = contents(out)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
         with pytest.raises(gpuprof.Error, match="Cannot write the tables .* too large"):
             gpuprof.load(job).to_parquet(out)
