@@ -71,7 +71,8 @@ def measure_alone(way: Callable[[str], None], trace: str) -> list[float]:
 def compare(trace: str, *ways: Callable[[str], None]) -> None:
     rounds = [[measure_alone(way, trace) for way in ways] for _ in range(ROUNDS)]
     for way, results in zip(ways, zip(*rounds, strict=True), strict=True):
-        wall, own, command, peak = map(statistics.median, zip(*results, strict=True))
+        medians: list[float] = [statistics.median(one) for one in zip(*results, strict=True)]
+        wall, own, command, peak = medians
         print(
             f"{trace}, {way.__name__}: {wall:.3f} s; CPU {own + command:.3f} s, of which the "
             f"command {command:.3f} s; Python's peak {peak:.0f} MiB",
