@@ -44,13 +44,16 @@ std::vector<ReportRequest> RequestsWhere(bool (*test)(const impl::ReportSpec&)) 
   return *impl::ParseReports(names);
 }
 
-std::string FirstDifference(const Table& part, const Table& whole) {
+// Shows only where they first differ, since tables are long.
+void CheckSameTable(const Table& part, const Table& whole) {
   const std::string a = Render(part, {Format::kJson});
   const std::string b = Render(whole, {Format::kJson});
-  if (a == b && part.rows == whole.rows) return "";
   const auto at = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
   const std::size_t from = at < 150 ? 0 : static_cast<std::size_t>(at - 150);
-  return whole.name + " has\n" + a.substr(from, 400) + "\nin place of\n" + b.substr(from, 400);
+  CAPTURE(whole.name);
+  CHECK(a.substr(from, 400) == b.substr(from, 400));
+  const bool same_unrounded = part.rows == whole.rows;
+  CHECK(same_unrounded);
 }
 
 Report ReportOfWhole(const Trace& trace, const Filter& filter,
@@ -77,7 +80,7 @@ void CheckSlices(const UnreadTrace& unread, const Filter& filter, std::uint64_t 
   REQUIRE_OK(sliced.status());
   CHECK(sliced->notes == WithoutMemoryRemarks(whole.notes));
   for (std::size_t i = 0; i < requests.size(); ++i)
-    CHECK(FirstDifference(sliced->tables[i], whole.tables[i]) == "");
+    CheckSameTable(sliced->tables[i], whole.tables[i]);
 }
 
 std::size_t CallsIn(const impl::Model& model) {
@@ -251,7 +254,7 @@ TEST_CASE("a summary in slices has the whole one's tables, and says what it lack
   for (std::size_t i = 0; i + 1 < whole.tables.size(); ++i) {
     const Table& table = sliced->tables[i];
     if (impl::RunsInSlices(*impl::ParseReport(table.name)->spec)) {
-      CHECK(FirstDifference(table, whole.tables[i]) == "");
+      CheckSameTable(table, whole.tables[i]);
     } else {
       CHECK(table.state == CoverageState::kUnavailable);
       CHECK_HAS(table, "--time");
