@@ -8,6 +8,7 @@ Every executor needs this package, and the traces at the same path. See docs/dat
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -102,6 +103,14 @@ def _show(tables: JobTables) -> None:
         table.show(_ROWS_SHOWN, truncate=60)
 
 
+def _session(master: str | None) -> contextlib.AbstractContextManager[SparkSession]:
+    """The caller's, or else a new one that stops with the block, before Java's exit can race it."""
+    if (active := SparkSession.getActiveSession()) is not None:
+        return contextlib.nullcontext(active)
+    builder = SparkSession.builder.appName("gpuprof")
+    return (builder.master(master) if master else builder).getOrCreate()
+
+
 def main(words: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m gpuprof.spark",
@@ -121,13 +130,12 @@ def main(words: Sequence[str] | None = None) -> int:
         trace_files(arguments.traces)
         if arguments.output is not None and os.path.lexists(arguments.output):
             raise Error(f"{arguments.output!r} exists already. Name a new folder for the tables.")
-        builder = SparkSession.builder.appName("gpuprof")
-        spark = (builder.master(arguments.master) if arguments.master else builder).getOrCreate()
-        tables = job_tables(spark, *arguments.traces)
-        if arguments.output is not None:
-            for name, table in tables._asdict().items():
-                table.coalesce(1).write.parquet(f"{arguments.output}/{name}")
-        _show(tables)
+        with _session(arguments.master) as spark:
+            tables = job_tables(spark, *arguments.traces)
+            if arguments.output is not None:
+                for name, table in tables._asdict().items():
+                    table.coalesce(1).write.parquet(f"{arguments.output}/{name}")
+            _show(tables)
     except (Error, PySparkException) as error:
         print(f"gpuprof: {error}", file=sys.stderr)
         return 2
