@@ -122,6 +122,8 @@ struct RangeRecord : Record {
   std::optional<std::int64_t> number;
   bool mark = false;  // an NVTX mark: an instant
   bool open = false;  // it had not ended when recording did
+  // The sums of its own calls of DeclareBytes and of DeclareFlops, if it made any.
+  std::optional<std::uint64_t> declared_bytes{}, declared_flops{};
 };
 
 // An operating-system call that held up a thread, from `gpuprof run --osrt`.

@@ -1,6 +1,7 @@
 #include "lib/analyze/visit.h"
 
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/declared_work.h"
 #include "lib/analyze/range_counters.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/format/decimal.h"
@@ -85,6 +86,8 @@ class Converter {
         Base(Kind::kRange, event), model_.NameOf(event),       model_.names[s.domain], s.thread, {},
         s.type == kMark,           (s.flags & kRangeOpen) != 0};
     if ((s.flags & kRangeNumbered) != 0) record.number = event.number;
+    record.declared_bytes = Declared(event, kDeclaredBytes);
+    record.declared_flops = Declared(event, kDeclaredFlops);
     return record;
   }
   MetricSampleRecord Sample(const MemoryEvent& event) {
@@ -121,6 +124,12 @@ class Converter {
     if (node != kNone) record.range = model_.NameOf(process_.ranges[nodes[node].range]);
     return record;
   }
+  std::optional<std::uint64_t> Declared(const RangeEvent& range, DeclaredType type) {
+    if (!declared_) declared_.emplace(model_, process_);
+    const std::optional<double> amount = declared_->Of(range, type);
+    if (!amount) return std::nullopt;
+    return *amount < 0x1p64 ? static_cast<std::uint64_t>(*amount) : UINT64_MAX;
+  }
   GpuRecord Work(Kind kind, const Event& event) {
     const Shape& s = model_.ShapeOf(event);
     return {Base(kind, event), s.device, s.stream, s.graph_node};
@@ -132,6 +141,7 @@ class Converter {
   const Model& model_;
   const Process& process_;
   Attributor attributor_;
+  std::optional<DeclaredWork> declared_;
   RecordPlace& place_;
 };
 

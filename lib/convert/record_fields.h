@@ -138,6 +138,8 @@ void ListFields(const RangeRecord& r, Out& out) {
   out.Add("thread", r.thread);
   out.Add("number", r.number);
   out.Add("open", r.open);
+  out.Add("declared_bytes", r.declared_bytes);
+  out.Add("declared_flops", r.declared_flops);
 }
 
 template <class Out>

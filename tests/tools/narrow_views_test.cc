@@ -2,6 +2,7 @@
 
 #include <gpuprof/summary.h>
 
+#include <cstdint>
 #include <string>
 
 #include "tests/tools/command_testing.h"
@@ -40,6 +41,24 @@ TEST_CASE("the viewers' formats show OS calls on their threads", "[narrow views]
   CHECK_HAS(ReadFile("t.json"), R"("ts":2.000,"dur":7.000,"cat":"os_call","name":"nanosleep")");
   CHECK_HAS(ReadFile("t.pftrace"), "thread 5 / OS calls");
   CHECK_HAS(ReadFile("t.pftrace"), "nanosleep");
+}
+
+TEST_CASE("dump gives the work that a range declared, and null where it did not",
+          "[narrow views]") {
+  const Scratch scratch;
+  Synthetic t;
+  const impl::Row range = t.Range("triad", 0, 900).row;
+  impl::Shape bytes;
+  bytes.type = impl::kDeclaredBytes;
+  for (const std::uint64_t amount : {1000U, 24U}) {
+    t.entries.push_back(
+        {impl::Kind::kDeclaredWork, bytes, {range.start, range.start, 0, range.id, amount}, ""});
+  }
+  t.Range("inner", 100, 200);
+  Save(t, "t.gpuprof");
+  const std::string lines = Gpuprof({"dump", "t.gpuprof"}).out;
+  CHECK_HAS(lines, R"("declared_bytes":1024,"declared_flops":null})");
+  CHECK_HAS(lines, R"("declared_bytes":null,"declared_flops":null})");
 }
 
 }  // namespace
