@@ -20,8 +20,8 @@
 
 namespace gpuprof {
 
-// Merges trace files, folders of *.gpuprof files, and nsys's SQLite exports. A cut or damaged trace
-// loads, as partial. SQLite is loaded when a file first needs it.
+// Merges trace files, folders of them, torch.profiler's JSON, and the SQLite files of nsys and
+// nvprof. A cut or damaged trace loads, as partial. SQLite is loaded when a file first needs it.
 GPUPROF_API Result<Trace> Load(const std::vector<std::string>& paths);
 
 // Writes the format that the extension names: .pftrace for Perfetto, .json for Chrome, .sqlite in

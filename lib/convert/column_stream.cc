@@ -112,15 +112,15 @@ void WriteTableStates(const Selection& selection, const std::map<RecordType, Ass
                       std::ostream& out) {
   const Model& model = selection.model();
   // Processes without a rank come first.
-  const std::optional<int> first_rank =
-      model.processes.empty() ? std::nullopt : model.processes.front().info.rank;
+  const std::string first_rank =
+      model.processes.empty() ? "null" : JsonOfRank(model.processes.front().info.rank);
   const auto quote = [](std::string* text, const std::string& note) { *text += JsonString(note); };
   const auto describe = [&](std::string* text, const auto& entry) {
     const auto& [type, assessment] = entry;
     absl::StrAppend(text, JsonString(RowOf(type).table), R"(:{"state":")", NameOf(assessment.state),
                     R"(","notes":[)", absl::StrJoin(assessment.notes, ",", quote), "]}");
   };
-  out << R"({"origin_ns":)" << model.origin_ns << R"(,"first_rank":)" << JsonOfRank(first_rank)
+  out << R"({"origin_ns":)" << model.origin_ns << R"(,"first_rank":)" << first_rank
       << R"(,"rankless_coverage":)" << JsonOfBool(CoverageHasRowsOfWholeTrace(model))
       << R"(,"any_recording":)" << JsonOfBool(Assess(model, kAllSources).known()) << R"(,"gaps":)"
       << JsonString(GapsOfWholeTrace(model, kAllSources)) << R"(,"tables":{)"

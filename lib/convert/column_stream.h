@@ -4,9 +4,8 @@
 // It is a run of JSON lines:
 //
 //   {"schemas": {TABLE: [[KEY, TYPE, NULLABLE], ...], ...}}
-//   {"origin_ns": N, "first_rank": N, "rankless_coverage": BOOL, "any_recording": BOOL, "gaps":
-//   TEXT,
-//    "tables": {TABLE: {"state": TEXT, "notes": [TEXT, ...]}, ...}}
+//   {"origin_ns": N, "first_rank": N, "rankless_coverage": BOOL, "any_recording": BOOL,
+//    "gaps": TEXT, "tables": {TABLE: {"state": TEXT, "notes": [TEXT, ...]}, ...}}
 //   {"table": TABLE, "rank": N, "rows": N, "buffers": [SIZE, ...]}    for each batch
 //
 // A batch's buffers follow its line, each padded to 8 bytes. column_batch.h gives their layout.
