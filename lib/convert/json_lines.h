@@ -6,9 +6,9 @@
 
 #include <ostream>
 
-#include "lib/analyze/load.h"
-
 namespace gpuprof::impl {
+
+struct UnreadTrace;
 
 Status WriteJsonLines(const Trace& trace, const Filter& filter, std::ostream& out);
 

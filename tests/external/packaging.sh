@@ -176,7 +176,7 @@ case $case in
       prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof -e 'Ranges("step").Count() == 1'
     done
     PATH=$PWD/moved/bin:$PATH PYTHONPATH=$source_dir/python on_standin python3 -B "$source_dir/examples/from_python.py"
-    prints "1 passed" "$build/bin/gpuprof" check from_c.gpuprof from_python.gpuprof -e 'Ranges("step").Count() == 2'
+    prints "1 passed" "$build/bin/gpuprof" check from_python.gpuprof -e 'Ranges("step").Count() == 1'
     ;;
   aarch64)
     require aarch64-linux-gnu-g++

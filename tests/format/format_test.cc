@@ -230,7 +230,8 @@ TEST_CASE("a file that is not a trace gets one line that says what it looks like
   const Scratch scratch;
   for (const auto& [bytes, what] :
        {std::pair(""s, "it is empty"),
-        {"{\"traceEvents\":"s, "JSON"},
+        {"{\"name\": 1}"s, "JSON"},
+        {"{\"traceEvents\":"s, "is cut short"},
         {"Time (%),Name\n"s, "text, beginning \"Time (%),Name\""},
         {"\x1F\x8B\x08"s, "gzip"},
         {"\177ELF"s, "gpuprof run"},
