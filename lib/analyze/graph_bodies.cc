@@ -5,6 +5,7 @@
 // and the waits for them, to go by.
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
@@ -53,7 +54,32 @@ struct Graph {
   // Body nodes that were seen to run before their launch's first outer node, and after it.
   std::set<std::uint32_t> leading, trailing;
   std::set<const Stretch*> running_at_begin;  // by a launch from before that stretch
+  std::int64_t instantiated_ns = 0;           // 0 if the trace does not show it
+
+  [[nodiscard]] bool MayPredate(const Stretch& stretch) const {
+    return instantiated_ns == 0 || instantiated_ns < stretch.begin;
+  }
 };
+
+// A graph is dated by a node that was made during an instantiation. One that was made at any other
+// time may be from an update of an old graph.
+void DateGraphs(const Model& model, const Process& process,
+                std::map<std::uint32_t, Graph>& graphs) {
+  using ThreadAndStart = std::pair<std::uint32_t, std::int64_t>;
+  std::map<ThreadAndStart, std::int64_t> instantiation_ends;
+  for (const Event& call : process.calls) {
+    if (call.timed() && model.Does(call, kInstantiatesGraph))
+      instantiation_ends[{model.ShapeOf(call).thread, call.start}] = call.end;
+  }
+  for (const MemoryEvent& node : process.Of<MemoryEvent>(Kind::kGraphNode)) {
+    const auto graph = graphs.find(GraphOfNode(node.address));
+    const std::uint32_t thread = model.ShapeOf(node).thread;
+    const auto later = instantiation_ends.upper_bound({thread, node.start});
+    if (graph == graphs.end() || later == instantiation_ends.begin()) continue;
+    const auto& [call, end] = *std::prev(later);
+    if (call.first == thread && node.start <= end) graph->second.instantiated_ns = call.second;
+  }
+}
 
 class Linker {
  public:
@@ -227,9 +253,9 @@ class Linker {
   Candidates JudgeBeforeFirst(Graph& graph, const Event& body, std::size_t next) const {
     const Launch& launch = graph.series.launches[next];
     const Stretch& stretch = stretches_.Near(body.start);
-    const bool maybe_earlier =
-        graph.running_at_begin.count(&stretch) != 0 ||
-        (stretch.shared_begin && (launch.branches || BeginsOutsideBody(launch)));
+    const bool may_be_queued = stretch.shared_begin && graph.MayPredate(stretch);
+    const bool maybe_earlier = graph.running_at_begin.count(&stretch) != 0 ||
+                               (may_be_queued && (launch.branches || BeginsOutsideBody(launch)));
     if (!maybe_earlier) graph.leading.insert(NodeNumberOf(model_.ShapeOf(body)));
     return graph.series.Only(next, maybe_earlier);
   }
@@ -258,7 +284,8 @@ class Linker {
     }
     const Stretch& home = StretchOf(launches[first]);
     const bool none_over = first == 0 || &StretchOf(launches[first - 1]) != &home;
-    const bool was_busy = graph.running_at_begin.count(&home) + busy_at_begin_.count(&home) != 0;
+    const bool may_be_queued = busy_at_begin_.count(&home) != 0 && graph.MayPredate(home);
+    const bool was_busy = graph.running_at_begin.count(&home) != 0 || may_be_queued;
     const bool maybe_earlier = none_over && was_busy;
     // A lone thread launches nothing while it is in the last Stop.
     const bool maybe_later = body.start > home.end && home.shared_end &&
@@ -295,7 +322,9 @@ void LinkGraphBodies(const Model& model, Process& process) {
       if (IsBodyWork(model, work)) graphs[GraphOf(model.ShapeOf(work))].bodies.push_back(&work);
     }
   }
-  if (!graphs.empty()) Linker(model, process, std::move(graphs)).Run();
+  if (graphs.empty()) return;
+  DateGraphs(model, process, graphs);
+  Linker(model, process, std::move(graphs)).Run();
 }
 
 }  // namespace gpuprof::impl

@@ -10,9 +10,10 @@
 namespace gpuprof::impl {
 
 // A node's id holds its graph's id, and its number in that graph.
-inline std::uint32_t GraphOf(const Shape& work) {
-  return static_cast<std::uint32_t>(work.graph_node >> 32);
+inline std::uint32_t GraphOfNode(std::uint64_t node) {
+  return static_cast<std::uint32_t>(node >> 32);
 }
+inline std::uint32_t GraphOf(const Shape& work) { return GraphOfNode(work.graph_node); }
 inline std::uint32_t NodeNumberOf(const Shape& work) {
   return static_cast<std::uint32_t>(work.graph_node);
 }

@@ -170,6 +170,21 @@ TEST_CASE("a body that may be of a launch from before the window leaves no bound
   CHECK(Outcome(t.Build(), Kernels().Count() <= 1) == "inconclusive");
 }
 
+TEST_CASE("a graph that was instantiated in the window has no launch from before it") {
+  const auto [maker, outcome] = GENERATE(table<std::string, std::string>(
+      {{"cudaGraphInstantiate_v12000", "passed"}, {"cudaGraphExecUpdate_v10020", "inconclusive"}}));
+  Graphs t;
+  t.window.begin_ns = Synthetic::kOrigin + 1000;
+  t.window.shared_begin = true;
+  t.Kernel("earlier", 100, 200, 1500);
+  const std::int64_t made = t.Call(maker, 2000).row.start + 1;
+  t.entries.push_back({Kind::kGraphNode, {}, {made, made, 0, std::uint64_t{3} << 32}, ""});
+  t.entries.back().shape.thread = 1;
+  t.Launch("inside", 3000);
+  t.Body(4000);
+  CHECK(Outcome(t.Build(), Kernels().Count() == 1) == outcome);
+}
+
 TEST_CASE("a conditional graph is pending until a wait, or work behind it, shows that it ended") {
   Graphs t;
   t.Node("head", t.Launch("step", 100, impl::kOutlastsStop, 13), 0, 200);
