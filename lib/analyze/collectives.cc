@@ -37,22 +37,12 @@ std::string_view CollectiveNamedIn(std::string_view text) {
   return Contains(letters, "bcast") ? "Broadcast" : "";
 }
 
-// A range around a call.
-struct CollectiveCall {
-  const RangeEvent* range;
-  std::string_view name;  // may be empty
-  std::optional<std::int64_t> bytes;
-  bool has_kernel = false;
-};
+using CollectiveCall = CollectiveLog::Call;
 
-struct CollectiveCalls {
-  std::map<std::uint32_t, std::vector<CollectiveCall>> by_thread;  // in order of their starts
-  bool from_nccl = false;                                          // or else from PyTorch
-};
-
-CollectiveCalls FindCollectiveCalls(const Model& model, const Process& process) {
-  CollectiveCalls of_nccl{{}, true};
-  CollectiveCalls of_torch;
+// Calls fn(range, operation, from_nccl) for the ranges that NCCL, or else PyTorch, put around a
+// call.
+template <class F>
+void ForEachCollectiveCall(const Model& model, const Process& process, F fn) {
   std::map<std::uint32_t, std::string_view> operations;  // by name
   for (const RangeEvent& range : process.ranges) {
     const Shape& shape = model.ShapeOf(range);
@@ -60,71 +50,63 @@ CollectiveCalls FindCollectiveCalls(const Model& model, const Process& process) 
     if (!StartsWith(name, "nccl") || !range.timed()) continue;
     const auto [operation, added] = operations.try_emplace(shape.name);
     if (added) operation->second = CollectiveNamedIn(OperatorName(name));
-    CollectiveCall call{&range, operation->second, std::nullopt};
-    if ((shape.flags & kRangeNumbered) != 0 && range.number >= 0) call.bytes = range.number;
     if (StartsWith(name, "nccl:")) {
-      of_torch.by_thread[shape.thread].push_back(call);
-    } else if (model.names[shape.domain] == "NCCL" && !call.name.empty()) {
-      of_nccl.by_thread[shape.thread].push_back(call);
+      fn(range, operation->second, false);
+    } else if (model.names[shape.domain] == "NCCL" && !operation->second.empty()) {
+      fn(range, operation->second, true);
     }
   }
-  // Where there are both, they tell of the same calls.
-  return of_nccl.by_thread.empty() ? std::move(of_torch) : std::move(of_nccl);
 }
 
 // Gives each kernel the calls that it carries out.
 class CollectiveJoiner {
  public:
-  CollectiveJoiner(const Model& model, const Process& process)
-      : model_(model), calls_(FindCollectiveCalls(model, process)) {}
+  CollectiveJoiner(CollectiveLog::CallsByThread calls, bool from_nccl)
+      : calls_(std::move(calls)), from_nccl_(from_nccl) {}
 
-  // Kernels must come in the order of their launches. `launch` may be null.
-  Collective Join(const Event& kernel, std::string_view operation, const Event* launch) {
-    Collective collective{operation, std::nullopt, &kernel};
-    // A graph's kernels come from calls that were made once, at its capture.
-    const bool direct = launch != nullptr && !model_.Does(*launch, kLaunchesGraph);
-    const auto [first, end] = direct ? CallsBehind(*launch) : Calls();
+  // Kernels must come in the order of their launches.
+  Collective Join(const CollectiveLog::Kernel& kernel) {
+    Collective collective{kernel.operation, std::nullopt, kernel.place};
+    const auto [first, end] =
+        kernel.thread ? CallsBehind(*kernel.thread, kernel.launch_ns) : Calls();
     if (first == end) {
       kernel_lacks_call_ = true;
     } else {
       Describe(first, end, collective);
     }
     // What torch.profiler says of the kernel itself holds over the ranges.
-    if (const Shape& shape = model_.ShapeOf(kernel); shape.domain != 0) {
-      if (operation != kUnnamedCollective) collective.name = operation;
-      if (shape.size()) collective.bytes = model_.BytesOf(kernel);
-    }
+    if (kernel.described && kernel.operation != kUnnamedCollective)
+      collective.name = kernel.operation;
+    if (kernel.bytes) collective.bytes = kernel.bytes;
     return collective;
   }
 
   // The calls that surely had no kernel. A kernel without a call may be that of any that are left.
-  [[nodiscard]] std::vector<CollectiveCall> Unlaunched() const {
-    std::vector<CollectiveCall> left;
-    if (kernel_lacks_call_) return left;
-    for (const auto& [thread, calls] : calls_.by_thread) {
+  void AddUnlaunched(std::vector<Collective>& collectives) const {
+    if (kernel_lacks_call_) return;
+    for (const auto& [thread, calls] : calls_) {
       for (const CollectiveCall& call : calls) {
-        if (!call.has_kernel && !call.name.empty()) left.push_back(call);
+        if (call.selected && !call.has_kernel && !call.name.empty())
+          collectives.push_back({call.name, call.bytes});
       }
     }
-    return left;
   }
 
  private:
   using Calls = std::pair<CollectiveCall*, CollectiveCall*>;
 
-  Calls CallsBehind(const Event& launch) {
-    const std::uint32_t thread = model_.ShapeOf(launch).thread;
-    const auto found = calls_.by_thread.find(thread);
-    if (found == calls_.by_thread.end()) return {};
+  Calls CallsBehind(std::uint32_t thread, std::int64_t launch_ns) {
+    const auto found = calls_.find(thread);
+    if (found == calls_.end()) return {};
     CollectiveCall* const calls = found->second.data();
-    CollectiveCall* const end = std::partition_point(
-        calls, calls + found->second.size(),
-        [&](const CollectiveCall& call) { return call.range->start <= launch.midpoint(); });
+    CollectiveCall* const end =
+        std::partition_point(calls, calls + found->second.size(),
+                             [&](const CollectiveCall& call) { return call.start <= launch_ns; });
     if (end == calls) return {};
     CollectiveCall* const since_last_launch = std::exchange(next_call_[thread], end);
-    if (launch.midpoint() <= (end - 1)->range->end) return {end - 1, end};
+    if (launch_ns <= (end - 1)->end) return {end - 1, end};
     // NCCL launches a group's calls together, at ncclGroupEnd, when their ranges have ended.
-    if (!calls_.from_nccl) return {};
+    if (!from_nccl_) return {};
     return {since_last_launch != nullptr ? since_last_launch : calls, end};
   }
 
@@ -143,10 +125,10 @@ class CollectiveJoiner {
     if (sized) collective.bytes = bytes;
   }
 
-  const Model& model_;
-  CollectiveCalls calls_;
-  std::map<std::uint32_t, CollectiveCall*>
-      next_call_;  // by thread: the first after its last launch
+  CollectiveLog::CallsByThread calls_;
+  const bool from_nccl_;  // or else from PyTorch
+  // By thread: the first after its last launch.
+  std::map<std::uint32_t, CollectiveCall*> next_call_;
   bool kernel_lacks_call_ = false;
 };
 
@@ -164,38 +146,56 @@ std::string_view CollectiveKernels::OperationOf(const Event& kernel) {
   return *operation;
 }
 
-std::vector<Collective> CollectivesOf(const Selection& selection, const Process& process,
-                                      CollectiveKernels& kernels) {
-  struct Launched {
-    const Event* kernel;
-    const Event* launch;
-  };
-  std::vector<Launched> launched;
+void CollectiveLog::Add(const Selection& selection, const Process& process,
+                        CollectiveKernels& kernels) {
+  const Model& model = selection.model();
   CallFinder calls(process.calls);
-  for (const Event& kernel : process.kernels) {
-    if (!kernels.OperationOf(kernel).empty())
-      launched.push_back({&kernel, calls.Find(kernel.correlation)});
-  }
-  const auto launch_time = [](const Launched& l) {
-    return l.launch != nullptr ? l.launch->midpoint() : 0;
-  };
-  std::stable_sort(launched.begin(), launched.end(), [&](const Launched& a, const Launched& b) {
-    return launch_time(a) < launch_time(b);
-  });
-
-  // All are joined, so that a filter does not hand one kernel's call to another.
-  CollectiveJoiner joiner(selection.model(), process);
   Selection::Tester tester(selection, process);
-  std::vector<Collective> collectives;
-  for (const auto& [kernel, launch] : launched) {
-    const Collective collective = joiner.Join(*kernel, kernels.OperationOf(*kernel), launch);
-    if (tester.Keeps(Kind::kKernel, *kernel)) collectives.push_back(collective);
+  for (const Event& event : process.kernels) {
+    if (!model.part.Owns(event) || kernels.OperationOf(event).empty()) continue;
+    Kernel kernel{kernels_.size(), kernels.OperationOf(event)};
+    if (const Event* launch = calls.Find(event.correlation)) {
+      kernel.launch_ns = launch->midpoint();
+      if (!model.Does(*launch, kLaunchesGraph)) kernel.thread = model.ShapeOf(*launch).thread;
+    }
+    const Shape& shape = model.ShapeOf(event);
+    kernel.described = shape.domain != 0;
+    if (kernel.described && shape.size()) kernel.bytes = model.BytesOf(event);
+    kernel.selected = tester.Keeps(Kind::kKernel, event);
+    kernels_.push_back(kernel);
   }
+  AddCalls(selection, process);
+}
+
+void CollectiveLog::AddCalls(const Selection& selection, const Process& process) {
+  const Model& model = selection.model();
   const internal::Criteria& filter = selection.criteria();
-  if (filter.kernel || filter.stream || filter.device) return collectives;
-  for (const CollectiveCall& call : joiner.Unlaunched()) {
-    if (tester.Keeps(Kind::kRange, *call.range)) collectives.push_back({call.name, call.bytes});
+  const bool only_kernels = filter.kernel || filter.stream || filter.device;
+  Selection::Tester tester(selection, process);
+  const auto add = [&](const RangeEvent& range, std::string_view operation, bool from_nccl) {
+    if (!model.part.Owns(range)) return;
+    const Shape& shape = model.ShapeOf(range);
+    const bool selected = !only_kernels && tester.Test(Kind::kRange, range) == Match::kYes;
+    Call call{range.start, range.end, operation, std::nullopt, selected};
+    if ((shape.flags & kRangeNumbered) != 0 && range.number >= 0) call.bytes = range.number;
+    (from_nccl ? of_nccl_ : of_torch_)[shape.thread].push_back(call);
+  };
+  ForEachCollectiveCall(model, process, add);
+}
+
+std::vector<Collective> CollectiveLog::Join() && {
+  std::stable_sort(kernels_.begin(), kernels_.end(),
+                   [](const Kernel& a, const Kernel& b) { return a.launch_ns < b.launch_ns; });
+  // Where there are both, they tell of the same calls.
+  const bool from_nccl = !of_nccl_.empty();
+  CollectiveJoiner joiner(std::move(from_nccl ? of_nccl_ : of_torch_), from_nccl);
+  std::vector<Collective> collectives;
+  for (const Kernel& kernel : kernels_) {
+    // All are joined, so that a filter does not hand one kernel's call to another.
+    const Collective collective = joiner.Join(kernel);
+    if (kernel.selected) collectives.push_back(collective);
   }
+  joiner.AddUnlaunched(collectives);
   return collectives;
 }
 
@@ -205,7 +205,9 @@ bool HasCollectives(const Model& model) {
   if (std::none_of(model.names.begin(), model.names.end(), of_nccl)) return false;
   CollectiveKernels kernels(model);
   return std::any_of(model.processes.begin(), model.processes.end(), [&](const Process& process) {
-    return !FindCollectiveCalls(model, process).by_thread.empty() ||
+    bool has_call = false;
+    ForEachCollectiveCall(model, process, [&](const auto&...) { has_call = true; });
+    return has_call ||
            std::any_of(process.kernels.begin(), process.kernels.end(),
                        [&](const Event& kernel) { return !kernels.OperationOf(kernel).empty(); });
   });

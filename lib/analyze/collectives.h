@@ -2,7 +2,9 @@
 // calls.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -27,14 +29,49 @@ class CollectiveKernels {
 struct Collective {
   std::string_view name;  // such as "AllReduce"
   std::optional<std::int64_t> bytes;
-  const Event* kernel = nullptr;  // null for a call that launched none, as in a group of one rank
-  bool continues = false;         // a further kernel of a call that is listed already
+  // Its place among the process's kernels of NCCL's, by their starts. A call may launch none, as in
+  // a group of one rank.
+  std::optional<std::size_t> kernel{};
+  bool continues = false;  // a further kernel of a call that is listed already
 };
 
-// One for each selected kernel of NCCL's, and for each selected call that had no kernel. Calls that
-// were grouped into one kernel are one collective.
-std::vector<Collective> CollectivesOf(const Selection& selection, const Process& process,
-                                      CollectiveKernels& kernels);
+// One process's kernels of NCCL's, and the calls behind them. It refers to no model, so it can be
+// filled slice by slice.
+class CollectiveLog {
+ public:
+  // A range around a call.
+  struct Call {
+    std::int64_t start, end;
+    std::string_view name;  // may be empty
+    std::optional<std::int64_t> bytes;
+    bool selected;
+    bool has_kernel = false;
+  };
+  using CallsByThread = std::map<std::uint32_t, std::vector<Call>>;  // in order of their starts
+
+  struct Kernel {
+    std::size_t place;
+    std::string_view operation;
+    std::int64_t launch_ns = 0;
+    // Nothing if its launch is missing, or is a graph's, whose calls were made at its capture.
+    std::optional<std::uint32_t> thread{};
+    bool described = false;  // by torch.profiler, which may also give its size
+    std::optional<std::int64_t> bytes{};
+    bool selected = false;
+  };
+
+  void Add(const Selection& selection, const Process& process, CollectiveKernels& kernels);
+
+  // One for each selected kernel, and for each selected call that had no kernel. Calls that were
+  // grouped into one kernel are one collective.
+  std::vector<Collective> Join() &&;
+
+ private:
+  void AddCalls(const Selection& selection, const Process& process);
+
+  CallsByThread of_nccl_, of_torch_;
+  std::vector<Kernel> kernels_;
+};
 
 // Whether a kernel or a range of the trace is a collective's.
 bool HasCollectives(const Model& model);

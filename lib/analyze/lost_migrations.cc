@@ -27,6 +27,7 @@ struct Move {
 
 struct MigrationTrail::State {
   AddressMap<Move> moves;
+  OlderBlocks older_blocks;
   // By the fault's type and block.
   absl::flat_hash_map<std::pair<std::uint32_t, std::uint64_t>, std::int64_t> last_fault;
   std::int64_t first_advice_ns = kEndOfTime;
@@ -50,14 +51,16 @@ class Follower {
 
   void Run() {
     for (const MemoryEvent& event : process_.um) {
+      if (!model_.part.Owns(event)) continue;
       const std::uint32_t type = model_.ShapeOf(event).type;
-      if (event.start == 0 || !model_.part.Owns(event)) continue;
+      const std::uint32_t allocation = AllocationOf(event);
+      if (event.start == 0) continue;
       if (type == kUmCpuFault || type == kUmGpuFault) {
         state_.last_fault[{type, UmBlockOf(event.address)}] = event.start;
       } else if (IsMigration(type)) {
         WindowInfo& window = WindowBegunBy(process_, event.start);
         const auto place = static_cast<std::size_t>(&window - process_.windows.data());
-        if (const std::int64_t bytes = Follow(event, window))
+        if (const std::int64_t bytes = Follow(event, allocation, window))
           AddTo(state_.lost_bytes[place], bytes);
       }
     }
@@ -92,12 +95,20 @@ class Follower {
     std::sort(fresh_starts_.begin(), fresh_starts_.end());
   }
 
-  // Returns how many of the migration's bytes show a loss.
-  std::int64_t Follow(const MemoryEvent& event, const WindowInfo& window) {
-    const Shape& shape = model_.ShapeOf(event);
+  // Takes every event, in order.
+  std::uint32_t AllocationOf(const MemoryEvent& event) {
     const MemoryMap& memory = process_.memory;
-    const std::uint32_t region = memory.SharesOf(process_.um.IndexOf(event))[0].region;
-    const Move move{shape.type, shape.device, memory.AllocationOf(region), event.start};
+    const std::size_t index = process_.um.IndexOf(event);
+    const bool older =
+        memory.IsStray(index) && state_.older_blocks.Follow(model_.ShapeOf(event), event.address);
+    return older ? 0 : memory.AllocationOf(memory.SharesOf(index)[0].region);
+  }
+
+  // Returns how many of the migration's bytes show a loss.
+  std::int64_t Follow(const MemoryEvent& event, std::uint32_t allocation,
+                      const WindowInfo& window) {
+    const Shape& shape = model_.ShapeOf(event);
+    const Move move{shape.type, shape.device, allocation, event.start};
     const std::int64_t whole_pages = event.amount() / kPageBytes * kPageBytes;
     const auto fresh = std::upper_bound(fresh_starts_.begin(), fresh_starts_.end(), event.start);
     const std::int64_t known_since = fresh == fresh_starts_.begin() ? 0 : *(fresh - 1);

@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "lib/analyze/address_map.h"
 #include "lib/analyze/call_finder.h"
@@ -40,6 +39,11 @@ bool ShowsUse(const Shape& shape) {
 }
 
 }  // namespace
+
+bool OlderBlocks::Follow(const Shape& shape, std::uint64_t address) {
+  if (ShowsUse(shape)) blocks_.insert(UmBlockOf(address));
+  return blocks_.count(UmBlockOf(address)) != 0;
+}
 
 bool CausedByKernel(const Shape& shape) {
   if (!IsMigration(shape.type)) return shape.type != kUmCpuFault;
@@ -190,7 +194,8 @@ class MemoryMap::Sharer {
                                         rest -= shares.back().bytes;
                                       });
     if (join.more_shares) return shares.push_back({0, rest});
-    if (shares.size() == join.first_share) return shares.push_back({NeighbourOf(event), rest});
+    join.stray = shares.size() == join.first_share;
+    if (join.stray) return shares.push_back({NeighbourOf(event), rest});
     // Pages move whole, so the bytes past the end of a known allocation are its padding. Beside a
     // label on memory from before Start, more than a page is another part of that memory.
     if (rest < kPageBytes || map_.regions_[shares.back().region].event != kNone) {
@@ -203,11 +208,9 @@ class MemoryMap::Sharer {
   // The driver drags along the unallocated pages around a small allocation, and those are its
   // padding too. Once the program has used such a page, the block holds memory from before Start.
   std::uint32_t NeighbourOf(const MemoryEvent& event) {
-    const std::uint64_t block = UmBlockOf(event.address);
-    if (ShowsUse(model_.ShapeOf(event))) older_blocks_.insert(block);
-    if (older_blocks_.contains(block)) return 0;
+    if (older_blocks_.Follow(model_.ShapeOf(event), event.address)) return 0;
     std::uint32_t nearest = 0;
-    ForEachRegion(block, kUmBlockBytes, event,
+    ForEachRegion(UmBlockOf(event.address), kUmBlockBytes, event,
                   [&](std::uint32_t region, std::uint64_t address, std::int64_t) {
                     const bool seen = map_.regions_[region].event != kNone;
                     if (seen && (address < event.address || nearest == 0)) nearest = region;
@@ -219,7 +222,7 @@ class MemoryMap::Sharer {
   const Model& model_;
   const Process& process_;
   AddressMap<std::uint32_t> regions_;
-  absl::flat_hash_set<std::uint64_t> older_blocks_;
+  OlderBlocks older_blocks_;
   std::int64_t allowance_ = kSpareStretches;
 };
 

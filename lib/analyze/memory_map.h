@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -57,6 +58,9 @@ class MemoryMap {
   // What one event may cost is bounded. Past that, these are true and the lists above lack some.
   [[nodiscard]] bool HasMoreShares(std::size_t um) const { return joins_[um].more_shares; }
   [[nodiscard]] bool HasMoreKernels(std::size_t um) const { return joins_[um].more_kernels; }
+  // Whether the event lies in no region. Its one share is then a neighbour's padding, unless it is
+  // in one of the OlderBlocks.
+  [[nodiscard]] bool IsStray(std::size_t um) const { return joins_[um].stray; }
 
  private:
   class RegionFinder;
@@ -65,7 +69,7 @@ class MemoryMap {
     std::size_t first_share = 0, first_kernel = 0;
     std::uint32_t shares = 0;
     std::uint16_t kernels = 0;
-    bool more_shares = false, more_kernels = false;
+    bool more_shares = false, more_kernels = false, stray = false;
   };
   void FindKernels(const Model& model, const Process& process);
 
@@ -75,6 +79,18 @@ class MemoryMap {
   std::vector<Join> joins_;  // by Unified Memory event
   std::vector<Share> shares_;
   std::vector<std::uint32_t> kernels_;
+};
+
+// The blocks in which the program has used a page of no region, and which so hold memory from
+// before Start. A slice's own map knows only its own events, so what spans slices keeps one of
+// these.
+class OlderBlocks {
+ public:
+  // Takes the stray events in order, and returns whether this one lies in such a block.
+  bool Follow(const Shape& shape, std::uint64_t address);
+
+ private:
+  std::set<std::uint64_t> blocks_;
 };
 
 // Whether a Unified Memory event of this shape comes from running a kernel.

@@ -30,11 +30,15 @@ constexpr std::string_view kSlicedReports[] = {"cuda_api_sum",
                                                "um_total_sum",
                                                "um_cpu_page_faults_sum",
                                                "um_event_sum",
+                                               "um_alloc_sum",
                                                "um_kern_sum",
                                                "um_range_sum",
                                                "range_tree",
                                                "gpu_busy",
+                                               "window_sum",
+                                               "kern_window_sum",
                                                "rank_sum",
+                                               "collective_sum",
                                                "coverage"};
 
 constexpr char kChooseTime[] = "Choose a short time with --time, or raise GPUPROF_READ_LIMIT.";
@@ -77,7 +81,8 @@ Result<Selection> AddSlices(const UnreadTrace& unread, const Filter& filter,
 Result<Report> SummaryInSlices(const UnreadTrace& unread, const Filter& filter) {
   // Which sections the summary has is known only afterwards.
   std::vector<ReportRequest> sections = SectionsFor(Model());
-  sections.insert(sections.begin(), *ParseReport("rank_sum"));
+  for (const char* report : {"um_alloc_sum", "rank_sum", "collective_sum"})
+    sections.insert(sections.begin(), *ParseReport(report));
   ReportSpec overview = *sections.back().spec;
   overview.build = SlicedOverview;
   sections.back().spec = &overview;
@@ -104,6 +109,8 @@ bool NeedsOnlyNearby(const ReportSpec& spec) {
   const std::string_view name = spec.name;
   // A rank's coverage is a column, and decides which ranks are compared.
   if (name == "coverage" || name == "rank_sum") return false;
+  // Earlier events tell whose a stray page is, and which calls a kernel of NCCL's carries out.
+  if (name == "um_alloc_sum" || name == "collective_sum") return false;
   return RunsInSlices(spec) || name == "cuda_gpu_trace" || name == "kern_occupancy";
 }
 

@@ -22,6 +22,7 @@ class Tangler {
     trace_.process.pid += static_cast<std::uint32_t>(rank);
     trace_.process.threads = {{1, "main"}, {2, has_worker_ ? "pt_autograd_0" : "helper"}};
     trace_.Allocate(kManaged, 1 << 20, 1);
+    trace_.Allocate(kSmall, 4096, 2);
     AddOpenRange("training", 5, Chance(2) ? kTangledRunNs : 0);
     for (std::int64_t at = 1000; at < kTangledRunNs - kStepNs; at += kStepNs) AddStep(at);
     const std::vector<impl::WindowInfo> windows = Chance(4) ? Sample() : ChooseWindow();
@@ -37,6 +38,7 @@ class Tangler {
  private:
   static constexpr std::int64_t kStepNs = 20000;
   static constexpr std::uint64_t kManaged = 0x7F0000000000;
+  static constexpr std::uint64_t kSmall = 0x7F0001000000;
 
   std::int64_t Below(std::int64_t limit) {
     return static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(limit));
@@ -70,6 +72,22 @@ class Tangler {
       AddWork(call, call > at + 9000 || main_rests ? 2 : 1);
     if (has_loader_ && at < kTangledRunNs / 2 && Chance(15)) AddWork(at + 19000, 3);
     AddPaging(at);
+    AddCollective(at);
+  }
+
+  // As torch.profiler tells of one: a range around its launch, if it has one.
+  void AddCollective(std::int64_t at) {
+    if (!has_collectives_ || Chance(3)) return;
+    Synthetic::Entry& call = trace_.Range("nccl:all_reduce", at + 19100, at + 19300);
+    call.shape.flags = impl::kRangeNumbered;
+    call.row.value = static_cast<std::uint64_t>(Below(9000));
+    for (std::int64_t kernel = Below(3); kernel > 0; --kernel) {
+      const std::int64_t start = at + 19300 + Delay();
+      trace_
+          .Kernel("ncclDevKernel_AllReduce", at + 19100 + 50 * kernel, start,
+                  start + Below(Chance(20) ? kTangledRunNs / 4 : kStepNs))
+          .shape.stream = 8;
+    }
   }
 
   void AddWork(std::int64_t at, std::uint32_t thread) {
@@ -113,6 +131,9 @@ class Tangler {
     trace_.Um(type, kManaged + 65536 * static_cast<std::uint64_t>(Below(16)),
               type == impl::kUmGpuFault ? 3 : 4096, start,
               start + (type == impl::kUmCpuFault ? 0 : Below(2 * kStepNs)));
+    // The pages beside a small allocation are its padding, until the program uses one.
+    trace_.Um(impl::kUmToDevice, kSmall + 65536, 4096, start, start + 100).shape.flags =
+        Chance(40) ? impl::kByFault : impl::kByDriver;
     // Only later work on its stream shows that it ended.
     if (Chance(20)) trace_.Call("cudaMemPrefetchAsync_v8000", at + 19500).shape.stream = 9;
     if (Chance(40)) trace_.Kernel("after", at + 19600, at + 19700, at + 19800).shape.stream = 9;
@@ -215,6 +236,7 @@ class Tangler {
   const bool has_loader_ = Chance(2);
   const bool has_tokens_ = Chance(3);
   const bool has_paging_ = Chance(2);
+  const bool has_collectives_ = Chance(2);
   std::uint64_t token_ = 0;  // of a step that is long over
   Synthetic trace_;
 };

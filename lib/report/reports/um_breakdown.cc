@@ -36,6 +36,53 @@ struct UmTotalsByName {
   std::uint64_t ambiguous = 0;
 };
 
+// One process's events by region. Each slice with such events has all the regions, in one order.
+class UmTotalsByRegion {
+ public:
+  struct Entry {
+    std::string name;
+    MemoryMap::Region region;
+    UmTotals totals;
+  };
+
+  void Add(const Selection& selection, const Process& process) {
+    const Model& model = selection.model();
+    Selection::Tester tester(selection, process);
+    for (const MemoryEvent& event : process.um) {
+      if (!model.part.Owns(event)) continue;
+      const std::size_t index = process.um.IndexOf(event);
+      const Shape& shape = model.ShapeOf(event);
+      const bool older =
+          process.memory.IsStray(index) && older_blocks_.Follow(shape, event.address);
+      if (!tester.Keeps(Kind::kUm, event)) continue;
+      const auto shares = process.memory.SharesOf(index);
+      const bool divisible = IsMigration(shape.type);
+      if (!divisible && shares.size() > 1) ++ambiguous;
+      undivided |= process.memory.HasMoreShares(index);
+      for (const MemoryMap::Share& share : divisible ? shares : shares.first(1))
+        TotalsOf(model, process, older ? 0 : share.region).Add(process, shape, event, share.bytes);
+    }
+  }
+
+  std::map<std::uint32_t, Entry> entries;
+  std::uint64_t ambiguous = 0;
+  bool undivided = false;
+
+ private:
+  UmTotals& TotalsOf(const Model& model, const Process& process, std::uint32_t region) {
+    const auto [entry, added] = entries.try_emplace(region);
+    if (added)
+      entry->second = {RegionName(model, process, region), process.memory.regions()[region], {}};
+    return entry->second.totals;
+  }
+
+  OlderBlocks older_blocks_;
+};
+
+struct UmTotalsByProcess {
+  std::map<std::uint64_t, UmTotalsByRegion> by_stream;
+};
+
 void AddColumns(ReportBuilder& report) {
   for (const char* name : {"HtoD", "DtoH", "DtoD"}) report.Add(name, Unit::kBytes);
   for (const char* name : {"Migrations", "CPU Faults", "GPU Faults"})
@@ -84,29 +131,26 @@ void Finish(ReportBuilder& report, std::uint64_t ambiguous, const char* why) {
 void UmAllocSum(ReportBuilder& report) {
   report.AddKey("Allocation").AddProcess().Add("Address", Unit::kAddress).Add("Size", Unit::kBytes);
   AddColumns(report);
+  auto& by_stream = report.Kept<UmTotalsByProcess>().by_stream;
+  for (const Process& process : report.model.processes)
+    by_stream[process.stream_id].Add(report.selection, process);
+  if (report.in_slice()) return;
   std::uint64_t ambiguous = 0;
   std::int64_t explanations =
       report.selection.filtered() || Assess(report.model, kMigrations).lower_bound ? 0 : 3;
   for (const Process& process : report.model.processes) {
-    std::map<std::uint32_t, UmTotals> by_region;
-    report.selection.ForEach<MemoryEvent>(process, Kind::kUm, [&](const MemoryEvent& event) {
-      const Shape& shape = report.model.ShapeOf(event);
-      const auto shares = process.memory.SharesOf(process.um.IndexOf(event));
-      const bool divisible = IsMigration(shape.type);
-      if (!divisible && shares.size() > 1) ++ambiguous;
-      if (process.memory.HasMoreShares(process.um.IndexOf(event))) {
-        report.Note(
-            "Some events cross too many allocations and labels to divide. The rest of their bytes "
-            "is listed as memory from before Start.");
-      }
-      for (const MemoryMap::Share& share : divisible ? shares : shares.first(1))
-        by_region[share.region].Add(process, shape, event, share.bytes);
-    });
-    for (const auto& [index, totals] : by_region) {
-      const MemoryMap::Region& region = process.memory.regions()[index];
+    const UmTotalsByRegion& by_region = by_stream[process.stream_id];
+    ambiguous += by_region.ambiguous;
+    if (by_region.undivided) {
+      report.Note(
+          "Some events cross too many allocations and labels to divide. The rest of their bytes "
+          "is listed as memory from before Start.");
+    }
+    for (const auto& [index, entry] : by_region.entries) {
+      const MemoryMap::Region& region = entry.region;
+      const UmTotals& totals = entry.totals;
       const bool unseen = index == 0 && !report.Known(Bit(Source::kAllocations));
-      const std::string name =
-          unseen ? "(allocations were not traced)" : RegionName(report.model, process, index);
+      const std::string name = unseen ? "(allocations were not traced)" : entry.name;
       const bool stayed = totals.migrations == 0 && totals.by_type[kUmRemoteMap] == 0;
       if (stayed && region.event != kNone && explanations > 0) {
         --explanations;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +45,10 @@ struct WindowLoad {
   BusyTime time;
 };
 
+struct WindowLoads {
+  std::map<std::uint64_t, std::vector<WindowLoad>> by_stream;
+};
+
 // Attach, Detach and Afterwards.
 Cells StallCells(const WindowInfo& window) {
   if (!window.sampled) return Cells(3);
@@ -57,6 +62,10 @@ Cells StallCells(const WindowInfo& window) {
 struct KernelHistory {
   std::int64_t total_ns = 0;
   std::map<std::size_t, Samples> by_window;
+};
+
+struct KernelHistories {
+  std::map<std::uint64_t, std::map<std::string, KernelHistory>> by_stream;
 };
 
 void AddHistoryRows(ReportBuilder& report, const Process& process, const std::string& name,
@@ -91,14 +100,16 @@ void WindowSum(ReportBuilder& report) {
       .Add("Detach", Unit::kNanoseconds)
       .Add("Afterwards", Unit::kText);
   report.presentation.readable_times = true;
-  if (!report.Known(kGpuWork)) return;
+  if (!report.in_slice() && !report.Known(kGpuWork)) return;
   for (const Process& process : report.model.processes) {
-    std::vector<WindowLoad> loads(process.windows.size());
+    std::vector<WindowLoad>& loads = report.Kept<WindowLoads>().by_stream[process.stream_id];
+    loads.resize(process.windows.size());
     ForEachWorkByWindow(report.selection, process,
                         [&](std::size_t window, Kind kind, const Event& work) {
                           if (kind == Kind::kKernel) ++loads[window].kernels;
                           if (work.timed()) loads[window].time.Add(work.start, work.end);
                         });
+    if (report.in_slice()) return;
     for (std::size_t i = 0; i < loads.size(); ++i) {
       const WindowInfo& window = process.windows[i];
       const bool traced = (window.sources & Bit(Source::kKernels)) != 0;
@@ -122,16 +133,21 @@ void KernWindowSum(ReportBuilder& report) {
   report.Add("Med vs First", Unit::kPercent).AddKey("Name");
   report.presentation.readable_times = true;
   for (const Process& process : report.model.processes) {
-    std::map<std::string, KernelHistory> by_name;
+    auto& by_name = report.Kept<KernelHistories>().by_stream[process.stream_id];
     std::vector<KernelHistory*> by_shape(report.model.shapes.size());
+    std::set<Samples*> grown;
     ForEachWorkByWindow(report.selection, process,
                         [&](std::size_t window, Kind kind, const Event& work) {
                           if (kind != Kind::kKernel) return;
                           KernelHistory*& history = by_shape[work.shape];
                           if (history == nullptr) history = &by_name[report.KernelLabel(work)];
                           AddTo(history->total_ns, work.duration());
-                          history->by_window[window].AddDuration(work);
+                          Samples& times = history->by_window[window];
+                          times.AddDuration(work);
+                          if (report.in_slice()) grown.insert(&times);
                         });
+    for (Samples* times : grown) times->Compact();
+    if (report.in_slice()) return;
     std::vector<std::pair<const std::string, KernelHistory>*> longest_first;
     longest_first.reserve(by_name.size());
     for (auto& entry : by_name) longest_first.push_back(&entry);
