@@ -169,6 +169,10 @@ void SessionState::OpenWindow(Deadline deadline) {
   const Status opened = Open(window, deadline);
   if (opened.ok()) {
     window_ = window;
+    // Or a crash right after a trigger would leave a file of closed windows, which reads as whole.
+    // Sampled windows make no claim about the time after them.
+    if (last_closed_ && !sampler_ && store_->file() != nullptr)
+      runtime_.pipeline().writer.CatchUp(deadline);
     outlets_.OnWindowBegin(
         runtime_.pipeline().writer.With(*window, [](const Window& w) { return w.info.begin_ns; }));
   } else if (sampler_ && last_closed_) {
