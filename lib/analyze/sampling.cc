@@ -14,6 +14,7 @@ void AddSampledProcess(const Process& process, Sampling& sampling) {
   BusyTime seen;
   std::int64_t from = kEndOfTime;
   std::int64_t to = 0;
+  bool open_ended = false;
   for (const WindowInfo& window : process.windows) {
     if (!window.sampled) continue;
     const SampledInfo& around = *window.sampled;
@@ -22,12 +23,14 @@ void AddSampledProcess(const Process& process, Sampling& sampling) {
     seen.Add(window.begin_ns, end);
     from = std::min(from, window.begin_ns - around.unseen_before_ns);
     to = std::max(to, end + around.unseen_after_ns);
+    open_ended = around.unseen_after_ns == 0;
     ++sampling.windows;
     if (around.stayed_attached) ++sampling.stayed_attached;
     AddTo(sampling.stalled_ns, around.attach_ns + around.detach_ns);
     sampling.longest_stall_ns =
         std::max({sampling.longest_stall_ns, around.attach_ns, around.detach_ns});
   }
+  sampling.open_ended |= open_ended;
   AddTo(sampling.seen_ns, seen.busy());
   AddTo(sampling.whole_ns, std::max<std::int64_t>(0, to - from));
 }
@@ -57,7 +60,8 @@ std::string SeenShareNote(const Model& model) {
   return absl::StrCat(Counted(sampling.windows, "sampled window"), " saw ", SeenShare(sampling),
                       " of the time: ", SampledTime(sampling.seen_ns), " of ",
                       SampledTime(sampling.whole_ns),
-                      ". Nothing is known of the rest, which counts neither as work nor as idle.");
+                      ". Nothing is known of the rest, which counts neither as work nor as idle.",
+                      sampling.open_ended ? " The program may have gone on after the last." : "");
 }
 
 std::string StallNote(const Model& model) {

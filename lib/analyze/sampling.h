@@ -14,6 +14,7 @@ struct Sampling {
   std::uint64_t stayed_attached = 0;
   std::int64_t seen_ns = 0;
   std::int64_t whole_ns = 0;  // from the end of the window before the first that was read
+  bool open_ended = false;    // a series was cut short, or its last file was not read
   std::int64_t stalled_ns = 0, longest_stall_ns = 0;
 };
 

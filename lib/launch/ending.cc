@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
@@ -55,6 +56,17 @@ std::string DiedOf(int signal) {
   return absl::StrCat("The program died of signal ", signal, " (", strsignal(signal), ").");
 }
 
+// A process that died between sampled windows could not say how long it had gone on unseen.
+// Returns whether that is what happened.
+bool EndSampledSeries(WindowInfo& last) {
+  if (!last.sampled || last.sampled->unseen_after_ns != 0) return false;
+  const std::int64_t now_ns =
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  last.sampled->unseen_after_ns =
+      std::max<std::int64_t>(0, now_ns - last.wall_minus_clock_ns - last.end_ns);
+  return true;
+}
+
 // Returns whether the trace is that of the process.
 bool RemarkOnSignal(const std::string& path, pid_t process, int signal) {
   const Result<std::shared_ptr<File>> file = File::Open(path, O_RDWR);
@@ -64,7 +76,7 @@ bool RemarkOnSignal(const std::string& path, pid_t process, int signal) {
   LastWindowFinder last(process);
   const auto no_progress = [](std::uint64_t, std::uint64_t) {};
   if (!ReadFrames({Segment{nullptr, *file, 0, size, path}}, last, no_progress).ok()) return false;
-  if (!last.window || last.window->closed) return true;
+  if (!last.window || (last.window->closed && !EndSampledSeries(*last.window))) return true;
 
   last.window->Add({kAllSources, CoverageState::kComplete, DiedOf(signal)});
   const Status written = (*file)->WriteAt(size, *FrameWriter().Write(last.next_id, *last.window));

@@ -1,12 +1,14 @@
 // Sampled windows: what they hold, when they detach, and when they give up.
 
 #include <chrono>
+#include <csignal>
 #include <iostream>
+#include <regex>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "tests/support/recorder_testing.h"
+#include "tests/record/endings.h"
 
 namespace gpuprof::testing {
 namespace {
@@ -206,6 +208,21 @@ TEST_CASE("run samples a program that knows nothing of it") {
   CHECK_LACKS(run.err, "incomplete");
   GPUPROF_CHECK(MustLoad("t.gpuprof"),
                 Kernels("forward").In("main").In("step").Count() == 2 * 2 * 3);
+}
+
+TEST_CASE("a program that is killed between windows went on unseen until then") {
+  const Scratch scratch;
+  const Finished run =
+      RunEndings({"--every", "1h", "--duration", "1ms"},
+                 {"launch", "k", "1", "until", TracesShow("Kernels().Count() <= 1"), "until",
+                  "sleep 0.3", "raise", std::to_string(SIGTERM)});
+  CHECK_HAS(run.err, "died of signal 15");
+  const std::string table =
+      Render(MustTabulate(MustLoad("t.gpuprof"), "gpu_busy"), {Format::kJson});
+  CAPTURE(table);
+  // From 300 ms to 99 s.
+  CHECK(std::regex_search(table, std::regex(R"( of ([3-9]\d\d ms|\d\d?(\.\d+)? s)\. Nothing)")));
+  CHECK_LACKS(table, "may have gone on");
 }
 
 TEST_CASE("options that cannot be sampled with are refused by name") {
