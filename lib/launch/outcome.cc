@@ -64,6 +64,14 @@ bool OnlyLoadedDriver(const Result<Trace>& trace) {
          std::all_of(model->processes.begin(), model->processes.end(), is_bystander);
 }
 
+// Only `stats` reads a trace in slices.
+Result<Trace> LoadWritten(const std::vector<std::string>& paths) {
+  Result<Trace> trace = LoadAnyTraces(paths);
+  if (trace.status().code() != StatusCode::kResourceExhausted) return trace;
+  return Status(StatusCode::kResourceExhausted, trace.status().cause(),
+                "Use `gpuprof stats`, which reads it in slices.");
+}
+
 void PrintSummary(const Result<Trace>& trace, std::size_t width, std::ostream& out) {
   out << '\n';
   if (trace.ok()) {
@@ -113,14 +121,13 @@ void PrintTraces(const std::vector<std::string>& paths, std::optional<std::size_
     (error || size == 0 ? unwritten : written).push_back(path);
   }
   if (summary_width && written.size() == 1) {
-    const Result<Trace> trace = LoadAnyTraces(written);
+    const Result<Trace> trace = LoadWritten(written);
     PrintSummary(trace, *summary_width, out);
     PrintTrace(written[0], trace, false, out);
   } else {
-    if (summary_width && !written.empty())
-      PrintSummary(LoadAnyTraces(written), *summary_width, out);
+    if (summary_width && !written.empty()) PrintSummary(LoadWritten(written), *summary_width, out);
     for (const std::string& path : written) {
-      const Result<Trace> trace = LoadAnyTraces({path});
+      const Result<Trace> trace = LoadWritten({path});
       if (written.size() > 1 && OnlyLoadedDriver(trace)) {
         out << "gpuprof: wrote " << Printable(path) << ", whose process only loaded the driver.\n";
       } else {

@@ -55,6 +55,13 @@ TEST_CASE("a flight recorder survives Ctrl-C, a raw exit, and the death of run i
   CheckLastWorkSurvived("t.gpuprof");
 }
 
+TEST_CASE("run points to stats for a trace that is too large for it") {
+  const Scratch scratch;
+  const Finished run = RunEndings({}, {"launch", "k", "100000"}, {"GPUPROF_READ_LIMIT=1MiB"});
+  CHECK(run.code == 0);
+  CHECK_HAS(run.err, "Use `gpuprof stats`, which reads it in slices.");
+}
+
 TEST_CASE("every rank's flight recorder survives the killing of a whole job") {
   const Scratch scratch;
   const std::string job = R"(
