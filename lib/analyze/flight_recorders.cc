@@ -5,18 +5,10 @@
 
 #include "lib/analyze/assemble.h"
 #include "lib/analyze/call_finder.h"
-#include "lib/base/text.h"
+#include "lib/analyze/extent_notes.h"
 
 namespace gpuprof::impl {
 namespace {
-
-bool HasLetRecordsGo(const WindowInfo& window) {
-  // Format 1.0 says so only in words.
-  return window.retained_from_ns != 0 ||
-         std::any_of(window.gaps.begin(), window.gaps.end(), [](const Gap& gap) {
-           return StartsWith(gap.cause, "This flight recorder has let its older records go");
-         });
-}
 
 // The start of the first call that still ran at the window's begin, itself or through its work, of
 // those from the time for which the chunks are whole.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lib/analyze/absence.h"
+#include "lib/analyze/extent_notes.h"
 #include "lib/analyze/kernel_filter.h"
 #include "lib/analyze/sampling.h"
 #include "lib/base/short_names.h"
@@ -126,12 +127,26 @@ Status Selection::MatchThread() {
   return UnlessExcused(Bit(Source::kApiCalls), NeverOccurred("thread", *criteria_.thread, *seen));
 }
 
+bool Selection::IsBetweenWindows() const {
+  if (!criteria_.from_ns || !criteria_.to_ns) return false;
+  const auto on_clock = [&](std::int64_t ns) {
+    return model_->origin_ns + std::min(ns, kEndOfTime - model_->origin_ns);
+  };
+  return LiesBetweenWindows(*model_, on_clock(*criteria_.from_ns), on_clock(*criteria_.to_ns));
+}
+
 Assessment Selection::Coverage(Sources sources) const {
   // A Unified Memory event may fall in kernels that were left out, as well as in a selected one.
   const bool by_kernel = criteria_.kernel && (sources & kUmSources) == 0;
   Assessment coverage = Assess(*model_, sources, [&](const WindowInfo& window, const Gap& gap) {
     return by_kernel && IsHarmlessFilterGap(window, gap, *criteria_.kernel);
   });
+  if (IsBetweenWindows() && coverage.known()) {
+    coverage.state = CoverageState::kPartial;
+    coverage.lower_bound = true;
+    coverage.notes.emplace_back(
+        "That time lies between two of the trace's windows, and was not recorded.");
+  }
   if (places_unsure_ && coverage.known()) {
     coverage.state = CoverageState::kPartial;
     coverage.lower_bound = coverage.unsure = true;
@@ -148,9 +163,16 @@ std::vector<std::string> Selection::NarrowingNotes() const {
     if (!note.empty()) notes.push_back(std::move(note));
   };
   add(SeenShareNote(*model_));
+  add(NoteOnSeparateSnapshots(*model_));
   if (criteria_.device) add(AbsentDeviceNote(*model_, *criteria_.device));
   if (streams_) add(streams_->note());
   for (std::string& note : CaptureNotes()) add(std::move(note));
+  return notes;
+}
+
+std::vector<std::string> Selection::VerdictNotes() const {
+  std::vector<std::string> notes = NarrowingNotes();
+  for (std::string& note : NotesOnDroppedPast(*model_)) notes.push_back(std::move(note));
   return notes;
 }
 

@@ -39,6 +39,8 @@ class Selection {
   [[nodiscard]] std::vector<std::string> NarrowingNotes() const;
   // Of those, the ones for ranges in which a graph was captured.
   [[nodiscard]] std::vector<std::string> CaptureNotes() const;
+  // NarrowingNotes, and what of the run's past the trace has dropped. A report says that apart.
+  [[nodiscard]] std::vector<std::string> VerdictNotes() const;
   // Says so if the kernel glob matches no kernel at all; otherwise empty.
   [[nodiscard]] std::string UnmatchedKernelNote() const;
   // Whether the time filter alone keeps it.
@@ -147,6 +149,8 @@ class Selection {
   Status UnlessExcused(Sources sources, const Status& absent);
   Status MatchLabels();
   Status MatchThread();
+  // Whether the time filter asks only for time that was not recorded.
+  [[nodiscard]] bool IsBetweenWindows() const;
 
   std::shared_ptr<const Model> model_;
   internal::Criteria criteria_;

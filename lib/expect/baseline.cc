@@ -78,7 +78,7 @@ class BaselineJudge {
   Result<WorkTally> Tally(const Trace& trace, const Filter& filter) {
     const Result<Selection> selection = Selection::Make(trace, filter);
     if (!selection.ok()) return selection.status();
-    for (const std::string& note : selection->NarrowingNotes()) cautions_ += NoteLine(note);
+    for (const std::string& note : selection->VerdictNotes()) cautions_ += NoteLine(note);
     if (const std::string note = selection->UnmatchedKernelNote(); !note.empty())
       cautions_ += NoteLine(note);
     return TallyWork(*selection);

@@ -146,7 +146,7 @@ void NoteErrorsOfQueries(const Selection& selection, const Query& query, Matchin
 
 void AddCaveats(const Selection& selection, const Query& query, Matching& matching) {
   const Model& model = selection.model();
-  matching.remarks = selection.NarrowingNotes();
+  matching.remarks = selection.VerdictNotes();
   NoteUnmatchedName(model, query, matching);
   if (query.subject == Subject::kSyncs) NotePolling(selection, matching);
   if (query.subject == Subject::kAllocations) NoteAllocations(selection, query, matching);

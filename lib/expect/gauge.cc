@@ -47,7 +47,7 @@ Flaws::Flaws(const Query& query, const HitSet& set, const HitTotals& totals,
       Add(Counted(totals.by_doubt[i], "matching record") + WordsFor(doubt));
   }
   if (untimed > 0)
-    Add(Counted(untimed, "matching record") + " had not ended, or lacks a usable time.");
+    Add(Counted(untimed, "matching record") + " had not ended, or lacked a usable time.");
   doubtful = totals.sure.hits < totals.all.hits;
   open_ended = coverage.lower_bound || !set.unseen.empty() || untimed > 0 || unsized;
   unusable = coverage.unsure || (of_time && coverage.bad_times);

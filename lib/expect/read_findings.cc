@@ -59,7 +59,7 @@ Result<Reading> ReadFindings(const std::shared_ptr<const Model>& model, const Qu
   }
   Reading reading{{}, selection->Coverage(sources | selection->needs())};
   if (!reading.coverage.known()) return reading;
-  reading.remarks = selection->NarrowingNotes();
+  reading.remarks = selection->VerdictNotes();
 
   std::vector<Finding> findings;
   for (Finding& finding : FindingsOf(*selection)) {

@@ -102,6 +102,11 @@ TEST_CASE("snapshots that are read together hold each kernel once") {
   REQUIRE_OK(session.Snapshot().Save("3.gpuprof"));
   GPUPROF_CHECK(MustLoad("."), Kernels("first").Count() == 5 && Kernels().Count() == 8 &&
                                    ApiCalls("cudaLaunchKernel").Count() == 8);
+  CHECK_HAS(MustTabulate(MustLoad("."), "gpu_busy"), "the time between the snapshots");
+  CHECK_LACKS(MustTabulate(MustLoad("3.gpuprof"), "gpu_busy"), "the time between the snapshots");
+  const std::string only_kept = "only for the time that the flight recorder kept";
+  CHECK_HAS(Check(MustLoad("3.gpuprof"), Kernels("first").Count() == 0), only_kept);
+  CHECK_LACKS(Check(MustLoad("1.gpuprof"), Kernels("first").Count() == 5), only_kept);
 }
 
 TEST_CASE("a kernel filter leaves the kernels that it keeps decided") {

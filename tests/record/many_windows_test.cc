@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tests/support/recorder_testing.h"
@@ -72,6 +73,23 @@ TEST_CASE("a label reaches a Session even if another was told of it first") {
   GPUPROF_CHECK(session.Stop(), Migrations().Of("late").Count() >= 1);
 }
 
+TEST_CASE("once a trigger has begun, its file no longer reads as whole", "[concurrency]") {
+  UseStandin();
+  const Scratch scratch;
+  Session session(Options().SetCapture("range:step").SetOutput("t.gpuprof").SetDeadline(1h));
+  StepThatMigrates(1);
+  GPUPROF_CHECK(MustLoad("t.gpuprof"), Kernels().Count() == 1);
+  StallDisk(true);
+  std::thread mending([] {
+    std::this_thread::sleep_for(200ms);
+    StallDisk(false);
+  });
+  const Range range("step");
+  const std::string outcome = Outcome(MustLoad("t.gpuprof"), Kernels().Count() == 1);
+  mending.join();
+  CHECK(outcome == "inconclusive");
+}
+
 TEST_CASE("files rotate under the limit, and read as one process or each alone") {
   UseStandin();
   const Scratch scratch;
@@ -105,6 +123,8 @@ TEST_CASE("files rotate under the limit, and read as one process or each alone")
     GPUPROF_CHECK(trace, Kernels().In("step").Count() == windows);
     CHECK(MustTabulate(trace, "rank_sum").rows.size() == 1);
     CHECK_HAS(Summary(trace), "its oldest files are deleted");
+    CHECK_HAS(Check(trace, Kernels().Count() < kSteps),
+              "only for the " + std::to_string(windows) + " windows in these files");
   }
   // The present file is still this process's own.
   REQUIRE_OK(Profile([] {}, Options().SetOutput("out/t.gpuprof")).status());

@@ -70,9 +70,19 @@ TEST_CASE("the time between windows is never idle, and every answer says what wa
 
   const std::string seen = "3 sampled windows saw 1% of the time: 30";
   CHECK_HAS(busy, seen);
+  CHECK_HAS(busy, "may have gone on after the last");
   CHECK_HAS(MustTabulate(trace, "cuda_gpu_kern_sum"), seen);
   CHECK_HAS(Summary(trace), seen);
   CHECK_HAS(Check(trace, Copies().Count() == 0), seen);
+}
+
+TEST_CASE("a time between two windows is not one in which nothing ran") {
+  const Trace trace = WithSampledWindows(BusyWindows(3), 3);
+  const Report between = Summary(trace, Filter().Between(100ms, 900ms));
+  CHECK_HAS(between, "lies between two of the trace's windows");
+  for (const char* zero : {"No kernel ran", "did no work", "Nothing ran"})
+    CHECK_LACKS(between, zero);
+  CHECK_LACKS(Summary(trace, Filter().Between(100ms, 1005ms)), "lies between");
 }
 
 TEST_CASE("a wait at the end of each window is not blamed for the time until the next") {

@@ -119,7 +119,7 @@ Gap RuleSaver::WhySaved(const Incident& incident, const WindowInfo& window) {
     if (window.retained_from_ns != 0) why.remedy = keep_more;
   } else {
     why.cause +=
-        " That began " + SpanText(incident.start_ns - window.begin_ns) + " into the trace.";
+        " That began " + SpanText(incident.start_ns - window.begin_ns) + " into the saved file.";
   }
   return why;
 }
