@@ -140,10 +140,16 @@ std::string_view CollectiveKernels::OperationOf(const Event& kernel) {
   const std::string& stated = model_.names[model_.ShapeOf(kernel).domain];
   const std::string& name = model_.KernelOf(kernel).base;
   if (!StartsWith(name, "nccl") && stated.empty()) return operation.emplace();
-  operation = CollectiveNamedIn(stated);
+  operation = CollectiveNamedIn(stated.substr(0, stated.find(kGroupSeparator)));
   if (operation->empty()) operation = CollectiveNamedIn(name);
   if (operation->empty()) operation = kUnnamedCollective;
   return *operation;
+}
+
+std::string_view CollectiveKernels::GroupOf(const Event& kernel) const {
+  const std::string_view stated = model_.names[model_.ShapeOf(kernel).domain];
+  const std::size_t separator = stated.find(kGroupSeparator);
+  return separator == std::string_view::npos ? std::string_view() : stated.substr(separator + 1);
 }
 
 void CollectiveLog::Add(const Selection& selection, const Process& process,

@@ -13,6 +13,9 @@
 
 namespace gpuprof::impl {
 
+// In an imported kernel's domain, this parts the collective's name from its group.
+inline constexpr char kGroupSeparator = '@';
+
 // Tells communication from compute, and looks at each shape once.
 class CollectiveKernels {
  public:
@@ -20,6 +23,8 @@ class CollectiveKernels {
 
   // What the kernel itself says that it does, such as "AllReduce". Empty for compute.
   std::string_view OperationOf(const Event& kernel);
+  // What tells its group of ranks from the job's others. Empty if the trace does not say.
+  [[nodiscard]] std::string_view GroupOf(const Event& kernel) const;
 
  private:
   const Model& model_;

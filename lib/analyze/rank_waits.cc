@@ -2,13 +2,18 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "lib/analyze/events.h"
 
 namespace gpuprof::impl {
 namespace {
+
+// How far apart two processes' times may be where their clocks are said to agree.
+constexpr std::int64_t kClockErrorNs = 100000;
 
 // One rank's part in a collective.
 struct Arrival {
@@ -29,30 +34,23 @@ void TallyCollective(const std::vector<Arrival>& arrivals, std::vector<RankWaits
       std::minmax_element(arrivals.begin(), arrivals.end(), [](const Arrival& a, const Arrival& b) {
         return a.kernel->duration() < b.kernel->duration();
       });
-  for (const Arrival& arrival : arrivals) {
-    ++waits[arrival.rank].matched;
-    AddTo(waits[arrival.rank].waiting_ns, arrival.kernel->duration() - last->kernel->duration());
-  }
   const std::int64_t held_up_ns = first->kernel->duration() - last->kernel->duration();
+  std::int64_t alone_ns = held_up_ns;
+  for (const Arrival& arrival : arrivals) {
+    const std::int64_t waiting_ns = arrival.kernel->duration() - last->kernel->duration();
+    ++waits[arrival.rank].matched;
+    AddTo(waits[arrival.rank].waiting_ns, waiting_ns);
+    if (arrival.rank != last->rank) alone_ns = std::min(alone_ns, waiting_ns);
+  }
   if (held_up_ns > 0) ++waits[last->rank].came_last;
   AddTo(waits[last->rank].waited_for_ns, held_up_ns);
+  AddTo(waits[last->rank].alone_ns, alone_ns);
 }
 
-// Those that have kernels.
-std::vector<std::size_t> Participants(const std::vector<RankCollectives>& ranks) {
-  std::vector<std::size_t> participants;
-  for (std::size_t i = 0; i < ranks.size(); ++i) {
-    if (!ranks[i].kernels.empty()) participants.push_back(i);
-  }
-  return participants;
-}
-
-bool RunTheSameSequence(const std::vector<RankCollectives>& ranks,
-                        const std::vector<std::size_t>& participants) {
-  const std::vector<RankCollectives::Kernel>& sequence = ranks[participants[0]].kernels;
+bool RunTheSameSequence(const std::vector<RankCollectives>& ranks) {
+  const std::vector<RankCollectives::Kernel>& sequence = ranks[0].kernels;
   std::set<int> numbers;
-  return std::all_of(participants.begin(), participants.end(), [&](std::size_t index) {
-    const RankCollectives& rank = ranks[index];
+  return std::all_of(ranks.begin(), ranks.end(), [&](const RankCollectives& rank) {
     // Two traces of one rank are of different times.
     if (rank.rank && !numbers.insert(*rank.rank).second) return false;
     return std::equal(sequence.begin(), sequence.end(), rank.kernels.begin(), rank.kernels.end(),
@@ -61,29 +59,47 @@ bool RunTheSameSequence(const std::vector<RankCollectives>& ranks,
 }
 
 // For ranks with the same sequence: whether their ends differ by no more than their clocks do.
-bool KeepInStep(const std::vector<RankCollectives>& ranks,
-                const std::vector<std::size_t>& participants) {
-  constexpr std::int64_t kClockDriftNs = 1000000;
-  const std::vector<RankCollectives::Kernel>& reference = ranks[participants[0]].kernels;
-  return std::all_of(participants.begin(), participants.end(), [&](std::size_t index) {
-    const std::vector<RankCollectives::Kernel>& own = ranks[index].kernels;
+bool KeepInStep(const std::vector<RankCollectives>& ranks) {
+  constexpr std::int64_t kClockWanderNs = 1000000;
+  // Two clocks that nothing steers drift apart by up to 100 ppm.
+  constexpr std::int64_t kElapsedPerDrift = 10000;
+  const std::vector<RankCollectives::Kernel>& reference = ranks[0].kernels;
+  return std::all_of(ranks.begin(), ranks.end(), [&](const RankCollectives& rank) {
+    const std::vector<RankCollectives::Kernel>& own = rank.kernels;
     const std::int64_t clock_offset_ns = own[0].end - reference[0].end;
     for (std::size_t i = 1; i < own.size(); ++i) {
       const std::int64_t apart_ns = own[i].end - reference[i].end - clock_offset_ns;
-      if (!EndTogether(own[i], reference[i], apart_ns, kClockDriftNs)) return false;
+      const std::int64_t drift_ns = (own[i].start - own[0].start) / kElapsedPerDrift;
+      if (!EndTogether(own[i], reference[i], apart_ns, kClockWanderNs + drift_ns)) return false;
     }
     return true;
   });
 }
 
+// For ranks with the same sequence: whether each pair of kernels ends together, by the times given.
+bool AlwaysEndTogether(const RankCollectives& one, const RankCollectives& other) {
+  return std::equal(
+      one.kernels.begin(), one.kernels.end(), other.kernels.begin(),
+      [](const auto& a, const auto& b) { return EndTogether(a, b, a.end - b.end, kClockErrorNs); });
+}
+
+// Ranks on one host share a clock, so no skew explains why their kernels end apart.
+bool EndTogetherOnEachHost(const std::vector<RankCollectives>& ranks) {
+  std::map<std::string_view, const RankCollectives*> first_on_host;
+  return std::all_of(ranks.begin(), ranks.end(), [&](const RankCollectives& rank) {
+    if (rank.host.empty()) return true;
+    return AlwaysEndTogether(rank, *first_on_host.emplace(rank.host, &rank).first->second);
+  });
+}
+
 // The nth kernel of each rank is one collective. This needs no common clock.
-std::vector<RankWaits> MatchByOrder(const std::vector<RankCollectives>& ranks,
-                                    const std::vector<std::size_t>& participants) {
+std::vector<RankWaits> MatchByOrder(const std::vector<RankCollectives>& ranks) {
   std::vector<RankWaits> waits(ranks.size());
   std::vector<Arrival> arrivals;
-  for (std::size_t i = 0; i < ranks[participants[0]].kernels.size(); ++i) {
+  for (std::size_t i = 0; i < ranks[0].kernels.size(); ++i) {
     arrivals.clear();
-    for (const std::size_t rank : participants) arrivals.push_back({rank, &ranks[rank].kernels[i]});
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+      arrivals.push_back({rank, &ranks[rank].kernels[i]});
     TallyCollective(arrivals, waits);
   }
   return waits;
@@ -92,7 +108,6 @@ std::vector<RankWaits> MatchByOrder(const std::vector<RankCollectives>& ranks,
 // Kernels of one operation that ran at once and ended together are one collective. This copes with
 // subgroups, and with ranks that were traced for different times.
 std::vector<RankWaits> MatchByTime(const std::vector<RankCollectives>& ranks) {
-  constexpr std::int64_t kClockErrorNs = 100000;
   // So that the work stays linear. A rank ends few kernels within one collective's tolerance.
   const std::size_t most_looked_at = 4 * ranks.size();
   std::vector<Arrival> by_end;
@@ -131,20 +146,100 @@ std::vector<RankWaits> MatchByTime(const std::vector<RankCollectives>& ranks) {
   return waits;
 }
 
+// For ranks with the same sequence: whether each has more matches than chance would give it.
+bool AllFoundPartners(const std::vector<RankWaits>& waits, std::size_t kernels_per_rank) {
+  return std::all_of(waits.begin(), waits.end(), [&](const RankWaits& rank) {
+    return 4 * static_cast<std::size_t>(rank.matched) >= kernels_per_rank;
+  });
+}
+
+// Each of `ranks` has kernels. With `one_group`, all are known to take part in every collective.
+JobWaits MatchCollectives(const std::vector<RankCollectives>& ranks, bool one_group) {
+  if (!RunTheSameSequence(ranks) || !EndTogetherOnEachHost(ranks)) return {MatchByTime(ranks)};
+  const bool in_step = KeepInStep(ranks);
+  const bool clocks_agree = std::all_of(ranks.begin(), ranks.end(), [&](const auto& rank) {
+    return AlwaysEndTogether(rank, ranks[0]);
+  });
+  if (in_step && (one_group || clocks_agree)) return {MatchByOrder(ranks)};
+
+  std::vector<RankWaits> by_time = MatchByTime(ranks);
+  const bool times_fit = AllFoundPartners(by_time, ranks[0].kernels.size());
+  // Equal sequences may be chance. But if a group's times do not match, the clocks are at fault.
+  if (!in_step) return {one_group && !times_fit ? MatchByOrder(ranks) : std::move(by_time)};
+
+  // A steady distance between the ends is the skew of clocks, or else the lag of another group.
+  std::vector<RankWaits> by_order = MatchByOrder(ranks);
+  if (!times_fit || FindStraggler(by_order) == FindStraggler(by_time)) return {std::move(by_order)};
+  return {std::vector<RankWaits>(ranks.size()), true};
+}
+
+// The kernels that may be matched with each other.
+struct GroupKernels {
+  std::vector<std::size_t> indexes;  // of its ranks, among the job's
+  std::vector<RankCollectives> ranks;
+};
+
+// A group's name, and whether all its ranks take part in each of these kernels.
+using GroupKey = std::pair<std::string_view, bool>;
+
+GroupKey GroupKeyOf(const RankCollectives::Kernel& kernel) {
+  const std::string_view operation = kernel.operation;
+  const bool point_to_point = operation == "Send" || operation == "Recv" || operation == "SendRecv";
+  return {kernel.group, !kernel.group.empty() && !point_to_point};
+}
+
+std::map<GroupKey, GroupKernels> SplitByGroup(const std::vector<RankCollectives>& ranks) {
+  std::map<GroupKey, GroupKernels> groups;
+  for (std::size_t index = 0; index < ranks.size(); ++index) {
+    for (const RankCollectives::Kernel& kernel : ranks[index].kernels) {
+      GroupKernels& group = groups[GroupKeyOf(kernel)];
+      if (group.indexes.empty() || group.indexes.back() != index) {
+        group.indexes.push_back(index);
+        group.ranks.push_back({ranks[index].rank, ranks[index].host, {}});
+      }
+      group.ranks.back().kernels.push_back(kernel);
+    }
+  }
+  return groups;
+}
+
+void AddWaits(const RankWaits& more, RankWaits& total) {
+  total.matched += more.matched;
+  total.came_last += more.came_last;
+  AddTo(total.waiting_ns, more.waiting_ns);
+  AddTo(total.waited_for_ns, more.waited_for_ns);
+  AddTo(total.alone_ns, more.alone_ns);
+}
+
 }  // namespace
 
-std::vector<RankWaits> FindRankWaits(const std::vector<RankCollectives>& ranks) {
-  const std::vector<std::size_t> participants = Participants(ranks);
-  if (participants.size() < 2) return std::vector<RankWaits>(ranks.size());
-  if (!RunTheSameSequence(ranks, participants)) return MatchByTime(ranks);
-  if (KeepInStep(ranks, participants)) return MatchByOrder(ranks, participants);
+JobWaits FindRankWaits(const std::vector<RankCollectives>& ranks) {
+  JobWaits job{std::vector<RankWaits>(ranks.size())};
+  for (const auto& [key, group] : SplitByGroup(ranks)) {
+    if (group.ranks.size() < 2) continue;
+    const JobWaits waits = MatchCollectives(group.ranks, /*one_group=*/key.second);
+    job.ambiguous = job.ambiguous || waits.ambiguous;
+    for (std::size_t i = 0; i < group.indexes.size(); ++i)
+      AddWaits(waits.ranks[i], job.ranks[group.indexes[i]]);
+  }
+  return job;
+}
 
-  // Equal sequences may be chance. But if times match next to nothing, the clocks are at fault.
-  std::vector<RankWaits> waits = MatchByTime(ranks);
-  std::size_t matched = 0;
-  for (const RankWaits& rank : waits) matched += static_cast<std::size_t>(rank.matched);
-  const std::size_t kernels = participants.size() * ranks[participants[0]].kernels.size();
-  return 4 * matched >= kernels ? waits : MatchByOrder(ranks, participants);
+std::optional<std::size_t> FindStraggler(const std::vector<RankWaits>& waits) {
+  const auto worst = std::max_element(waits.begin(), waits.end(), [](const auto& a, const auto& b) {
+    return a.waited_for_ns < b.waited_for_ns;
+  });
+  if (worst == waits.end() || worst->waited_for_ns == 0) return std::nullopt;
+  const std::int64_t margin_ns = worst->waited_for_ns / 5;
+  // Ranks that come late together were all held up elsewhere, or are the last of separate groups
+  // that ran at once. Which of them is the very last is chance.
+  if (worst->alone_ns < margin_ns) return std::nullopt;
+  // Some rank always comes last. It is to blame only if it is well ahead of the next.
+  const bool has_rival = std::any_of(waits.begin(), waits.end(), [&](const RankWaits& other) {
+    return &other != &*worst && other.waited_for_ns > worst->waited_for_ns - margin_ns;
+  });
+  if (has_rival) return std::nullopt;
+  return static_cast<std::size_t>(worst - waits.begin());
 }
 
 }  // namespace gpuprof::impl

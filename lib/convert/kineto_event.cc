@@ -13,6 +13,9 @@ namespace {
 
 using KinetoCategory = KinetoEvent::Category;
 
+// Enough to tell groups apart, whose first ranks or names differ.
+constexpr std::size_t kMaxGroupTextBytes = 128;
+
 // Releases before PyTorch 1.13 use the capitalized names. The GPU's copies of annotations, and
 // Python's frames, are left out.
 constexpr std::pair<std::string_view, KinetoCategory> kKinetoCategories[] = {
@@ -139,6 +142,10 @@ void KinetoEvent::TakeArgument(std::string_view key, const JsonScalar& value) {
     label = value.text();
   } else if (key == "Collective name") {
     collective = value.text();
+  } else if (key == "Process Group Name") {
+    group_name = value.text().substr(0, kMaxGroupTextBytes);
+  } else if (key == "Process Group Ranks") {
+    group_ranks = value.text().substr(0, kMaxGroupTextBytes);
   } else if (key == "In msg nelems") {
     message.count = AmountOf(value);
   } else if (key == "dtype") {
@@ -156,6 +163,8 @@ void KinetoEvent::TakeListed(const JsonStep* steps, std::size_t depth, const Jso
     *std::array{&shape.grid_x, &shape.grid_y, &shape.grid_z}[index] = KinetoId(value);
   } else if (key == "block" && index < 3) {
     *std::array{&shape.block_x, &shape.block_y, &shape.block_z}[index] = KinetoId(value);
+  } else if (key == "Process Group Ranks" && group_ranks.size() < kMaxGroupTextBytes) {
+    group_ranks += std::to_string(KinetoId(value)) + ",";
   } else if (key == "Input type" && index == 0) {
     first_input.type = value.text();
   } else if ((key == "Input Dims" || key == "Input dims") && index == 0 && depth == 3) {

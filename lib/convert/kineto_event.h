@@ -41,6 +41,8 @@ struct KinetoEvent {
   std::string collective;  // the one that a kernel carries out
   Elements message;        // that collective's
   Elements first_input;    // an operator's, under record_shapes
+  // Of the collective's process group. Groups that were split off together may share a name.
+  std::string group_name, group_ranks;
 
  private:
   void TakeArgument(std::string_view key, const JsonScalar& value);

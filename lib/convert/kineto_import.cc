@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/collectives.h"
 #include "lib/analyze/events.h"
 #include "lib/base/muted_calls.h"
 #include "lib/base/text.h"
@@ -130,10 +131,16 @@ class KinetoImporter final : public JsonHandler {
     if (!bytes) shape.flags |= kUnsized;
   }
 
+  [[nodiscard]] std::string CollectiveAndGroup() const {
+    const bool has_group = !event_.group_name.empty() || !event_.group_ranks.empty();
+    if (event_.collective.empty() || !has_group) return event_.collective;
+    return event_.collective + kGroupSeparator + event_.group_name + " " + event_.group_ranks;
+  }
+
   void AddKernel() {
     Shape shape = ShapeOnGpu();
     shape.name = process_.chunks().Name(event_.name);
-    shape.domain = process_.chunks().Name(event_.collective);
+    shape.domain = process_.chunks().Name(CollectiveAndGroup());
     if (shape.domain != 0) SetSize(event_.message.Bytes(), shape);
     process_.Add(Kind::kKernel, shape, RowOfEvent());
   }

@@ -127,6 +127,7 @@ TEST_CASE("the rank that sleeps is blamed, not those that wait for it", "[collec
   const std::int64_t skew_ms = GENERATE(0, 7, 5000);
   CAPTURE(sleeper, skew_ms);
   std::vector<Synthetic> ranks(4);
+  ranks[2].process.host = "elsewhere";
   for (int rank = 0; rank < 4; ++rank) {
     for (std::int64_t step = 0; step < 5; ++step) {
       const std::int64_t begin = 100 * step + (rank == 2 ? skew_ms : 0);
@@ -182,6 +183,111 @@ TEST_CASE("collectives are matched by time where their order misleads", "[collec
     CHECK(At(table, "0", "Waiting (ns)").empty());
     CHECK_HAS(table.notes.back(), "who waits for whom is unknown");
   }
+}
+
+// Pairs 0-1 and 2-3 never meet. The first is slower but even; in the second, rank 2 waits for 3.
+TEST_CASE("groups that run the same sequence apart are not taken for one", "[collectives]") {
+  std::vector<Synthetic> ranks(4);
+  for (const std::int64_t begin : {0, 100, 200}) {
+    RunFor(ranks[0], kAllReduceKernel, begin + 90, begin + 91);
+    RunFor(ranks[1], kAllReduceKernel, begin + 90, begin + 91);
+    RunFor(ranks[2], kAllReduceKernel, begin + 10, begin + 35);
+    RunFor(ranks[3], kAllReduceKernel, begin + 30, begin + 35);
+  }
+  SECTION("on one host, whose clock they share") {
+    for (Synthetic& rank : ranks) rank.process.host = "one";
+    const Table table = RankSumOf(ranks);
+    CHECK_HAS(table.notes.back(), "The worst is rank 3");
+    CHECK(At(table, "2", "Waiting (ns)") == "60000000");
+    CHECK(At(table, "3", "Waiting (ns)") == "0");
+  }
+  SECTION("on two hosts, whose clocks may be 56 ms apart") {
+    ranks[2].process.host = ranks[3].process.host = "elsewhere";
+    const Table table = RankSumOf(ranks);
+    CHECK_HAS(table.notes.back(), "separate groups or their clocks disagree");
+    CHECK(At(table, "2", "Waiting (ns)").empty());
+  }
+}
+
+TEST_CASE("a straggler is found on hosts whose clocks disagree and drift", "[collectives]") {
+  std::vector<Synthetic> ranks(4);
+  ranks[2].process.host = ranks[3].process.host = "elsewhere";
+  for (std::int64_t step = 0; step < 5; ++step) {
+    for (std::size_t rank = 0; rank < 4; ++rank) {
+      const std::int64_t begin = 100000 * step + (rank >= 2 ? 500 + 2 * step : 0);
+      RunFor(ranks[rank], kAllReduceKernel, begin + (rank == 3 ? 50 : 0), begin + 52);
+    }
+  }
+  const Table table = RankSumOf(ranks);
+  CHECK_HAS(table.notes.back(), "The worst is rank 3");
+  CHECK(At(table, "0", "Waiting (ns)") == "250000000");
+}
+
+TEST_CASE("kernels that no skew of clocks brings together are not matched", "[collectives]") {
+  std::vector<Synthetic> ranks(2);
+  ranks[1].process.host = "elsewhere";
+  for (std::int64_t step = 0; step < 3; ++step) {
+    RunFor(ranks[0], kAllReduceKernel, 100 * step, 100 * step + 9);
+    RunFor(ranks[1], kAllReduceKernel, 110 * step + 20, 110 * step + 21);
+  }
+  CHECK_HAS(RankSumOf(ranks).notes.back(), "who waits for whom is unknown");
+}
+
+// In each of 5 steps, rank 3 comes 100 us late to its pair 2-3, beside the pair 0-1. Both 2 and 3
+// then come as late to the pairs 0-2 and 1-3, which end at one time. describe(a, b) gives the
+// arguments that name a pair.
+template <class F>
+Table RankSumOfCrossedPairs(F describe) {
+  std::vector<std::string> files;
+  for (int rank = 0; rank < 4; ++rank) {
+    std::string events;
+    const auto reduce = [&](int partner, int start_us, int end_us) {
+      events += std::string(events.empty() ? "" : ",") +
+                R"({"ph": "X", "cat": "kernel", "name": "ncclDevKernel_Generic", "ts": )" +
+                std::to_string(start_us) + R"(, "dur": )" + std::to_string(end_us - start_us) +
+                R"(, "args": {"Collective name": "allreduce")" +
+                describe(std::min(rank, partner), std::max(rank, partner)) + "}}";
+    };
+    for (int begin = 1000; begin <= 5000; begin += 1000) {
+      const int paired = begin + (rank < 2 ? 100 : 200);
+      reduce(rank ^ 1, begin + (rank == 3 ? 100 : 0), paired);
+      reduce(rank ^ 2, paired, begin + 700);
+    }
+    files.push_back("rank" + std::to_string(rank) + ".json");
+    WriteFile(files.back(), R"({"distributedInfo": {"rank": )" + std::to_string(rank) +
+                                R"(}, "traceEvents": [)" + events + "]}");
+  }
+  return MustTabulate(*Load(files), "rank_sum");
+}
+
+TEST_CASE("torch.profiler's collectives are matched within their groups", "[collectives]") {
+  const Scratch scratch;
+  const std::string form = GENERATE("name", "ranks as text", "ranks as a list");
+  CAPTURE(form);
+  const Table table = RankSumOfCrossedPairs([&](int a, int b) {
+    const std::string list = "[" + std::to_string(a) + ", " + std::to_string(b) + "]";
+    // A name must not be taken for the operation.
+    if (form == "name") return R"(, "Process Group Name": "reduce_scatter)" + list + '"';
+    return R"(, "Process Group Name": "1", "Process Group Ranks": )" +
+           (form == "ranks as text" ? '"' + list + '"' : list);
+  });
+  using Column = std::vector<std::string>;
+  CHECK_HAS(table.notes.back(), "The worst is rank 3");
+  CHECK(ColumnOf(table, "Waited For (ns)") == Column{"1000000", "500000", "0", "0"});
+  CHECK(ColumnOf(table, "Waiting (ns)") == Column{"0", "500000", "500000", "500000"});
+  CHECK(At(MustTabulate(MustLoad("rank0.json"), "collective_sum"), "AllReduce", "Count") == "10");
+}
+
+TEST_CASE("of ranks that come late together, none is blamed", "[collectives]") {
+  const Scratch scratch;
+  const Table table = RankSumOfCrossedPairs([](int, int) { return std::string(); });
+  CHECK_HAS(table.notes.back(), "No one rank");
+
+  std::vector<Synthetic> ranks(3);
+  RunFor(ranks[0], kAllReduceKernel, 0, 100);
+  RunFor(ranks[1], kAllReduceKernel, 90, 100);
+  RunFor(ranks[2], kAllReduceKernel, 89, 100);
+  CHECK_HAS(RankSumOf(ranks).notes.back(), "several come last");
 }
 
 TEST_CASE("without collectives, the rank that takes longest is blamed", "[collectives]") {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,7 +36,13 @@ struct RankWork {
 
 struct JobWork {
   std::map<std::uint64_t, RankWork> by_stream;
-  std::set<std::string, std::less<>> operations;  // which the collectives' names point into
+  std::set<std::string, std::less<>> names;  // of the collectives' operations and groups
+
+  // A slice's names go with its model.
+  std::string_view Keep(std::string_view name) {
+    const auto found = names.find(name);
+    return found != names.end() ? *found : *names.emplace(name).first;
+  }
 };
 
 struct RankRow {
@@ -65,26 +72,31 @@ void AddWorkOfRanks(const ReportBuilder& report, JobWork& job) {
       if (!work.timed()) return;
       rank.last_end_ns = std::max(rank.last_end_ns, work.end);
       if (kind != Kind::kKernel || kernels.OperationOf(work).empty()) return;
-      rank.collectives.push_back(
-          {work.start, work.end, *job.operations.emplace(kernels.OperationOf(work)).first});
+      rank.collectives.push_back({work.start, work.end, job.Keep(kernels.OperationOf(work)),
+                                  job.Keep(kernels.GroupOf(work))});
       if (!rank.collective_ns) rank.collective_ns = 0;
       AddTo(*rank.collective_ns, work.duration());
     });
   }
 }
 
-std::deque<RankRow> MeasureRanks(const Model& model, JobWork& job) {
+struct JobRows {
+  std::deque<RankRow> rows;
+  JobWaits waits;  // in the order of the rows
+};
+
+JobRows MeasureRanks(const Model& model, JobWork& job) {
   std::deque<RankRow> rows;
   std::vector<RankCollectives> collectives;
   for (const Process* process : GpuProcessesOf(model)) {
     RankWork& work = job.by_stream.at(process->stream_id);
     rows.push_back(
         {process, StateOf(*process, kGpuWork), work.load, work.last_end_ns, work.collective_ns});
-    collectives.push_back({process->info.rank, std::move(work.collectives)});
+    collectives.push_back({process->info.rank, process->info.host, std::move(work.collectives)});
   }
-  const std::vector<RankWaits> waits = FindRankWaits(collectives);
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].waits = waits[i];
-  return rows;
+  JobWaits waits = FindRankWaits(collectives);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].waits = waits.ranks[i];
+  return {std::move(rows), std::move(waits)};
 }
 
 std::string RankTime(std::int64_t ns) { return HumanTime(static_cast<double>(ns)); }
@@ -96,7 +108,12 @@ std::string TheWorstIs(const RankRow& row) {
 }
 
 // Empty if no collective was found on two ranks.
-std::string JudgeByCollectives(const std::deque<RankRow>& rows) {
+std::string JudgeByCollectives(const std::deque<RankRow>& rows, const JobWaits& waits) {
+  if (waits.ambiguous) {
+    return "The collectives end at different times on different ranks. The trace does not tell "
+           "whether those are separate groups or their clocks disagree, so who waits for whom is "
+           "unknown.";
+  }
   std::vector<const RankRow*> order;
   for (const RankRow& row : rows) {
     if (row.waits.matched > 0) order.push_back(&row);
@@ -109,8 +126,12 @@ std::string JudgeByCollectives(const std::deque<RankRow>& rows) {
   const RankRow& next = *order[1];
   const std::int64_t waited_for_ns = worst.waits.waited_for_ns;
   if (waited_for_ns == 0) return "No rank waits for another in the collectives.";
-  // Some rank always comes last. It is to blame only if it is well ahead of the next.
-  if (next.waits.waited_for_ns > waited_for_ns - waited_for_ns / 5) {
+  if (!FindStraggler(waits.ranks)) {
+    const bool late_with_others = worst.waits.alone_ns < waited_for_ns / 2;
+    if (late_with_others) {
+      return "No one rank can be blamed for the waiting in the collectives: several come last "
+             "at about the same time.";
+    }
     return absl::StrCat("No one rank holds up the collectives: the others wait ",
                         RankTime(waited_for_ns), " for ", worst.process->Label(), ", and ",
                         RankTime(next.waits.waited_for_ns), " for ", next.process->Label(), ".");
@@ -165,9 +186,9 @@ std::string JudgeByTimes(const std::vector<const RankRow*>& rows, const Statisti
          ".";
 }
 
-void NoteWorstRank(ReportBuilder& report, const std::deque<RankRow>& rows,
+void NoteWorstRank(ReportBuilder& report, const std::deque<RankRow>& rows, const JobWaits& waits,
                    const std::vector<const RankRow*>& comparable, const Statistics& busy) {
-  std::string verdict = JudgeByCollectives(rows);
+  std::string verdict = JudgeByCollectives(rows, waits);
   if (comparable.size() < 2) {
     if (!verdict.empty()) report.Note(verdict);
     return;
@@ -203,7 +224,7 @@ void RankSum(ReportBuilder& report) {
   auto& job = report.Kept<JobWork>();
   AddWorkOfRanks(report, job);
   if (report.in_slice()) return;
-  const std::deque<RankRow> rows = MeasureRanks(report.model, job);
+  const auto [rows, waits] = MeasureRanks(report.model, job);
   std::vector<const RankRow*> comparable;
   Samples busy_times;
   for (const RankRow& row : rows) {
@@ -226,7 +247,7 @@ void RankSum(ReportBuilder& report) {
           If(matched, row.waits.waited_for_ns), If(matched, row.waits.came_last)}});
   }
   report.Sort({{"Waited For", true}, {"Busy Time", true}});
-  NoteWorstRank(report, rows, comparable, busy);
+  NoteWorstRank(report, rows, waits, comparable, busy);
 }
 
 }  // namespace gpuprof::impl
