@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -98,6 +99,11 @@ Result<std::vector<Segment>> Open(const std::string& path, const ForeignFormats&
       Segment::InMemory(std::make_shared<const std::string>(*std::move(head)), path)};
 }
 
+bool IsFolder(const std::string& path) {
+  std::error_code error;
+  return fs::is_directory(path, error);
+}
+
 bool IsImportable(const std::string& path, const ForeignFormats& foreign) {
   std::error_code error;
   if (!fs::is_regular_file(path, error)) return false;
@@ -135,29 +141,37 @@ Result<std::vector<std::string>> FilesIn(const std::string& folder, const Foreig
 
 }  // namespace
 
-Result<Trace> OpenFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign) {
+Result<std::vector<std::string>> ListFiles(const std::vector<std::string>& paths,
+                                           const ForeignFormats& foreign) {
   if (paths.empty())
     return Status(StatusCode::kInvalidArgument, "No trace was named.",
                   "Give at least one file or folder.");
-  std::vector<Segment> segments;
+  std::vector<std::string> listed;
   std::set<fs::path> seen;
-  bool any_folder = false;
   for (const std::string& path : paths) {
-    std::error_code error;
-    const bool folder = fs::is_directory(path, error);
-    any_folder = any_folder || folder;
     const Result<std::vector<std::string>> files =
-        folder ? FilesIn(path, foreign) : std::vector{path};
+        IsFolder(path) ? FilesIn(path, foreign) : std::vector{path};
     if (!files.ok()) return files.status();
     for (const std::string& file : *files) {
+      std::error_code error;
       const fs::path real = fs::canonical(file, error);
-      if (!error && !seen.insert(real).second) continue;
-      Result<std::vector<Segment>> opened =
-          Open(file, foreign, paths.size() > 1 || files->size() > 1);
-      if (!opened.ok()) return opened.status();
-      segments.insert(segments.end(), opened->begin(), opened->end());
+      if (error || seen.insert(real).second) listed.push_back(file);
     }
   }
+  return foreign.distinct(listed);
+}
+
+Result<Trace> OpenFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign) {
+  const Result<std::vector<std::string>> files = ListFiles(paths, foreign);
+  if (!files.ok()) return files.status();
+  const bool several = paths.size() > 1 || files->size() > 1;
+  std::vector<Segment> segments;
+  for (const std::string& file : *files) {
+    const Result<std::vector<Segment>> opened = Open(file, foreign, several);
+    if (!opened.ok()) return opened.status();
+    segments.insert(segments.end(), opened->begin(), opened->end());
+  }
+  const bool any_folder = std::any_of(paths.begin(), paths.end(), IsFolder);
   // As a frame, so that it outlasts Save and export.
   if (any_folder) segments.push_back(Segment::InMemory(FrameWriter().WriteWholeJob()));
   return Storage::MakeTrace(std::move(segments));

@@ -20,6 +20,8 @@ struct ForeignFormats {
   std::function<bool(std::string_view head, bool regular)> recognizes;
   // `file` stands at the end of `head`.
   std::function<Result<std::vector<Segment>>(const File& file, std::string_view head)> convert;
+  // Leaves out the files that are copies of others.
+  std::function<std::vector<std::string>(const std::vector<std::string>& paths)> distinct;
 };
 inline constexpr std::size_t kRecognizedBytes = 64 << 10;
 inline constexpr std::string_view kSqliteMagic{"SQLite format 3\0", 16};
@@ -29,6 +31,10 @@ struct UnreadTrace {
   Trace trace;
   DecodeHooks hooks;  // for when they are
 };
+
+// The files that these files and folders stand for, each once.
+Result<std::vector<std::string>> ListFiles(const std::vector<std::string>& paths,
+                                           const ForeignFormats& foreign);
 
 Result<Trace> OpenFiles(const std::vector<std::string>& paths, const ForeignFormats& foreign);
 

@@ -4,6 +4,8 @@
 #include <deque>
 #include <set>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -76,6 +78,24 @@ bool OneRankWasChosen(const Model& model, const std::set<int>& present) {
   return present.size() == 1 && !model.whole_job;
 }
 
+// Each conversion of another tool's file is a new process, unlike a copy of gpuprof's own packets.
+// So two exports of one run, or a trace beside its cut copy, give two that began at the same time.
+void DoubtRepeatedProcesses(Model& model) {
+  std::set<std::tuple<std::optional<int>, std::string_view, std::uint32_t, std::int64_t>> seen;
+  for (const Process& process : model.processes) {
+    const ProcessInfo& info = process.info;
+    const bool recorded_by_gpuprof = StartsWith(info.producer, "gpuprof");
+    if (recorded_by_gpuprof || info.pid == 0 || process.windows.empty()) continue;
+    if (seen.emplace(info.rank, info.host, info.pid, process.windows.front().begin_ns).second)
+      continue;
+    model.gaps.push_back({kAllSources, CoverageState::kPartial,
+                          absl::StrCat("Two files seem to hold the same recording of process ",
+                                       info.pid, ", whose records then count twice."),
+                          "Give only one of them.", 0, Gap::Effect::kUnsure});
+    return;
+  }
+}
+
 }  // namespace
 
 bool IsBystander(const Model& model, const Process& process) {
@@ -133,6 +153,7 @@ std::vector<int> MissingRanks(const Model& model, std::size_t limit) {
 }
 
 void CheckRanks(Model& model) {
+  DoubtRepeatedProcesses(model);
   const std::set<int> present = PresentRanks(model);
   const std::int64_t ranks = JobSize(model);
   if (static_cast<std::int64_t>(present.size()) == ranks) return;

@@ -3,6 +3,7 @@
 #include "lib/analyze/load.h"
 #include "lib/base/guard.h"
 #include "lib/base/text.h"
+#include "lib/convert/distinct_files.h"
 #include "lib/convert/imported_process.h"
 #include "lib/convert/kineto_import.h"
 #include "lib/convert/nsys_import.h"
@@ -19,6 +20,16 @@ Result<std::vector<Segment>> ImportSqlite(const std::string& path, int level, Al
   return ImportNsys(path, level);
 }
 
+// All but their conversion.
+ForeignFormats FormatsToList() {
+  ForeignFormats foreign;
+  foreign.recognizes = [](std::string_view head, bool regular) {
+    return StartsWith(head, kSqliteMagic) ? regular : LooksLikeKineto(head);
+  };
+  foreign.distinct = DistinctFiles;
+  return foreign;
+}
+
 }  // namespace
 
 Result<UnreadTrace> OpenAnyTraces(const std::vector<std::string>& paths,
@@ -26,10 +37,7 @@ Result<UnreadTrace> OpenAnyTraces(const std::vector<std::string>& paths,
   DecodeHooks hooks;
   if (!options.symbols_folder.empty()) hooks.resolver = MakeResolver(options.symbols_folder);
   hooks.progress = options.progress;
-  ForeignFormats foreign;
-  foreign.recognizes = [](std::string_view head, bool regular) {
-    return StartsWith(head, kSqliteMagic) ? regular : LooksLikeKineto(head);
-  };
+  ForeignFormats foreign = FormatsToList();
   Allowance memory = AllowanceForImports();
   foreign.convert = [&](const File& file, std::string_view head) {
     if (StartsWith(head, kSqliteMagic))

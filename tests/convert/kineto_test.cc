@@ -73,6 +73,25 @@ TEST_CASE("every command takes a torch.profiler trace, also from a pipe or a fol
   CHECK_HAS(Load({"job/chrome.json"}).status(), "is not a gpuprof trace");
 }
 
+TEST_CASE("copies of a torch.profiler trace count once, or else leave doubt", "[imports]") {
+  const Scratch scratch;
+  const std::string text = Run({"gzip", "-dc", kTorchTrace}).out;
+  std::filesystem::create_directory("job");
+  std::filesystem::copy(kTorchTrace, "job");
+  WriteFile("job/torch.json", text);
+  CHECK(Outcome(MustLoad("job"), Kernels().Count() == 60) == "passed");
+
+  WriteFile("job/torch.json", text + "\n");
+  CHECK(Outcome(MustLoad("job"), Kernels().Count() > 60) == "inconclusive");
+  CHECK_HAS(CoverageOf(MustLoad("job")), "the same recording of process 648");
+
+  // Ranks of a large job may differ only after a long header.
+  const std::string header = "{\"traceEvents\":" + std::string(200000, ' ') + "[";
+  WriteFile("a.json", header + KinetoKernel(R"("ts": 5, "dur": 2)") + "]}");
+  WriteFile("b.json", header + KinetoKernel(R"("ts": 5, "dur": 3)") + "]}");
+  CHECK(Outcome(*Load({"a.json", "b.json"}), Kernels().TotalTime() == 5us) == "passed");
+}
+
 TEST_CASE("the categories, ids and threads of old releases of Kineto are understood", "[imports]") {
   const Trace trace = MustLoad(kOldKinetoTrace);
   for (const Expectation& expected : std::vector<Expectation>{

@@ -106,6 +106,17 @@ TEST_CASE("what an nvprof file does not hold is off, not zero", "[imports]") {
   CHECK_HAS(Load({NvprofFile("ALTER TABLE" + um + "DROP value")}).status(), "has no column value");
 }
 
+TEST_CASE("a copy of an nvprof or nsys file counts once", "[imports]") {
+  const Scratch scratch;
+  WriteFile("copy.nvvp", ReadFile(NvprofFile()));
+  CHECK(Outcome(*Load({"run.nvvp", "copy.nvvp"}), Kernels("scale").Count() == 2) == "passed");
+
+  WriteFile("copy.sqlite", ReadFile(kKnown));
+  CheckSameAsNsys(
+      Gpuprof({"stats", kKnown, "copy.sqlite", "-r", "cuda_gpu_kern_sum", "-f", "csv"}).out,
+      ReadFile(GPUPROF_TEST_DATA "/nsys/expected/known/cuda_gpu_kern_sum.csv"));
+}
+
 TEST_CASE("an nvprof file cannot make work out of proportion to its size", "[imports]") {
   const Scratch scratch;
   const Trace endless = MustLoad(NvprofFile(R"(

@@ -127,7 +127,9 @@ TEST_CASE("every command ends at the limit, and leaves no file behind", "[growth
   // Small files are read whole before any is decoded, so no estimate sees these.
   std::vector<std::string> files;
   const std::string padded = ReadFile("t.gpuprof") + std::string(3 << 20, '\0');
-  for (int i = 0; i < 8; ++i) WriteFile(files.emplace_back(std::to_string(i) + ".gpuprof"), padded);
+  // Each ends differently, since exact copies are read once.
+  for (int i = 0; i < 8; ++i)
+    WriteFile(files.emplace_back(std::to_string(i) + ".gpuprof"), padded + std::to_string(i));
   const std::vector<std::string> before = scratch.Files();
   for (const std::vector<std::string>& words :
        std::vector<std::vector<std::string>>{{"stats", ".", "-o", "out.csv"},
