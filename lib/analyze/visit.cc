@@ -2,6 +2,7 @@
 
 #include "lib/analyze/assessment.h"
 #include "lib/analyze/declared_work.h"
+#include "lib/analyze/provenance.h"
 #include "lib/analyze/range_counters.h"
 #include "lib/analyze/shape_names.h"
 #include "lib/format/decimal.h"
@@ -34,8 +35,9 @@ class Converter {
   }
   MemsetRecord Memset(const Event& event) {
     const Shape& s = model_.ShapeOf(event);
-    return {Work(Kind::kMemset, event), s.size(), s.size() ? std::optional(s.result) : std::nullopt,
-            MemoryKindOf(s.target_memory)};
+    const bool has_value = s.size() && process_.info.producer != kTorchProfiler;
+    return {Work(Kind::kMemset, event), s.size(),
+            has_value ? std::optional(s.result) : std::nullopt, MemoryKindOf(s.target_memory)};
   }
   ApiCallRecord Call(const Event& event) {
     return {Base(Kind::kCall, event), model_.NameOf(event), model_.ShapeOf(event).thread,

@@ -142,7 +142,7 @@ void WriteRecordsOfKind(const Selection& selection, Kind kind, const std::set<Re
       ListColumnsOfRecord(record, paths.Of(place), batch);
     });
   });
-  VisitSelection(selection, visitor, place, kind);
+  visitor.Visit(selection, place, kind);
   for (std::optional<TableStream>& stream : streams) {
     if (stream) stream->Flush();
   }

@@ -27,9 +27,9 @@ void ImportedProcess::NotePid(std::uint32_t pid) {
 
 Sources ImportedProcess::traced() const {
   Sources sources = seen_;
-  // Both tools trace the calls and the GPU's work together.
+  // Both tools trace the calls and the GPU's work together. Records of syncs are a switch apart.
   if ((seen_ & Bit(Source::kApiCalls)) != 0) {
-    sources |= kCallSources | kGpuWork;
+    sources |= (kCallSources & ~Bit(Source::kSyncs)) | kGpuWork;
   } else {
     sources &= ~kCallSources;
   }

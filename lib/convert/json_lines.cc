@@ -77,7 +77,7 @@ Status WriteRecordLines(const Selection& selection, std::ostream& out) {
   TypedVisitor writer(
       [&](RecordType type, const auto& record) { WriteLine(RowOf(type).key, record, out); });
   RecordPlace place;
-  VisitSelection(selection, writer, place);
+  writer.Visit(selection, place);
   return {};
 }
 

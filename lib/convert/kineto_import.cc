@@ -227,13 +227,16 @@ class KinetoImporter final : public JsonHandler {
   }
 
   void SetCoverage(const std::string& path, const JsonDamage& damage) {
+    constexpr Sources kSyncs = Bit(Source::kSyncs);
     constexpr Sources kCuda = kGpuWork | kCallSources;
     constexpr Sources kHeld = kCuda | Bit(Source::kRanges);
     constexpr char kNotTraced[] = "The torch.profiler trace has no record of it.";
     WindowInfo& window = process_.window;
     window.sources = process_.traced();
     if (damage.what.empty()) {
-      process_.LeaveOff(kCuda, kNotTraced, "Profile with ProfilerActivity.CUDA.");
+      process_.LeaveOff(kCuda & ~kSyncs, kNotTraced, "Profile with ProfilerActivity.CUDA.");
+      process_.LeaveOff(kSyncs, kNotTraced,
+                        "Look among the calls, or profile with enable_cuda_sync_events.");
       process_.LeaveOff(Bit(Source::kRanges), kNotTraced, "Profile with ProfilerActivity.CPU.");
     } else {
       const std::string cause = absl::StrCat(Quoted(path), " ", damage.what, ".");

@@ -368,8 +368,10 @@ class NvprofImporter {
     constexpr char kNotTraced[] = "The nvprof file has no record of it.";
     WindowInfo& window = process_.window;
     window.sources = process_.traced() & ~SourcesWithoutTable();
-    process_.LeaveOff(kGpuWork | kCallSources, kNotTraced,
+    process_.LeaveOff((kGpuWork | kCallSources) & ~Bit(Source::kSyncs), kNotTraced,
                       "Record with nvprof's defaults, without --metrics or --events.");
+    process_.LeaveOff(Bit(Source::kSyncs), kNotTraced,
+                      "Look among the calls, or record with gpuprof.");
     process_.LeaveOff(Bit(Source::kAllocations), kNotTraced,
                       "Record with nvprof --track-memory-allocations on.");
     process_.LeaveOff(Bit(Source::kNvtx), kNotTraced, "");

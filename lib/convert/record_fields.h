@@ -18,7 +18,9 @@
 #include <utility>
 
 #include "lib/analyze/assessment.h"
+#include "lib/analyze/provenance.h"
 #include "lib/analyze/shape_names.h"
+#include "lib/analyze/visit.h"
 #include "lib/base/names.h"
 #include "lib/format/sources.h"
 
@@ -86,12 +88,17 @@ void ListFields(const MemsetRecord& r, Out& out) {
   out.Name("memory", KeyOf(r.target));
 }
 
+// The public record has no way to say that its result is unknown.
+struct CallFields : ApiCallRecord {
+  bool has_result = true;
+};
+
 template <class Out>
-void ListFields(const ApiCallRecord& r, Out& out) {
+void ListFields(const CallFields& r, Out& out) {
   ListCommonFields(r, out);
   out.Name("name", r.name);
   out.Add("thread", r.thread);
-  out.Add("result", r.result);
+  out.Add("result", r.has_result ? std::optional(r.result) : std::nullopt);
 }
 
 template <class Out>
@@ -221,10 +228,19 @@ class TypedVisitor final : public RecordVisitor {
  public:
   explicit TypedVisitor(Sink sink) : sink_(std::move(sink)) {}
 
+  // `place` is set before each record.
+  void Visit(const Selection& selection, RecordPlace& place,
+             std::optional<Kind> only = std::nullopt) {
+    place_ = &place;
+    VisitSelection(selection, *this, place, only);
+  }
+
   void OnKernel(const KernelRecord& r) override { sink_(RecordType::kKernel, r); }
   void OnCopy(const CopyRecord& r) override { sink_(RecordType::kCopy, r); }
   void OnMemset(const MemsetRecord& r) override { sink_(RecordType::kMemset, r); }
-  void OnApiCall(const ApiCallRecord& r) override { sink_(RecordType::kCall, r); }
+  void OnApiCall(const ApiCallRecord& r) override {
+    sink_(RecordType::kCall, CallFields{r, place_->process->info.producer != kTorchProfiler});
+  }
   void OnSync(const SyncRecord& r) override { sink_(RecordType::kSync, r); }
   void OnAllocation(const AllocationRecord& r) override {
     sink_(r.release ? RecordType::kRelease : RecordType::kAllocation, r);
@@ -243,7 +259,7 @@ class TypedVisitor final : public RecordVisitor {
     sink_(RecordType::kKernel, KernelRecord{});
     sink_(RecordType::kCopy, CopyRecord{});
     sink_(RecordType::kMemset, MemsetRecord{});
-    sink_(RecordType::kCall, ApiCallRecord{});
+    sink_(RecordType::kCall, CallFields{});
     sink_(RecordType::kSync, SyncRecord{});
     sink_(RecordType::kAllocation, AllocationRecord{});
     sink_(RecordType::kRelease, AllocationRecord{});
@@ -258,6 +274,7 @@ class TypedVisitor final : public RecordVisitor {
 
  private:
   Sink sink_;
+  const RecordPlace* place_ = nullptr;
 };
 
 }  // namespace gpuprof::impl

@@ -176,6 +176,23 @@ TEST_CASE("what torch.profiler does not record is off or unknown, not zero", "[i
             "not from torch.profiler");
 }
 
+TEST_CASE("torch.profiler's syncs, results and memset values are not made up", "[imports]") {
+  const Scratch scratch;
+  // The file has 7 calls that synchronize, and no cuda_sync event.
+  const Trace real = MustLoad(kTorchTrace);
+  CHECK(StateOf(real, Source::kSyncs) == "off");
+  CHECK(Outcome(real, Syncs().Count() >= 7) == "passed");
+  const std::string lines = Gpuprof({"dump", kTorchTrace}).out;
+  for (const std::string field : {"\"result\":", "\"value\":"}) {
+    CHECK_HAS(lines, field + "null");
+    CHECK(lines.find(field + "0") == std::string::npos);
+  }
+  const Trace with_syncs = MustLoadText(R"([
+      {"ph": "X", "cat": "cuda_runtime", "name": "cudaDeviceSynchronize", "ts": 1, "dur": 3},
+      {"ph": "X", "cat": "cuda_sync", "name": "Context Sync", "ts": 2, "dur": 1}])");
+  CHECK(StateOf(with_syncs, Source::kSyncs) == "complete");
+}
+
 TEST_CASE("a cut or damaged torch.profiler trace gives lower bounds", "[imports]") {
   const Scratch scratch;
   const std::string packed = ReadFile(kTorchTrace);

@@ -99,6 +99,7 @@ TEST_CASE("what an nvprof file does not hold is off, not zero", "[imports]") {
       "DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME; DELETE FROM CUPTI_ACTIVITY_KIND_DRIVER;";
   CHECK(state(no_calls + "DELETE FROM CUPTI_ACTIVITY_KIND_MEMSET", Source::kMemsets) == "off");
   CHECK(state(no_calls, Source::kSyncs) == "off");
+  CHECK(state("DELETE FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", Source::kSyncs) == "off");
 
   const Trace unsized = MustLoad(NvprofFile("ALTER TABLE CUPTI_ACTIVITY_KIND_MEMSET DROP bytes"));
   CHECK(Outcome(unsized, Memsets().Count() == 1) == "passed");

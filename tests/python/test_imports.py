@@ -15,6 +15,7 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
+import gpuprof
 import pytest
 
 DATA = Path(__file__).resolve().parents[1] / "data/imports"
@@ -81,6 +82,14 @@ def test_the_time_of_collectives_and_what_compute_hides(path):
     assert sum(int(row["Count"]) for row in table) == len(collectives)
     assert sum(int(row["Total Time (ns)"]) for row in table) == sum(b - a for a, b in collectives)
     assert sum(int(row["Hidden Time (ns)"]) for row in table) == hidden
+
+
+def test_what_torch_profiler_leaves_out_is_no_zero_in_the_columns():
+    path = DATA / "torch.json.gz"
+    trace = gpuprof.load(path)
+    assert trace.to_arrow("calls")["result"].null_count == len(spans(path, "cuda_runtime"))
+    with pytest.raises(gpuprof.Error, match="enable_cuda_sync_events"):
+        trace.to_pandas("syncs")
 
 
 def callback_names(api):
