@@ -59,6 +59,12 @@ class KinetoImporter final : public JsonHandler {
                     Quoted(path) + " is in Chrome's trace format, but not from torch.profiler.",
                     "Open it in Perfetto.");
     }
+    // Kineto files HIP's calls under CUDA's categories, where none would be known to wait or copy.
+    if (has_hip_calls_) {
+      return Status(StatusCode::kBadTrace,
+                    Quoted(path) + " has HIP's calls, and gpuprof reads only traces of CUDA.",
+                    "Open it in Perfetto.");
+    }
     header_.Describe(process_.info);
     DescribeThreads();
     // A base that follows the events comes too late for their rows.
@@ -164,6 +170,7 @@ class KinetoImporter final : public JsonHandler {
     shape.name = process_.chunks().Name(event_.name);
     shape.thread = event_.tid;
     unseen_muted_calls_.erase(event_.name);
+    has_hip_calls_ = has_hip_calls_ || StartsWith(event_.name, "hip");
     NoteThread();
     process_.Add(Kind::kCall, shape, RowOfEvent());
   }
@@ -269,6 +276,7 @@ class KinetoImporter final : public JsonHandler {
   KinetoEvent event_;
   std::optional<std::int64_t> origin_ns_;  // settled by the first event that has a time
   std::uint64_t ranges_ = 0;
+  bool has_hip_calls_ = false;
   std::map<std::uint32_t, KinetoThread> threads_;
   std::set<std::string_view> unseen_muted_calls_ = AllMutedCalls();
 };

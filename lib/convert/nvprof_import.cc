@@ -193,6 +193,7 @@ class NvprofImporter {
       shape.thread = row.Id("threadId");
       shape.result = row.Id("returnValue");
       if (row.Has("processId")) process_.NotePid(row.Id("processId"));
+      has_driver_calls_ = has_driver_calls_ || type == kDriverCall;
       process_.Add(Kind::kCall, shape, RowOf(row));
     });
   }
@@ -385,6 +386,12 @@ class NvprofImporter {
     } else {
       process_.LeaveOff(kUmSources, kNotTraced, "Record with gpuprof.");
     }
+    // The runtime asks the driver about the devices as it starts, so a whole run has such calls.
+    if ((window.sources & Bit(Source::kApiCalls)) != 0 && !has_driver_calls_) {
+      window.Add({Bit(Source::kApiCalls), CoverageState::kPartial,
+                  "The nvprof file has none of the driver's calls, which may not have been traced.",
+                  "Record the whole run with nvprof --profile-api-trace all."});
+    }
     if (lost_ranges_ > 0) {
       window.Add({Bit(Source::kNvtx), CoverageState::kPartial,
                   "The nvprof file holds only one half of some ranges.", "", lost_ranges_});
@@ -399,6 +406,7 @@ class NvprofImporter {
   std::uint64_t ranges_ = 0;
   std::uint64_t lost_ranges_ = 0;
   bool has_um_totals_ = false;
+  bool has_driver_calls_ = false;
 };
 
 }  // namespace

@@ -216,6 +216,13 @@ TEST_CASE("a cut or damaged torch.profiler trace gives lower bounds", "[imports]
   CHECK(Outcome(MustLoadText(altered), Ranges().Count() > 10) == "inconclusive");
 }
 
+TEST_CASE("a torch.profiler trace of HIP is refused", "[imports]") {
+  const Scratch scratch;
+  const Result<Trace> trace = LoadText(R"([
+      {"ph": "X", "cat": "cuda_runtime", "name": "hipDeviceSynchronize", "ts": 1, "dur": 3}])");
+  CHECK_HAS(trace.status(), "has HIP's calls");
+}
+
 TEST_CASE("Kineto's slips are mended, wherever a block ends", "[imports]") {
   const std::string text =
       "{\"a\": inf, \"b\": N/A,\"c\": , \"d\": [-1.5, true, -nan,],\n"

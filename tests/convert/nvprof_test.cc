@@ -101,6 +101,10 @@ TEST_CASE("what an nvprof file does not hold is off, not zero", "[imports]") {
   CHECK(state(no_calls, Source::kSyncs) == "off");
   CHECK(state("DELETE FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", Source::kSyncs) == "off");
 
+  const Trace runtime_only = MustLoad(NvprofFile("DELETE FROM CUPTI_ACTIVITY_KIND_DRIVER"));
+  CHECK(Outcome(runtime_only, ApiCalls("cuDeviceGetCount").Count() == 0) == "inconclusive");
+  CHECK(Outcome(runtime_only, Kernels("scale").Count() == 2) == "passed");
+
   const Trace unsized = MustLoad(NvprofFile("ALTER TABLE CUPTI_ACTIVITY_KIND_MEMSET DROP bytes"));
   CHECK(Outcome(unsized, Memsets().Count() == 1) == "passed");
   CHECK(Outcome(unsized, Memsets().Bytes() == 0) == "inconclusive");
