@@ -268,8 +268,17 @@ class Auditor {
     return lost > 0;
   }
 
-  void ReportTransfers(Source source, const char* noun, const KindBooks& books,
-                       bool launches_lost) {
+  void ReportUnsized(Source source, const KindBooks& books) {
+    // Only gpuprof's recorder is known to leave a size out because of a graph.
+    if (!StartsWith(process_.info.producer, "gpuprof")) {
+      const std::uint64_t unsized = books.unsized + books.unsized_in_body + books.unsized_by_update;
+      if (unsized == 0) return;
+      window_.Add({Bit(source), CoverageState::kPartial,
+                   "Some copies or memsets are counted and timed, but the file that was imported "
+                   "does not give their size.",
+                   "Record with gpuprof.", unsized, Gap::Effect::kDetail});
+      return;
+    }
     if (books.unsized > 0) {
       window_.Add({Bit(source), CoverageState::kPartial,
                    "Nodes of a CUDA graph that was instantiated before gpuprof started are "
@@ -289,6 +298,11 @@ class Auditor {
                    "and timed, but CUPTI does not give their new size.",
                    "Instantiate the graph anew.", books.unsized_by_update, Gap::Effect::kDetail});
     }
+  }
+
+  void ReportTransfers(Source source, const char* noun, const KindBooks& books,
+                       bool launches_lost) {
+    ReportUnsized(source, books);
     if (books.calls_without_work == 0) return;
     // Some leave no record by design, so these count as loss only beside another sign of it: lost
     // launches, or no record of their kind at all. Where calls cannot say that they had zero bytes,

@@ -161,6 +161,7 @@ TEST_CASE("what torch.profiler does not record is off or unknown, not zero", "[i
                    R"(, {"ph": "X", "cat": "gpu_memcpy", "name": "Memcpy", "ts": 1, "dur": 1}])");
   CHECK(Outcome(vague, Kernels().TotalTime() == 0ns) == "inconclusive");
   CHECK(Outcome(vague, Copies().Bytes() == 0) == "inconclusive");
+  CHECK_HAS(CoverageOf(vague), "the file that was imported does not give their size");
   CHECK(StateOf(vague, Source::kMemsets) == "off");
   CHECK(StateOf(vague, Source::kRanges) == "off");
 
