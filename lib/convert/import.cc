@@ -32,6 +32,10 @@ ForeignFormats FormatsToList() {
 
 }  // namespace
 
+Result<std::vector<std::string>> ListAnyTraces(const std::vector<std::string>& paths) {
+  return ListFiles(paths, FormatsToList());
+}
+
 Result<UnreadTrace> OpenAnyTraces(const std::vector<std::string>& paths,
                                   const ImportOptions& options) {
   DecodeHooks hooks;

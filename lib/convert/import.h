@@ -19,6 +19,9 @@ struct ImportOptions {
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
 };
 
+// The files that OpenAnyTraces would read.
+Result<std::vector<std::string>> ListAnyTraces(const std::vector<std::string>& paths);
+
 // Opens or converts them, and decodes nothing yet.
 Result<UnreadTrace> OpenAnyTraces(const std::vector<std::string>& paths,
                                   const ImportOptions& options = {});

@@ -12,11 +12,12 @@ from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from . import _columns
+from . import _columns, _command
 from ._errors import Error
 
 _OPTIONS = ("path", "paths", "table", "columns", "skip_unrecorded")
-_OTHER_TOOLS_FILES = (".sqlite", ".json", ".json.gz", ".nvvp", ".nvprof")
+# A command line has room for only so many.
+_PATHS_LISTED_AT_ONCE = 1000
 
 # A task sees one file alone, so each row says which, when its times begin, and how whole it is.
 _FILE_FIELDS = [
@@ -60,15 +61,18 @@ def trace_files(paths: Sequence[str]) -> list[str]:
     """The files that the command would read for these paths, each once."""
     if not paths:
         raise Error("There is nothing to load. Give a folder of traces.")
-    files: dict[str, str] = {}
+    existing = []
     for given in paths:
-        path = os.path.abspath(given.removeprefix("file://"))
+        path = os.path.abspath(os.path.expanduser(given.removeprefix("file://")))
         if not os.path.exists(path):
             raise Error(
                 f"There is no file or folder {given!r}. "
                 "Traces must be mounted at one path on the driver and on every executor."
             )
-        for file in _files_in_folder(path) if os.path.isdir(path) else [path]:
+        existing.append(path)
+    files: dict[str, str] = {}
+    for first in range(0, len(existing), _PATHS_LISTED_AT_ONCE):
+        for file in _listed_by_command(existing[first : first + _PATHS_LISTED_AT_ONCE]):
             files.setdefault(os.path.realpath(file), file)
     return list(files.values())
 
@@ -82,13 +86,10 @@ def as_one_of_many(path: str) -> list[str]:
     return [path, path]
 
 
-def _files_in_folder(folder: str) -> list[str]:
-    names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
-    # Other tools' files count only where there is no .gpuprof file, whose exports they might be.
-    for endings in ((".gpuprof",), _OTHER_TOOLS_FILES):
-        if found := [os.path.join(folder, name) for name in names if name.endswith(endings)]:
-            return found
-    raise Error(f"The folder {folder!r} has no traces. Name the traces themselves.")
+def _listed_by_command(paths: Sequence[str]) -> list[str]:
+    """It tells other tools' traces by their content, and leaves out copies."""
+    with _command.stream(["dump", *paths, "--columns=files"]) as names:
+        return [os.fsdecode(name) for name in names.read().split(b"\0") if name]
 
 
 class _TraceReader(FileReader):

@@ -1,5 +1,6 @@
 """Spark on two executor processes. One cluster serves all the tests, since it is slow to start."""
 
+import gzip
 import os
 import shutil
 from pathlib import Path
@@ -159,8 +160,10 @@ def ranks_of(folder):
 
 
 def test_a_process_that_two_files_hold_is_in_doubt(small_job):
+    again = shutil.copy(small_job / "rank1.gpuprof", small_job / "rank1_again.gpuprof")
     assert _spark_ranks.coverage_of_job(ranks_of(small_job), "kernel_coverage") == "complete"
-    shutil.copy(small_job / "rank1.gpuprof", small_job / "rank1_again.gpuprof")
+    # The same packets twice over are no longer an exact copy.
+    again.write_bytes(2 * again.read_bytes())
     ranks = ranks_of(small_job)
     [doubted] = [row for row in ranks if row["coverage"] != "complete"]
     assert doubted["rank"] == 1 and "may count twice" in doubted["reason"]
@@ -188,10 +191,24 @@ def test_helpers_get_no_row_but_an_idle_rank_does():
         ({"columns": "name,bytes"}, "no column 'bytes'"),
         ({"skip_unrecorded": "yes"}, "cannot be 'yes'"),
         ({"path": "s3://bucket/job"}, "must be mounted"),
-        ({"path": str(Path(__file__).parent)}, "has no traces"),
+        ({"path": str(Path(__file__).parent)}, "has no .gpuprof files"),
     ],
 )
 def test_mistakes_are_named(options, message):
     source = _spark_source.TraceSource({"path": __file__, **options})
     with pytest.raises(gpuprof.Error, match=message):
         source.reader(source.schema())
+
+
+def test_a_folder_stands_for_the_files_that_the_command_reads(spark, source, tmp_path):
+    folder = tmp_path / "logs"
+    folder.mkdir()
+    packed = (source / "tests/data/imports/torch.json.gz").read_bytes()
+    (folder / "trace").write_bytes(packed)
+    gpuprof.load(folder).to_parquet(folder)
+    (folder / "unzipped.json").write_bytes(gzip.decompress(packed))
+    (folder / "config.json").write_text('{"lr": 1}')
+    kernels = gzip.decompress(packed).count(b'"cat": "kernel"')
+    assert spark.read.format("gpuprof").load(str(folder)).count() == kernels
+    tables = gpuprof.spark.job_tables(spark, folder)
+    assert sum(row.instances for row in tables.kernels.collect()) == kernels

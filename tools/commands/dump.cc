@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "lib/convert/column_stream.h"
+#include "lib/convert/import.h"
 #include "lib/convert/json_lines.h"
 #include "tools/common.h"
 
@@ -34,7 +35,16 @@ class Dump final : public Command {
     return trace.ok() ? WriteJsonLines(*trace, filter, std::cout) : trace.status();
   }
 
+  // Spark gives each file a task of its own. Each name ends in a NUL, which no path holds.
+  [[nodiscard]] Status PrintFiles() const {
+    const Result<std::vector<std::string>> files = ListAnyTraces(input_.paths);
+    if (!files.ok()) return files.status();
+    for (const std::string& file : *files) std::cout << file << '\0';
+    return {};
+  }
+
   [[nodiscard]] Status PrintColumns(const Filter& filter) const {
+    if (tables_ == std::vector<std::string>{"files"}) return PrintFiles();
     WriteColumnSchemas(std::cout);
     // Spark asks for the schemas before it reads any trace.
     if (tables_ == std::vector<std::string>{"schemas"}) return {};
