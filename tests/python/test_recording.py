@@ -160,6 +160,41 @@ def test_a_range_decorates_functions_and_coroutines(gpu):
     passes(p, 'Ranges("call").Count() == 3', 'Kernels().In("task").Count() == 5')
 
 
+def test_a_decorated_coroutine_owns_only_what_it_launches(gpu):
+    @gpuprof.range("inner")
+    async def inner():
+        await asyncio.sleep(0)
+        gpu.launch()
+
+    @gpuprof.range("few")
+    async def few():
+        gpu.launch()
+        await inner()
+        await asyncio.sleep(0)
+        return "done"
+
+    @gpuprof.range("many")
+    async def many():
+        gpu.launch(times=4)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            gpu.launch(times=8)
+
+    async def serve():
+        endless = asyncio.create_task(many())
+        assert await asyncio.gather(few(), few()) == ["done", "done"]
+        gpu.launch(times=16)
+        endless.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await endless
+
+    with gpuprof.profile() as p:
+        asyncio.run(serve())
+    passes(p, 'Ranges("few").Count() == 2', 'Kernels().Each("few").Count() == 2')
+    passes(p, 'Kernels().In("inner").Count() == 2', 'Kernels().In("many").Count() == 12')
+
+
 def test_a_range_keeps_its_name_number_and_declared_work(gpu):
     with gpuprof.profile() as p, gpuprof.range("caf\xe9\0\udc80", -(2**63)) as step:
         step.declare_bytes(3000)
