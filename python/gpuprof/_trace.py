@@ -78,6 +78,12 @@ class Trace:
 
         It passes only if all do. A mistake, such as a range that never occurred, raises Error.
         """
+        for expectation in expectations:
+            if not isinstance(expectation, str):
+                raise Error(
+                    "An expectation is a text, such as 'Syncs().Count() == 0', "
+                    f"and this is {expectation!r}. Give each as an argument of its own."
+                )
         words = [word for text in expectations for word in _command.flags({"expect": text})]
         if budget is not None:
             words += _command.flags({"budget": os.path.abspath(budget)})

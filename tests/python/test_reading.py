@@ -116,3 +116,9 @@ def test_a_notebook_shows_the_start_of_a_long_table(gpu):
 
 def test_the_version_is_the_commands():
     assert gpuprof.__version__ in _command.run(["--version"]).stdout.split()
+
+
+@pytest.mark.parametrize("mistake", [False, True, None, 0, ["Kernels().Count() == 0"]])
+def test_an_expectation_that_is_no_text_is_refused(known, mistake):
+    with pytest.raises(gpuprof.Error, match="An expectation is a text"):
+        known.check(mistake, "Kernels().Count() > 0")
