@@ -9,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 
-from . import _environment, _library, _nvtx, _operators, _options
+from . import _environment, _library, _nvtx, _operators, _options, _paths
 from ._errors import Error, MissingDataWarning
 from ._session import Session, TemporaryTrace
 from ._table import Table
@@ -57,7 +57,7 @@ class Profile(Trace):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the trace, or a snapshot if it is still recording. Only its owner can read it."""
-        self._started_session().save(path)
+        self._started_session().save(_paths.local(path))
 
     def operators(self, **flags: object) -> Table:
         """Host and GPU time by operator and `record_function`, nested. Needs operators=True."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
-from . import _command, _html, _verdict
+from . import _command, _html, _paths, _verdict
 from ._errors import Error, MissingDataWarning
 from ._table import Table
 from ._verdict import Verdict
@@ -36,8 +36,7 @@ class Trace:
     """
 
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
-        # Absolute, so that none looks like a flag, or moves with the working folder.
-        self._paths = tuple(os.path.abspath(path) for path in paths)
+        self._paths = tuple(_paths.local(path) for path in paths)
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -86,7 +85,7 @@ class Trace:
                 )
         words = [word for text in expectations for word in _command.flags({"expect": text})]
         if budget is not None:
-            words += _command.flags({"budget": os.path.abspath(budget)})
+            words += _command.flags({"budget": _paths.local(budget)})
         if not words:
             raise Error("There is nothing to check. Give an expectation or a budget.")
         narrowing = _command.flags(dict(range=range, during=during, skip=skip, count=count))
@@ -103,13 +102,13 @@ class Trace:
         count: int | None = None,
     ) -> Verdict:
         """Compares each range's counts and bytes with a file, or with `update` writes the file."""
-        words = _command.flags({"baseline": os.path.abspath(path), "update_baseline": bool(update)})
+        words = _command.flags({"baseline": _paths.local(path), "update_baseline": bool(update)})
         narrowing = _command.flags(dict(range=range, during=during, skip=skip, count=count))
         return _verdict.judge(self, words + narrowing)
 
     def export(self, path: str | os.PathLike[str], **flags: object) -> None:
         """Writes a .pftrace for Perfetto, a .json for Chrome, a .sqlite or a .gpuprof."""
-        self._ask("export", _command.flags({"output": os.path.abspath(path), **flags}))
+        self._ask("export", _command.flags({"output": _paths.local(path), **flags}))
 
     def to_parquet(self, folder: str | os.PathLike[str], **flags: object) -> None:
         """Writes every record, in kernels/, copies/, coverage/ and so on, partitioned by rank.
@@ -118,7 +117,7 @@ class Trace:
         """
         from . import _parquet
 
-        _parquet.write(self.paths, Path(folder), flags)
+        _parquet.write(self.paths, Path(_paths.local(folder)), flags)
 
     @overload
     def to_arrow(self, table: str, **flags: object) -> pyarrow.Table: ...
@@ -161,6 +160,6 @@ def load(*paths: str | os.PathLike[str]) -> Trace:
     if not paths:
         raise Error("There is nothing to load. Give a trace, or a folder of them.")
     for path in paths:
-        if not os.path.exists(path):
+        if not os.path.exists(_paths.local(path)):
             raise Error(f"There is no file or folder {os.fspath(path)!r}. Check its path.")
     return Trace(paths)

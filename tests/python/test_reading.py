@@ -2,6 +2,7 @@
 
 import html.parser
 import json
+from pathlib import Path
 
 import gpuprof
 import pandas
@@ -122,3 +123,19 @@ def test_the_version_is_the_commands():
 def test_an_expectation_that_is_no_text_is_refused(known, mistake):
     with pytest.raises(gpuprof.Error, match="An expectation is a text"):
         known.check(mistake, "Kernels().Count() > 0")
+
+
+def test_a_path_may_begin_at_home(known, by_nsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    known.export("~/copy.gpuprof")
+    gpuprof.load("~/copy.gpuprof").to_parquet("~/tables")
+    assert len(pandas.read_parquet(tmp_path / "tables/kernels")) == by_nsys["Instances"].sum()
+
+
+@pytest.mark.parametrize("url", ["file:///tables", "s3://bucket/tables", Path("s3://bucket/a")])
+def test_a_url_is_refused(known, url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for take in (known.to_parquet, known.export, known.check_baseline, gpuprof.load):
+        with pytest.raises(gpuprof.Error, match="is a URL"):
+            take(url)
+    assert not list(tmp_path.iterdir())
