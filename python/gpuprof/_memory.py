@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -30,10 +31,12 @@ def name_memory(data: object, label: str, nbytes: int | None = None) -> None:
 
 
 def _extents(data: Any, nbytes: int | None) -> list[_Extent]:
-    if isinstance(data, int):
-        if nbytes is None or not 0 <= data <= data + nbytes < 2**64:
+    # NumPy's integers are Integral too. As arrays, they would give the place of the number itself.
+    if isinstance(data, numbers.Integral):
+        address = int(data)
+        if nbytes is None or not 0 <= address <= address + int(nbytes) < 2**64:
             raise Error("name_memory needs nbytes with an address, and neither can be negative.")
-        return [_Extent(data, nbytes)]
+        return [_Extent(address, int(nbytes))]
     if nbytes is not None:
         raise Error("name_memory takes nbytes only with an address. For a part, give a slice.")
     # PyTorch and JAX come first, since they refuse the array interface for tensors that need

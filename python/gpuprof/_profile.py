@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from typing import NoReturn
 
 from . import _environment, _library, _nvtx, _operators, _options, _paths
 from ._errors import Error, MissingDataWarning
@@ -74,6 +75,12 @@ class Profile(Trace):
         if self._session is None:
             return "<gpuprof.Profile, not started>"
         return f"<gpuprof.Profile, {'stopped' if self._stopped else 'recording'}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(
+            "A profile cannot be pickled or copied, since its records are in this process. "
+            "Use its save(path), and gpuprof.load(path)."
+        )
 
     def _started_session(self) -> Session:
         if self._session is None:

@@ -29,6 +29,11 @@ class Range:
             raise Error(f'A range needs a name, as in gpuprof.range("step"), and got {name!r}.')
         if number is not None and not -(2**63) <= operator.index(number) < 2**63:
             raise Error(f"The number of the range {name!r} does not fit into 64 bits.")
+        if parent is not None and not isinstance(parent, int):
+            raise Error(
+                f"The parent of the range {name!r} cannot be a {type(parent).__name__}. "
+                "Give the token of a range, as in parent=step.token."
+            )
         self._name = name
         self._number = number
         self._parent = parent

@@ -19,6 +19,12 @@ def test_an_array_lies_where_numpy_says(view):
     assert _memory._extents(view, None) == _memory._extents(on_gpu, None) == [(low, high - low)]
 
 
+def test_an_address_may_be_an_integer_of_numpy():
+    assert _memory._extents(numpy.uint64(2**63), numpy.int32(10)) == [(2**63, 10)]
+    with pytest.raises(gpuprof.Error, match="needs nbytes"):
+        gpuprof.name_memory(numpy.uint64(4096), "raw")
+
+
 def test_a_label_reaches_the_trace(gpu):
     gpuprof.name_memory(GRID, "grid")
     with gpuprof.profile() as p:

@@ -4,6 +4,7 @@ import asyncio
 import datetime
 import gc
 import os
+import pickle
 import sys
 import threading
 
@@ -206,11 +207,20 @@ def test_a_range_keeps_its_name_number_and_declared_work(gpu):
     passes(p, "Ranges().Bandwidth() == 3_GBps", "Ranges().FlopRate() == 5e9")
 
 
+def test_a_profile_says_that_it_cannot_be_pickled(gpu):
+    with gpuprof.profile() as p:
+        gpu.launch()
+    with pytest.raises(gpuprof.Error, match="cannot be pickled"):
+        pickle.dumps(p)
+
+
 def test_mistakes_with_ranges_are_named(gpu):
     with pytest.raises(gpuprof.Error, match="needs a name"):
         gpuprof.range(print)
     with pytest.raises(gpuprof.Error, match="64 bits"):
         gpuprof.range("step", 2**63)
+    with pytest.raises(gpuprof.Error, match="Give the token"):
+        gpuprof.range("load", parent=gpuprof.range("step"))
     with pytest.raises(gpuprof.Error, match="generator"):
         gpuprof.range("step")(lambda: (yield))
     with gpuprof.range("step") as step:
