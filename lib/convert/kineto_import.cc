@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "lib/analyze/collectives.h"
 #include "lib/analyze/events.h"
 #include "lib/base/muted_calls.h"
 #include "lib/base/text.h"
@@ -56,6 +57,12 @@ class KinetoImporter final : public JsonHandler {
     if (process_.seen() == 0 && !header_.is_kineto()) {
       return Status(StatusCode::kBadTrace,
                     Quoted(path) + " is in Chrome's trace format, but not from torch.profiler.",
+                    "Open it in Perfetto.");
+    }
+    // Kineto files HIP's calls under CUDA's categories, where none would be known to wait or copy.
+    if (has_hip_calls_) {
+      return Status(StatusCode::kBadTrace,
+                    Quoted(path) + " has HIP's calls, and gpuprof reads only traces of CUDA.",
                     "Open it in Perfetto.");
     }
     header_.Describe(process_.info);
@@ -130,10 +137,16 @@ class KinetoImporter final : public JsonHandler {
     if (!bytes) shape.flags |= kUnsized;
   }
 
+  [[nodiscard]] std::string CollectiveAndGroup() const {
+    const bool has_group = !event_.group_name.empty() || !event_.group_ranks.empty();
+    if (event_.collective.empty() || !has_group) return event_.collective;
+    return event_.collective + kGroupSeparator + event_.group_name + " " + event_.group_ranks;
+  }
+
   void AddKernel() {
     Shape shape = ShapeOnGpu();
     shape.name = process_.chunks().Name(event_.name);
-    shape.domain = process_.chunks().Name(event_.collective);
+    shape.domain = process_.chunks().Name(CollectiveAndGroup());
     if (shape.domain != 0) SetSize(event_.message.Bytes(), shape);
     process_.Add(Kind::kKernel, shape, RowOfEvent());
   }
@@ -157,6 +170,7 @@ class KinetoImporter final : public JsonHandler {
     shape.name = process_.chunks().Name(event_.name);
     shape.thread = event_.tid;
     unseen_muted_calls_.erase(event_.name);
+    has_hip_calls_ = has_hip_calls_ || StartsWith(event_.name, "hip");
     NoteThread();
     process_.Add(Kind::kCall, shape, RowOfEvent());
   }
@@ -220,13 +234,16 @@ class KinetoImporter final : public JsonHandler {
   }
 
   void SetCoverage(const std::string& path, const JsonDamage& damage) {
+    constexpr Sources kSyncs = Bit(Source::kSyncs);
     constexpr Sources kCuda = kGpuWork | kCallSources;
     constexpr Sources kHeld = kCuda | Bit(Source::kRanges);
     constexpr char kNotTraced[] = "The torch.profiler trace has no record of it.";
     WindowInfo& window = process_.window;
     window.sources = process_.traced();
     if (damage.what.empty()) {
-      process_.LeaveOff(kCuda, kNotTraced, "Profile with ProfilerActivity.CUDA.");
+      process_.LeaveOff(kCuda & ~kSyncs, kNotTraced, "Profile with ProfilerActivity.CUDA.");
+      process_.LeaveOff(kSyncs, kNotTraced,
+                        "Look among the calls, or profile with enable_cuda_sync_events.");
       process_.LeaveOff(Bit(Source::kRanges), kNotTraced, "Profile with ProfilerActivity.CPU.");
     } else {
       const std::string cause = absl::StrCat(Quoted(path), " ", damage.what, ".");
@@ -259,6 +276,7 @@ class KinetoImporter final : public JsonHandler {
   KinetoEvent event_;
   std::optional<std::int64_t> origin_ns_;  // settled by the first event that has a time
   std::uint64_t ranges_ = 0;
+  bool has_hip_calls_ = false;
   std::map<std::uint32_t, KinetoThread> threads_;
   std::set<std::string_view> unseen_muted_calls_ = AllMutedCalls();
 };

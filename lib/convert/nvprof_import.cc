@@ -193,6 +193,7 @@ class NvprofImporter {
       shape.thread = row.Id("threadId");
       shape.result = row.Id("returnValue");
       if (row.Has("processId")) process_.NotePid(row.Id("processId"));
+      has_driver_calls_ = has_driver_calls_ || type == kDriverCall;
       process_.Add(Kind::kCall, shape, RowOf(row));
     });
   }
@@ -368,8 +369,10 @@ class NvprofImporter {
     constexpr char kNotTraced[] = "The nvprof file has no record of it.";
     WindowInfo& window = process_.window;
     window.sources = process_.traced() & ~SourcesWithoutTable();
-    process_.LeaveOff(kGpuWork | kCallSources, kNotTraced,
+    process_.LeaveOff((kGpuWork | kCallSources) & ~Bit(Source::kSyncs), kNotTraced,
                       "Record with nvprof's defaults, without --metrics or --events.");
+    process_.LeaveOff(Bit(Source::kSyncs), kNotTraced,
+                      "Look among the calls, or record with gpuprof.");
     process_.LeaveOff(Bit(Source::kAllocations), kNotTraced,
                       "Record with nvprof --track-memory-allocations on.");
     process_.LeaveOff(Bit(Source::kNvtx), kNotTraced, "");
@@ -382,6 +385,12 @@ class NvprofImporter {
                   "Record with gpuprof."});
     } else {
       process_.LeaveOff(kUmSources, kNotTraced, "Record with gpuprof.");
+    }
+    // The runtime asks the driver about the devices as it starts, so a whole run has such calls.
+    if ((window.sources & Bit(Source::kApiCalls)) != 0 && !has_driver_calls_) {
+      window.Add({Bit(Source::kApiCalls), CoverageState::kPartial,
+                  "The nvprof file has none of the driver's calls, which may not have been traced.",
+                  "Record the whole run with nvprof --profile-api-trace all."});
     }
     if (lost_ranges_ > 0) {
       window.Add({Bit(Source::kNvtx), CoverageState::kPartial,
@@ -397,6 +406,7 @@ class NvprofImporter {
   std::uint64_t ranges_ = 0;
   std::uint64_t lost_ranges_ = 0;
   bool has_um_totals_ = false;
+  bool has_driver_calls_ = false;
 };
 
 }  // namespace

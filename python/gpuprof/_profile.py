@@ -8,8 +8,9 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from typing import NoReturn
 
-from . import _environment, _library, _nvtx, _operators, _options
+from . import _environment, _library, _nvtx, _operators, _options, _paths
 from ._errors import Error, MissingDataWarning
 from ._session import Session, TemporaryTrace
 from ._table import Table
@@ -57,7 +58,7 @@ class Profile(Trace):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the trace, or a snapshot if it is still recording. Only its owner can read it."""
-        self._started_session().save(path)
+        self._started_session().save(_paths.local(path))
 
     def operators(self, **flags: object) -> Table:
         """Host and GPU time by operator and `record_function`, nested. Needs operators=True."""
@@ -74,6 +75,12 @@ class Profile(Trace):
         if self._session is None:
             return "<gpuprof.Profile, not started>"
         return f"<gpuprof.Profile, {'stopped' if self._stopped else 'recording'}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(
+            "A profile cannot be pickled or copied, since its records are in this process. "
+            "Use its save(path), and gpuprof.load(path)."
+        )
 
     def _started_session(self) -> Session:
         if self._session is None:

@@ -73,6 +73,25 @@ TEST_CASE("every command takes a torch.profiler trace, also from a pipe or a fol
   CHECK_HAS(Load({"job/chrome.json"}).status(), "is not a gpuprof trace");
 }
 
+TEST_CASE("copies of a torch.profiler trace count once, or else leave doubt", "[imports]") {
+  const Scratch scratch;
+  const std::string text = Run({"gzip", "-dc", kTorchTrace}).out;
+  std::filesystem::create_directory("job");
+  std::filesystem::copy(kTorchTrace, "job");
+  WriteFile("job/torch.json", text);
+  CHECK(Outcome(MustLoad("job"), Kernels().Count() == 60) == "passed");
+
+  WriteFile("job/torch.json", text + "\n");
+  CHECK(Outcome(MustLoad("job"), Kernels().Count() > 60) == "inconclusive");
+  CHECK_HAS(CoverageOf(MustLoad("job")), "the same recording of process 648");
+
+  // Ranks of a large job may differ only after a long header.
+  const std::string header = "{\"traceEvents\":" + std::string(200000, ' ') + "[";
+  WriteFile("a.json", header + KinetoKernel(R"("ts": 5, "dur": 2)") + "]}");
+  WriteFile("b.json", header + KinetoKernel(R"("ts": 5, "dur": 3)") + "]}");
+  CHECK(Outcome(*Load({"a.json", "b.json"}), Kernels().TotalTime() == 5us) == "passed");
+}
+
 TEST_CASE("the categories, ids and threads of old releases of Kineto are understood", "[imports]") {
   const Trace trace = MustLoad(kOldKinetoTrace);
   for (const Expectation& expected : std::vector<Expectation>{
@@ -142,6 +161,7 @@ TEST_CASE("what torch.profiler does not record is off or unknown, not zero", "[i
                    R"(, {"ph": "X", "cat": "gpu_memcpy", "name": "Memcpy", "ts": 1, "dur": 1}])");
   CHECK(Outcome(vague, Kernels().TotalTime() == 0ns) == "inconclusive");
   CHECK(Outcome(vague, Copies().Bytes() == 0) == "inconclusive");
+  CHECK_HAS(CoverageOf(vague), "the file that was imported does not give their size");
   CHECK(StateOf(vague, Source::kMemsets) == "off");
   CHECK(StateOf(vague, Source::kRanges) == "off");
 
@@ -155,6 +175,23 @@ TEST_CASE("what torch.profiler does not record is off or unknown, not zero", "[i
   CHECK_HAS(CoverageOf(merged), "holds several processes");
   CHECK_HAS(LoadText(R"({"traceEvents": [{"ph": "X", "cat": "v8", "ts": 1}]})").status(),
             "not from torch.profiler");
+}
+
+TEST_CASE("torch.profiler's syncs, results and memset values are not made up", "[imports]") {
+  const Scratch scratch;
+  // The file has 7 calls that synchronize, and no cuda_sync event.
+  const Trace real = MustLoad(kTorchTrace);
+  CHECK(StateOf(real, Source::kSyncs) == "off");
+  CHECK(Outcome(real, Syncs().Count() >= 7) == "passed");
+  const std::string lines = Gpuprof({"dump", kTorchTrace}).out;
+  for (const std::string field : {"\"result\":", "\"value\":"}) {
+    CHECK_HAS(lines, field + "null");
+    CHECK(lines.find(field + "0") == std::string::npos);
+  }
+  const Trace with_syncs = MustLoadText(R"([
+      {"ph": "X", "cat": "cuda_runtime", "name": "cudaDeviceSynchronize", "ts": 1, "dur": 3},
+      {"ph": "X", "cat": "cuda_sync", "name": "Context Sync", "ts": 2, "dur": 1}])");
+  CHECK(StateOf(with_syncs, Source::kSyncs) == "complete");
 }
 
 TEST_CASE("a cut or damaged torch.profiler trace gives lower bounds", "[imports]") {
@@ -178,6 +215,13 @@ TEST_CASE("a cut or damaged torch.profiler trace gives lower bounds", "[imports]
   std::string altered = packed;
   altered[altered.size() - 6] ^= 1;
   CHECK(Outcome(MustLoadText(altered), Ranges().Count() > 10) == "inconclusive");
+}
+
+TEST_CASE("a torch.profiler trace of HIP is refused", "[imports]") {
+  const Scratch scratch;
+  const Result<Trace> trace = LoadText(R"([
+      {"ph": "X", "cat": "cuda_runtime", "name": "hipDeviceSynchronize", "ts": 1, "dur": 3}])");
+  CHECK_HAS(trace.status(), "has HIP's calls");
 }
 
 TEST_CASE("Kineto's slips are mended, wherever a block ends", "[imports]") {

@@ -99,11 +99,27 @@ TEST_CASE("what an nvprof file does not hold is off, not zero", "[imports]") {
       "DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME; DELETE FROM CUPTI_ACTIVITY_KIND_DRIVER;";
   CHECK(state(no_calls + "DELETE FROM CUPTI_ACTIVITY_KIND_MEMSET", Source::kMemsets) == "off");
   CHECK(state(no_calls, Source::kSyncs) == "off");
+  CHECK(state("DELETE FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", Source::kSyncs) == "off");
+
+  const Trace runtime_only = MustLoad(NvprofFile("DELETE FROM CUPTI_ACTIVITY_KIND_DRIVER"));
+  CHECK(Outcome(runtime_only, ApiCalls("cuDeviceGetCount").Count() == 0) == "inconclusive");
+  CHECK(Outcome(runtime_only, Kernels("scale").Count() == 2) == "passed");
 
   const Trace unsized = MustLoad(NvprofFile("ALTER TABLE CUPTI_ACTIVITY_KIND_MEMSET DROP bytes"));
   CHECK(Outcome(unsized, Memsets().Count() == 1) == "passed");
   CHECK(Outcome(unsized, Memsets().Bytes() == 0) == "inconclusive");
   CHECK_HAS(Load({NvprofFile("ALTER TABLE" + um + "DROP value")}).status(), "has no column value");
+}
+
+TEST_CASE("a copy of an nvprof or nsys file counts once", "[imports]") {
+  const Scratch scratch;
+  WriteFile("copy.nvvp", ReadFile(NvprofFile()));
+  CHECK(Outcome(*Load({"run.nvvp", "copy.nvvp"}), Kernels("scale").Count() == 2) == "passed");
+
+  WriteFile("copy.sqlite", ReadFile(kKnown));
+  CheckSameAsNsys(
+      Gpuprof({"stats", kKnown, "copy.sqlite", "-r", "cuda_gpu_kern_sum", "-f", "csv"}).out,
+      ReadFile(GPUPROF_TEST_DATA "/nsys/expected/known/cuda_gpu_kern_sum.csv"));
 }
 
 TEST_CASE("an nvprof file cannot make work out of proportion to its size", "[imports]") {

@@ -2,6 +2,7 @@
 
 import html.parser
 import json
+from pathlib import Path
 
 import gpuprof
 import pandas
@@ -116,3 +117,25 @@ def test_a_notebook_shows_the_start_of_a_long_table(gpu):
 
 def test_the_version_is_the_commands():
     assert gpuprof.__version__ in _command.run(["--version"]).stdout.split()
+
+
+@pytest.mark.parametrize("mistake", [False, True, None, 0, ["Kernels().Count() == 0"]])
+def test_an_expectation_that_is_no_text_is_refused(known, mistake):
+    with pytest.raises(gpuprof.Error, match="An expectation is a text"):
+        known.check(mistake, "Kernels().Count() > 0")
+
+
+def test_a_path_may_begin_at_home(known, by_nsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    known.export("~/copy.gpuprof")
+    gpuprof.load("~/copy.gpuprof").to_parquet("~/tables")
+    assert len(pandas.read_parquet(tmp_path / "tables/kernels")) == by_nsys["Instances"].sum()
+
+
+@pytest.mark.parametrize("url", ["file:///tables", "s3://bucket/tables", Path("s3://bucket/a")])
+def test_a_url_is_refused(known, url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for take in (known.to_parquet, known.export, known.check_baseline, gpuprof.load):
+        with pytest.raises(gpuprof.Error, match="is a URL"):
+            take(url)
+    assert not list(tmp_path.iterdir())
