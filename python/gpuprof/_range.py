@@ -6,8 +6,7 @@ import ctypes
 import functools
 import inspect
 import operator
-import types
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable
 from typing import Any, NewType, TypeVar, cast
 
 from . import _library
@@ -61,41 +60,18 @@ class Range:
                 f"The range {self._name!r} would end before its generator begins. "
                 "Use `with` inside the generator."
             )
+        if inspect.iscoroutinefunction(function):
+            raise Error(
+                f"The range {self._name!r} would own what other tasks launch while its coroutine "
+                "waits. Use `with` around the code between two awaits."
+            )
 
         @functools.wraps(function)
         def called(*arguments: Any, **keywords: Any) -> Any:
             with Range(self._name, self._number, self._parent):
                 return function(*arguments, **keywords)
 
-        @functools.wraps(function)
-        async def awaited(*arguments: Any, **keywords: Any) -> Any:
-            running = self._open_while_running(function(*arguments, **keywords))
-            return await cast(Awaitable[Any], running)
-
-        return cast(_Function, awaited if inspect.iscoroutinefunction(function) else called)
-
-    @types.coroutine
-    def _open_while_running(self, awaitable: Awaitable[Any]) -> Generator[Any, Any, Any]:
-        """Awaits it, with no range open while it is suspended and other tasks have the thread.
-
-        Each later stretch is a child of the first, so one instance owns all of a call's work.
-        """
-        steps = awaitable.__await__()
-        resume: Callable[[Any], Any] = steps.send
-        answer: Any = None
-        first = Token(0)  # stays so while nothing records
-        while True:
-            name = f"{self._name} (resumed)" if first else self._name
-            with Range(name, self._number, first or self._parent) as stretch:
-                first = first or stretch.token
-                try:
-                    request = resume(answer)
-                except StopIteration as returned:
-                    return returned.value
-            try:
-                resume, answer = steps.send, (yield request)
-            except BaseException as error:  # such as a cancellation, which is the coroutine's
-                resume, answer = steps.throw, error
+        return cast(_Function, called)
 
     @property
     def token(self) -> Token:

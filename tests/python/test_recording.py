@@ -144,56 +144,32 @@ def test_a_token_carries_a_range_to_another_thread(gpu):
     passes(p, 'Kernels().In("step").Count() == 2')
 
 
-def test_a_range_decorates_functions_and_coroutines(gpu):
+def test_a_range_decorates_functions(gpu):
     @gpuprof.range("call")
     def countdown(n):
         gpu.launch()
         return "done" if n == 1 else countdown(n - 1)
 
-    @gpuprof.range("task")
-    async def task():
-        await asyncio.sleep(0)
-        gpu.launch(times=5)
-
     with gpuprof.profile() as p:
         assert countdown(3) == "done"
-        asyncio.run(task())
-    passes(p, 'Ranges("call").Count() == 3', 'Kernels().In("task").Count() == 5')
+    passes(p, 'Ranges("call").Count() == 3', 'Kernels().In("call").Count() == 3')
 
 
-def test_a_decorated_coroutine_owns_only_what_it_launches(gpu):
-    @gpuprof.range("inner")
-    async def inner():
-        await asyncio.sleep(0)
-        gpu.launch()
+def test_tasks_own_their_work_by_ranges_between_awaits(gpu):
+    async def serve(name, kernels):
+        for _ in range(2):
+            with gpuprof.range(name):
+                gpu.launch(times=kernels)
+            await asyncio.sleep(0)
 
-    @gpuprof.range("few")
-    async def few():
-        gpu.launch()
-        await inner()
-        await asyncio.sleep(0)
-        return "done"
-
-    @gpuprof.range("many")
-    async def many():
-        gpu.launch(times=4)
-        try:
-            await asyncio.Event().wait()
-        finally:
-            gpu.launch(times=8)
-
-    async def serve():
-        endless = asyncio.create_task(many())
-        assert await asyncio.gather(few(), few()) == ["done", "done"]
-        gpu.launch(times=16)
-        endless.cancel()
-        with pytest.raises(asyncio.CancelledError):
-            await endless
+    async def both():
+        await asyncio.gather(serve("few", 1), serve("many", 4))
 
     with gpuprof.profile() as p:
-        asyncio.run(serve())
-    passes(p, 'Ranges("few").Count() == 2', 'Kernels().Each("few").Count() == 2')
-    passes(p, 'Kernels().In("inner").Count() == 2', 'Kernels().In("many").Count() == 12')
+        asyncio.run(both())
+    passes(p, 'Kernels().In("few").Count() == 2', 'Kernels().In("many").Count() == 8')
+    with pytest.raises(gpuprof.Error, match="what other tasks launch"):
+        gpuprof.range("request")(serve)
 
 
 def test_a_range_keeps_its_name_number_and_declared_work(gpu):
