@@ -75,6 +75,7 @@ class SourceLines {
 
 struct EvidenceRow {
   std::array<std::int64_t, 3> totals{};  // count, bytes and time
+  bool unsized = false;
   std::vector<const Hit*> examples;
 };
 using EvidenceRows = std::vector<std::pair<std::vector<Cell>, EvidenceRow>>;
@@ -98,6 +99,7 @@ EvidenceRows GroupHits(const Model& model, const Query& query, const HitSet& set
     AddTo(count, hit.count);
     AddTo(bytes, hit.bytes);
     AddTo(ns, hit.event->duration());
+    if (IsGpuWork(kind) && !model.ShapeOf(*hit.event).size()) row.unsized = true;
     if (row.examples.size() < kHitsLocated) row.examples.push_back(&hit);
   }
   return {groups.begin(), groups.end()};
@@ -161,8 +163,9 @@ std::string EvidenceTable(const Model& model, const Query& query, const HitSet& 
                    {"Where", Unit::kText},
                    {"Range", Unit::kText}};
   for (const auto& [key, row] : rows) {
+    const bool known = measured && !(sized && row.unsized);
     std::vector<Cell>& cells = table.rows.emplace_back(
-        std::vector<Cell>{row.totals[0], measured ? Cell(row.totals[amount]) : Cell()});
+        std::vector<Cell>{row.totals[0], known ? Cell(row.totals[amount]) : Cell()});
     cells.insert(cells.end(), key.begin(), key.end());
   }
   return LayOut(table, {Format::kColumn, TimeUnit::kNanoseconds, 110}) + rest +

@@ -162,6 +162,7 @@ TEST_CASE("what torch.profiler does not record is off or unknown, not zero", "[i
   CHECK(Outcome(vague, Kernels().TotalTime() == 0ns) == "inconclusive");
   CHECK(Outcome(vague, Copies().Bytes() == 0) == "inconclusive");
   CHECK_HAS(CoverageOf(vague), "the file that was imported does not give their size");
+  CHECK_LACKS(Check(vague, Copies().Bytes() == 0), "0  [CUDA memcpy");
   CHECK(StateOf(vague, Source::kMemsets) == "off");
   CHECK(StateOf(vague, Source::kRanges) == "off");
 
