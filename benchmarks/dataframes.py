@@ -122,6 +122,8 @@ def spark(*sizes: str) -> None:
 
 if __name__ == "__main__":
     os.environ["PATH"] = os.path.abspath(sys.argv[1]) + os.pathsep + os.environ["PATH"]
+    # Or NumPy's threads spin after its import, and that is counted for whatever runs next.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     case = {"parquet": parquet, "spark": spark}[sys.argv[2]]
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
