@@ -127,6 +127,16 @@ TEST_CASE("a stub or an old driver is refused before any CUPTI call") {
   CHECK(standin::CuptiCalls() == 0);
 }
 
+TEST_CASE("when nothing can be recorded, a source that was asked for is unavailable, not off") {
+  UseStandin({11080});
+  const Scratch scratch;
+  const Trace returned = Profile([] {}, Options().SetGpuMetrics().SetOutput("t.gpuprof"));
+  for (const Trace& trace : {returned, MustLoad("t.gpuprof")}) {
+    CHECK(StateOf(trace, Source::kGpuMetrics) == "unavailable");
+    CHECK(StateOf(trace, Source::kHotLines) == "off");
+  }
+}
+
 TEST_CASE("a CUPTI that is too new or too old is refused with the versions and the path") {
   UseStandin({12040, 19}, false);
   const auto refusal = [](const std::string& path) {

@@ -19,6 +19,14 @@ using Trigger = CaptureRules::Trigger;
 constexpr std::chrono::milliseconds kStartGrace{1500};
 constexpr std::chrono::milliseconds kWaitToWriteFailure{400};
 
+Sources SourcesAskedFor(const Settings& settings) {
+  Sources asked = kDefaultSources;
+  if (settings.choice.os_calls) asked |= Bit(Source::kOsCalls);
+  if (settings.choice.metrics_interval.count() != 0) asked |= Bit(Source::kGpuMetrics);
+  if (settings.hot_lines) asked |= Bit(Source::kHotLines);
+  return asked;
+}
+
 // With the segments of `more`, if it has any.
 Trace Restate(const Trace& trace, const Status& status, const Trace& more = {}) {
   std::vector<Segment> segments;
@@ -258,9 +266,10 @@ Status SessionState::WhyNoWindow() const {
 }
 
 Trace SessionState::RecordNothing(const Status& why, Deadline deadline) {
+  const Sources asked = SourcesAskedFor(config_.settings);
   if (store_ && store_->file() != nullptr)
-    runtime_.pipeline().writer.WriteEmptyWindow(store_->file(), why, deadline);
-  return EmptyTrace(why);
+    runtime_.pipeline().writer.WriteEmptyWindow(store_->file(), EmptyWindow(why, asked), deadline);
+  return EmptyTrace(why, asked);
 }
 
 Trace SessionState::Finish(Deadline deadline) {

@@ -64,9 +64,9 @@ void ChunkWriter::RotateIfDue(const std::shared_ptr<TraceFile>& file, Deadline d
   });
 }
 
-void ChunkWriter::WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
+void ChunkWriter::WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const WindowInfo& window,
                                    Deadline deadline) {
-  thread_.Run(deadline, [this, file, why] { return packets_.WriteEmptyWindow(*file, why); });
+  thread_.Run(deadline, [this, file, window] { return packets_.WriteEmptyWindow(*file, window); });
 }
 
 void ChunkWriter::RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline deadline) {

@@ -29,7 +29,7 @@ class ChunkWriter final : public RecordSink {
   // Goes on in a new file if this one is full, and no window is being written to it.
   void RotateIfDue(const std::shared_ptr<TraceFile>& file, Deadline deadline);
   // Adds a window that says why it holds nothing.
-  void WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const Status& why,
+  void WriteEmptyWindow(const std::shared_ptr<TraceFile>& file, const WindowInfo& window,
                         Deadline deadline);
   void RemoveIfIdle(const std::shared_ptr<TraceFile>& file, Deadline deadline);
   // Waits for what has been asked of the writer so far.

@@ -6,12 +6,11 @@
 
 namespace gpuprof::impl {
 
-WindowInfo EmptyWindow(const Status& why) {
-  const bool as_asked = why.code() == StatusCode::kDisabled;
+WindowInfo EmptyWindow(const Status& why, Sources asked) {
+  const bool disabled = why.code() == StatusCode::kDisabled;
   WindowInfo window;
   window.closed = true;
-  window.gaps = {
-      GapFrom(why, kDefaultSources, as_asked ? CoverageState::kOff : CoverageState::kUnavailable)};
+  window.gaps = {GapFrom(why, asked, disabled ? CoverageState::kOff : CoverageState::kUnavailable)};
   return window;
 }
 
@@ -26,11 +25,11 @@ WindowInfo PromiseOf(const WindowInfo& flight_recorder) {
   return window;
 }
 
-Trace EmptyTrace(const Status& why) {
+Trace EmptyTrace(const Status& why, Sources asked) {
   FrameWriter frames;
   const std::uint64_t stream = NewStreamId();
   return Storage::MakeTrace({Segment::InMemory(frames.Write({stream, 1}, DescribeProcess())),
-                             Segment::InMemory(frames.Write({stream, 2}, EmptyWindow(why)))},
+                             Segment::InMemory(frames.Write({stream, 2}, EmptyWindow(why, asked)))},
                             why);
 }
 

@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "lib/record/sink/empty_trace.h"
-
 namespace gpuprof::impl {
 namespace {
 
@@ -48,8 +46,7 @@ Status WindowWriter::WriteTo(TraceFile& file, const WindowInfo& window) {
   return file.Append(frames_.Write(NextId(), window)).status();
 }
 
-Status WindowWriter::WriteEmptyWindow(TraceFile& file, const Status& why) {
-  WindowInfo window = EmptyWindow(why);
+Status WindowWriter::WriteEmptyWindow(TraceFile& file, WindowInfo window) {
   window.id = NextId().sequence;
   std::ignore = file.Append(CurrentProcessFrame());
   return WriteTo(file, window);

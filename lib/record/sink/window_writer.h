@@ -34,7 +34,7 @@ class WindowWriter {
   Frame Compress(PacketId id, const EncodedChunk& chunk) { return frames_.Write(id, chunk); }
   // These two are for a window that has no store.
   Status WriteTo(TraceFile& file, const WindowInfo& window);
-  Status WriteEmptyWindow(TraceFile& file, const Status& why);
+  Status WriteEmptyWindow(TraceFile& file, WindowInfo window);
   // Null unless it is a flight recorder under `gpuprof run`, whose file keeps up with it.
   RingFile* RingOf(const Window& window);
   // Brings the file of a window that has begun up to date.
