@@ -51,8 +51,9 @@ inline constexpr OptionRow kMaxSize = {
     "Rotate each process's files between windows, and delete the oldest to stay under this size"};
 inline constexpr OptionRow kKernel = {"GPUPROF_KERNEL", "a glob", "--kernel", "GLOB",
                                       "Of the kernels, keep only those that match"};
-inline constexpr OptionRow kKeepLast = {"GPUPROF_KEEP_LAST", kTime, "--keep-last", "TIME",
-                                        "Keep only the end of the run, and write it at exit"};
+inline constexpr OptionRow kKeepLast = {
+    "GPUPROF_KEEP_LAST", kTime, "--keep-last", "TIME",
+    "Keep only the end of the run, in a file that survives a crash"};
 inline constexpr OptionRow kLive = {
     "GPUPROF_LIVE", kSwitch, "--live", nullptr,
     "Let your own `gpuprof snapshot` and `gpuprof top` read what --keep-last keeps"};
@@ -70,7 +71,7 @@ inline constexpr OptionRow kSaveCap = {
     "GPUPROF_SAVE_CAP", "a size such as 1GiB", "--save-cap", "SIZE",
     "Skip a save if those in the folder would take more than this; 1GiB by default"};
 inline constexpr OptionRow kUm = {"GPUPROF_UM", kSwitch, "--um", "0|1",
-                                  "Record Unified Memory; 1 by default"};
+                                  "Record Unified Memory; 1 by default, but 0 with --every"};
 inline constexpr OptionRow kApi = {"GPUPROF_API", "off, default or all", "--api", "MODE",
                                    "Which API calls to record: off, default or all"};
 inline constexpr OptionRow kCallSites = {
