@@ -9,6 +9,9 @@ import sys
 import threading
 
 import gpuprof
+
+# First, since conda's pyarrow needs a newer libstdc++ than the one that the stand-in would load.
+import pyarrow  # noqa: F401
 import pytest
 
 pytestmark = pytest.mark.filterwarnings("error")
