@@ -180,9 +180,11 @@ TEST_CASE("a graph that was instantiated in the window has no launch from before
   const std::int64_t made = t.Call(maker, 2000).row.start + 1;
   t.entries.push_back({Kind::kGraphNode, {}, {made, made, 0, std::uint64_t{3} << 32}, ""});
   t.entries.back().shape.thread = 1;
-  t.Launch("inside", 3000);
+  const std::uint64_t id = t.Launch("inside", 3000);
   t.Body(4000);
   CHECK(Outcome(t.Build(), Kernels().Count() == 1) == outcome);
+  t.Node("outer", id, 0, 4100);
+  CHECK(Outcome(t.Build(), Kernels().Count() == 2) == outcome);
 }
 
 TEST_CASE("a conditional graph is pending until a wait, or work behind it, shows that it ended") {
